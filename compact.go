@@ -1,0 +1,157 @@
+package kerf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kerf/kerf/internal/text"
+)
+
+// maxFutileCompactions is how many in a row may leave the context still full.
+const maxFutileCompactions = 3
+
+var errNothingToCompact = errors.New("there is nothing to compact yet")
+
+// Compact replaces the older part of the conversation with a summary now, giving
+// weight to focus if it is not empty. If it fails, the conversation is unchanged.
+func (a *Agent) Compact(ctx context.Context, focus string) error {
+	if len(a.history().Current().end().open) > 0 {
+		return errors.New("the last turn has unfinished calls: finish it, or send a message, and then compact")
+	}
+	return a.compact(ctx, compactOrder{reason: "requested", focus: focus, requested: true})
+}
+
+type compactOrder struct {
+	reason, focus string
+	requested     bool // the user asked, so a failed summary is reported, not worked around
+	keepNothing   bool
+}
+
+// overflowed learns the real window from a refusal, and compacts: first
+// as usual, and then, if that is refused too, keeping no recent steps.
+func (a *Agent) overflowed(ctx context.Context, req Request, refusal *ModelError) error {
+	history := a.history().Current()
+	again := history.justCompacted()
+	var err error
+	if !again || len(history.view().kept.steps()) > 0 {
+		if err := a.Record(Entry{Repair: &Repair{Window: cmp.Or(refusal.Window, req.Tokens)}}); err != nil {
+			return err
+		}
+		err = a.compact(ctx, compactOrder{reason: "the provider refused the request as too long", keepNothing: again})
+		if !errors.Is(err, errNothingToCompact) {
+			return err
+		}
+	}
+	return fmt.Errorf("the task does not fit the model's context window, even with its history cut; "+
+		"shorten it, or use a model with a larger window: %w", refusal)
+}
+
+func (a *Agent) compact(ctx context.Context, order compactOrder) error {
+	history := a.history().Current()
+	v := history.view()
+	if len(v.kept.steps()) == 0 {
+		return errNothingToCompact
+	}
+	size := history.Request().Tokens
+	window := cmp.Or(a.ContextWindow(), size)
+	if !order.requested && history.futileCompactions(window) >= maxFutileCompactions {
+		return fmt.Errorf("%w: compaction no longer frees room in a window of %d tokens; use a model with a larger window",
+			ErrLimit, window)
+	}
+	a.emit(Compacting{order.reason})
+
+	room := max(window-v.setup.tokens(), window/4)
+	compaction := Compaction{KeepFrom: history.LastSeq() + 1, Reason: order.reason}
+	if !order.keepNothing {
+		compaction.KeepFrom, compaction.Clip = v.kept.cut(min(room, size) / 4)
+	}
+	dropped := v.kept[:len(v.kept)-len(v.kept.from(compaction.KeepFrom))]
+
+	digest := digest{turn: history.Turn(), keepFrom: compaction.KeepFrom, files: history.files()}
+	var err error
+	if a.Archive != nil {
+		if digest.archive, err = a.Archive(v.kept.transcript(0)); err != nil {
+			return fmt.Errorf("cannot store what compaction would drop: %w", err)
+		}
+	}
+	maxSummary := min(room/8, 8000) * bytesPerToken
+	digest.summary, err = a.summarize(ctx, v.earlierSummary(), dropped, order.focus, window, maxSummary)
+	if err != nil {
+		failure, ok := errors.AsType[*ModelError](err)
+		if order.requested || !ok || failure.Kind == Unauthorized {
+			return fmt.Errorf("cannot summarise the conversation: %w", err)
+		}
+		a.emit(Notice{"The summary failed, so older steps are only listed: " + failure.Message})
+		digest.summary = text.Clip(joinLines(v.earlierSummary(), dropped.transcript(200)), maxSummary)
+	}
+	compaction.Summary = digest.String()
+	return a.Record(Entry{Compaction: &compaction})
+}
+
+// steps returns the index of each reply.
+func (h History) steps() []int {
+	var steps []int
+	for i, entry := range h {
+		if entry.Reply != nil {
+			steps = append(steps, i)
+		}
+	}
+	return steps
+}
+
+// cut chooses the recent steps that fit in budget tokens. If even the last step does
+// not fit, its results are clipped; if that is not enough, no step is kept.
+func (h History) cut(budget int) (keepFrom, clip int) {
+	keepFrom = h.LastSeq() + 1
+	var all, results, count int
+	for i := len(h) - 1; i > 0; i-- { // the oldest entry always goes, so that something does
+		entry := h[i]
+		tokens := entry.message().Tokens()
+		all += tokens
+		if entry.Result != nil {
+			results, count = results+len(entry.Result.Text)/bytesPerToken, count+1
+		}
+		if entry.Reply == nil && entry.Input == nil {
+			continue
+		}
+		if all <= budget {
+			keepFrom = entry.Seq
+			continue
+		}
+		const minClip = 200
+		if spare := (budget - all + results) * bytesPerToken; entry.Reply != nil && count > 0 &&
+			spare/count >= minClip && len(h.from(keepFrom).steps()) == 0 {
+			return entry.Seq, spare / count
+		}
+		break
+	}
+	return keepFrom, 0
+}
+
+// justCompacted reports whether nothing has been asked of the model since the last compaction.
+func (h History) justCompacted() bool {
+	i := h.last(func(e *Entry) bool { return e.Compaction != nil || e.Reply != nil })
+	return i >= 0 && h[i].Compaction != nil
+}
+
+// futileCompactions counts this turn's latest compactions after which the very next request was still full.
+func (h History) futileCompactions(window int) int {
+	futile, next := 0, (*Reply)(nil)
+	for _, entry := range slices.Backward(h.Turn()) {
+		switch {
+		case entry.Reply != nil:
+			next = entry.Reply
+		case entry.Setup != nil:
+			return futile
+		case entry.Compaction != nil && next != nil:
+			if !isFull(next.Usage.Prompt(), window) {
+				return futile
+			}
+			futile, next = futile+1, nil
+		}
+	}
+	return futile
+}

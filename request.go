@@ -1,0 +1,147 @@
+package kerf
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf/internal/text"
+)
+
+// Request returns what the model would be sent now. Each request extends the one
+// before it, unless a Setup, Compaction, Repair or Rewind came between them.
+//
+// This is the one pass that repairs history, so that a journal that is torn, damaged,
+// imported or written by another model still gives a request that providers accept.
+func (h History) Request() Request {
+	h = h.Current()
+	v := h.view()
+	req := Request{System: v.setup.System, Tools: v.setup.Tools, Messages: make([]Message, 0, len(v.kept)+1)}
+	if v.compaction != nil {
+		req.Messages = append(req.Messages, Message{Input: &Input{Kind: Background, Text: v.compaction.Summary}})
+	}
+	measured, measuredUpTo := 0, 0
+	for i, entry := range v.kept {
+		switch {
+		case entry.Input != nil:
+			if input := v.input(entry); strings.TrimSpace(input.Text) != "" || len(input.Images) > 0 {
+				req.Messages = append(req.Messages, Message{Input: input})
+			}
+		case entry.Reply != nil && (strings.TrimSpace(entry.Reply.Text) != "" || len(entry.Reply.Calls) > 0):
+			if len(req.Messages) == 0 {
+				req.Messages = append(req.Messages, Message{Input: &Input{Kind: Background, Text: "(The first message was lost.)"}})
+			}
+			reply := v.reply(entry)
+			req.Messages = append(req.Messages, Message{Reply: reply})
+			if used := reply.Usage; entry.Seq > v.lastBreak && used.Prompt() > 0 {
+				measured, measuredUpTo = used.Prompt()+used.Output, len(req.Messages)
+			}
+			for j, call := range entry.Reply.Calls {
+				req.Messages = append(req.Messages, Message{Result: v.result(v.kept[i+1:], call.ID, reply.Calls[j].ID)})
+			}
+		}
+	}
+	if measured == 0 {
+		measured = v.setup.tokens()
+	}
+	req.Tokens = measured + estimate(req.Messages[measuredUpTo:])
+	return req
+}
+
+// view is the part of a history that the model sees, and the rules for showing it.
+type view struct {
+	setup       Setup
+	compaction  *Compaction // the newest
+	compactedAt int
+	kept        History
+	lastBreak   int // Seq of the last change to what earlier replies were given; their signatures are void
+	imagesFrom  int // Seq before which images are notes
+}
+
+func (h History) view() view {
+	v := view{kept: h}
+	for _, entry := range h {
+		switch {
+		case entry.Setup != nil:
+			v.setup = *entry.Setup
+		case entry.Compaction != nil:
+			v.compaction, v.compactedAt = entry.Compaction, entry.Seq
+		case entry.Repair != nil && entry.Repair.DropImages:
+			v.imagesFrom = entry.Seq
+		case entry.Repair != nil && entry.Repair.DropReasoning:
+		default:
+			continue
+		}
+		v.lastBreak = entry.Seq
+	}
+	if v.compaction != nil {
+		v.kept = h.from(v.compaction.KeepFrom)
+	}
+	return v
+}
+
+const imageNote = "[An image was removed here, because the provider refused it.]"
+
+func (v view) input(entry Entry) *Input {
+	if entry.Seq > v.imagesFrom || len(entry.Input.Images) == 0 {
+		return entry.Input
+	}
+	input := *entry.Input
+	input.Text, input.Images = joinLines(input.Text, imageNote), nil
+	return &input
+}
+
+func (v view) reply(entry Entry) *Reply {
+	foreign := entry.Reply.Model != v.setup.Model
+	if entry.Seq > v.lastBreak && !foreign {
+		return entry.Reply
+	}
+	reply := *entry.Reply
+	reply.Opaque = nil
+	if foreign {
+		reply.Thinking, reply.Calls = "", slices.Clone(reply.Calls)
+		for i, call := range reply.Calls {
+			reply.Calls[i].ID, reply.Calls[i].Name = portable(call.ID, 40), portable(call.Name, 64)
+		}
+	}
+	return &reply
+}
+
+// result returns the one result that answers a call, under the id that the model is shown.
+func (v view) result(after History, callID, shownID string) *Result {
+	entry, started := after.outcome(callID)
+	switch {
+	case entry == nil && started:
+		return &Result{CallID: shownID, Output: failed(outcomeUnknown)}
+	case entry == nil:
+		return &Result{CallID: shownID, Output: failed(neverFinished)}
+	}
+	result := *entry.Result
+	result.CallID = shownID
+	if entry.Seq < v.compactedAt && v.compaction.Clip > 0 {
+		result.Text = text.Clip(result.Text, v.compaction.Clip)
+	}
+	if entry.Seq < v.imagesFrom && len(result.Images) > 0 {
+		result.Text, result.Images = joinLines(result.Text, imageNote), nil
+	}
+	if strings.TrimSpace(result.Text) == "" {
+		result.Text = "(no output)"
+	}
+	return &result
+}
+
+// portable returns a name that every provider accepts, the same each time.
+func portable(name string, maxLength int) string {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	if name != "" && len(name) <= maxLength && strings.Trim(name, allowed) == "" {
+		return name
+	}
+	return fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(name)))
+}
+
+func (m Message) hasOpaque() bool { return m.Reply != nil && len(m.Reply.Opaque) > 0 }
+
+func (m Message) hasImages() bool {
+	return m.Input != nil && len(m.Input.Images) > 0 || m.Result != nil && len(m.Result.Images) > 0
+}

@@ -1,0 +1,65 @@
+package kerf
+
+// No tokenizer fits every model. These estimates only bridge the gap
+// between the usage that a provider last reported and now.
+const (
+	bytesPerToken    = 4
+	tokensPerImage   = 1600
+	tokensPerMessage = 4
+)
+
+// Tokens estimates the message's share of the context window.
+func (m Message) Tokens() int {
+	var size, images int
+	switch {
+	case m.Input != nil:
+		size, images = len(m.Input.Text), len(m.Input.Images)
+	case m.Result != nil:
+		size, images = len(m.Result.Text), len(m.Result.Images)
+	case m.Reply != nil:
+		size = len(m.Reply.Text)
+		for _, call := range m.Reply.Calls {
+			size += len(call.ID) + len(call.Name) + len(call.Args)
+		}
+	default:
+		return 0
+	}
+	return size/bytesPerToken + images*tokensPerImage + tokensPerMessage
+}
+
+func estimate(messages []Message) int {
+	tokens := 0
+	for _, message := range messages {
+		tokens += message.Tokens()
+	}
+	return tokens
+}
+
+func (e Entry) message() Message { return Message{Input: e.Input, Reply: e.Reply, Result: e.Result} }
+
+func (s Setup) tokens() int {
+	size := len(s.System)
+	for _, tool := range s.Tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	return size / bytesPerToken
+}
+
+// isFull reports whether tokens fill 80% of a known window.
+func isFull(tokens, window int) bool { return window > 0 && tokens*5 >= window*4 }
+
+// ContextWindow returns Window, or less if the model has refused a request that Window allowed.
+func (a *Agent) ContextWindow() int {
+	window, model := a.Window, ""
+	for _, entry := range a.history() {
+		switch {
+		case entry.Setup != nil:
+			model = entry.Setup.Model
+		case entry.Repair != nil && entry.Repair.Window > 0 && model == a.ModelName:
+			if window == 0 || entry.Repair.Window < window {
+				window = entry.Repair.Window
+			}
+		}
+	}
+	return window
+}
