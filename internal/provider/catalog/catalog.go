@@ -1,0 +1,126 @@
+// Package catalog is what Kerf knows about models, as data: limits, prices, and which
+// thinking settings each accepts. It is short by intent. An id that it lacks is placed
+// in its family by [Guess], and never gets a guessed price.
+package catalog
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Model describes one model.
+type Model struct {
+	ID, Provider      string
+	Window, MaxTokens int    // in tokens; 0 if unknown
+	Price             *Price // nil if unknown
+
+	Reasoning Reasoning
+	Efforts   []string // the levels it accepts, lowest first
+	Off       Off
+	OffUpTo   string // if set, the highest effort it accepts with thinking off
+
+	Blind    bool // it takes no images
+	NoStream bool // its replies only come whole
+	Bound    bool // a signature holds only while everything before it is unchanged
+}
+
+// Reasoning is the way a model is asked to think.
+type Reasoning int
+
+// The ways to ask.
+const (
+	NoReasoning Reasoning = iota
+	Budget                // with a number of tokens
+	Adaptive              // it decides how much, guided by effort
+)
+
+// Off is the value that turns a model's thinking off, as its maker's API spells it.
+type Off string
+
+// The ways to turn thinking off.
+const (
+	AlwaysOn     Off = ""
+	Disabled     Off = "disabled"      // a thinking type
+	BetweenTools Off = "between_tools" // a thinking type
+	EffortNone   Off = "none"          // an effort
+)
+
+// Alias is a short name for a model.
+type Alias struct{ Name, ID string }
+
+// Aliases returns the short names that the command line accepts.
+func Aliases() []Alias {
+	return []Alias{
+		{"opus", "claude-opus-4-7"},
+		{"sonnet", "claude-sonnet-4-6"},
+		{"haiku", "claude-haiku-4-5"},
+		{"gpt", "gpt-5.5-pro"},
+	}
+}
+
+// Lookup returns a known model, by its maker's id, a dated snapshot of it,
+// or a gateway's spelling such as anthropic/claude-sonnet-4.6.
+func Lookup(id string) (Model, bool) {
+	id = canonical(id)
+	models := All()
+	if i := slices.IndexFunc(models, func(m Model) bool { return m.ID == id }); i >= 0 {
+		return models[i], true
+	}
+	return Model{}, false
+}
+
+var dateSuffix = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[-@](20\d\d-?\d\d-?\d\d|latest)$`)
+})
+
+// canonical returns id without a gateway's prefix and variant, or a snapshot's date.
+func canonical(id string) string {
+	id = strings.ToLower(id[strings.LastIndexByte(id, '/')+1:])
+	id, _, _ = strings.Cut(id, ":")
+	if strings.HasPrefix(id, "claude-") {
+		id = strings.ReplaceAll(id, ".", "-")
+	}
+	return dateSuffix().ReplaceAllString(id, "")
+}
+
+// ProviderOf returns the built-in provider that serves a bare id, known or newer, or "".
+func ProviderOf(id string) string {
+	id = strings.ToLower(id)
+	switch {
+	case strings.ContainsAny(id, "/:"), strings.HasPrefix(id, "gpt-oss"): // a gateway's id, or open weights
+		return ""
+	case strings.HasPrefix(id, "claude-"):
+		return "anthropic"
+	case strings.HasPrefix(id, "gpt-"), strings.HasPrefix(id, "chatgpt-"), strings.HasPrefix(id, "codex-"), isOSeries(id):
+		return "openai"
+	case strings.HasPrefix(id, "gemini-"):
+		return "gemini"
+	case strings.HasPrefix(id, "deepseek-"):
+		return "deepseek"
+	}
+	return ""
+}
+
+func isOSeries(id string) bool {
+	return len(id) >= 2 && id[0] == 'o' && '1' <= id[1] && id[1] <= '9' && (len(id) == 2 || id[2] == '-')
+}
+
+// Levels returns every effort level, lowest first.
+func Levels() []string { return []string{"low", "medium", "high", "xhigh", "max"} }
+
+// Effort returns the level to send for the one wanted: that level if the model has it,
+// else the next below, else its lowest. It is "" for a model without levels.
+func (m Model) Effort(want string) string {
+	if len(m.Efforts) == 0 {
+		return ""
+	}
+	levels := Levels()
+	for _, level := range slices.Backward(levels[:slices.Index(levels, want)+1]) {
+		if slices.Contains(m.Efforts, level) {
+			return level
+		}
+	}
+	return m.Efforts[0]
+}

@@ -1,0 +1,30 @@
+package catalog
+
+import (
+	"cmp"
+
+	"github.com/kerf/kerf"
+)
+
+// Price is in USD for a million tokens. A cache price of zero means that those tokens cost as Input does.
+type Price struct {
+	Input, Output, CacheRead, CacheWrite float64
+	Long                                 Tier
+}
+
+// Tier raises the price of a whole request whose prompt is over Above tokens. The zero Tier never applies.
+type Tier struct {
+	Above         int
+	Input, Output float64 // factors; Input applies to cached tokens too
+}
+
+// Cost returns the price of one request, in USD.
+func (p Price) Cost(used kerf.Usage) float64 {
+	in := float64(used.Input)*p.Input + float64(used.CacheRead)*cmp.Or(p.CacheRead, p.Input) +
+		float64(used.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)
+	out := float64(used.Output) * p.Output
+	if p.Long.Above > 0 && used.Prompt() > p.Long.Above {
+		in, out = in*p.Long.Input, out*p.Long.Output
+	}
+	return (in + out) / 1e6
+}
