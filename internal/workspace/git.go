@@ -1,0 +1,115 @@
+package workspace
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/kerf/kerf/internal/text"
+)
+
+// repositoryRules returns the ignore rules that git keeps outside the work tree at dir:
+// the user's global file and info/exclude. anyCase is core.ignoreCase.
+func (w *Workspace) repositoryRules(dir string) (top *layer, anyCase bool) {
+	data := commonDir(dir)
+	var config gitConfig
+	if w.configHome != "" {
+		config.excludesFile = filepath.Join(w.configHome, "git", "ignore")
+		config.read(filepath.Join(w.configHome, "git", "config"), w.home, 0)
+	}
+	if w.home != "" {
+		config.read(filepath.Join(w.home, ".gitconfig"), w.home, 0)
+	}
+	config.read(filepath.Join(data, "config"), w.home, 0)
+	for _, path := range []string{anchor(dir, config.excludesFile), filepath.Join(data, "info", "exclude")} {
+		if patterns := readOptional(path); patterns != "" {
+			top = top.add(dir, patterns, config.ignoreCase)
+		}
+	}
+	return top, config.ignoreCase
+}
+
+// commonDir returns where the work tree at dir keeps its settings.
+// In a submodule or a linked work tree, .git is a file that points there.
+func commonDir(dir string) string {
+	data := join(dir, gitDir)
+	if path, ok := strings.CutPrefix(readOptional(data), "gitdir:"); ok {
+		data = anchor(dir, filepath.FromSlash(strings.TrimSpace(path)))
+	}
+	if path := strings.TrimSpace(readOptional(join(data, "commondir"))); path != "" {
+		data = anchor(data, filepath.FromSlash(path))
+	}
+	return data
+}
+
+// gitConfig is the two settings of git that bear on what is ignored.
+// Running git to learn them would cost more than a whole walk of a small project.
+type gitConfig struct {
+	excludesFile string
+	ignoreCase   bool
+}
+
+// read follows [include], but not [includeIf].
+func (c *gitConfig) read(path, home string, depth int) {
+	const maxIncludeDepth = 3
+	for key, value := range configValues(readOptional(path)) {
+		if rest, ok := strings.CutPrefix(value, "~/"); ok {
+			value = filepath.Join(home, rest)
+		}
+		switch {
+		case key == "core.excludesfile":
+			c.excludesFile = filepath.FromSlash(value)
+		case key == "core.ignorecase":
+			value = strings.ToLower(value)
+			c.ignoreCase = value == "true" || value == "yes" || value == "on" || value == "1"
+		case key == "include.path" && depth < maxIncludeDepth:
+			c.read(anchor(filepath.Dir(path), filepath.FromSlash(value)), home, depth+1)
+		}
+	}
+}
+
+// configValues yields each "section.key", in lower case, with its value.
+func configValues(config string) func(yield func(key, value string) bool) {
+	return func(yield func(key, value string) bool) {
+		section := ""
+		for line := range strings.Lines(config) {
+			line = strings.TrimSpace(line)
+			if header, ok := strings.CutPrefix(line, "["); ok {
+				section, line, _ = strings.Cut(header, "]")
+			}
+			key, value, ok := strings.Cut(unquote(line), "=")
+			if !ok {
+				value = "true"
+			}
+			key = strings.TrimSpace(key)
+			if key != "" && !yield(strings.ToLower(section+"."+key), strings.TrimSpace(value)) {
+				return
+			}
+		}
+	}
+}
+
+// unquote removes the quotes, escapes and comment from a line of git's settings.
+func unquote(line string) string {
+	var plain []byte
+	quoted := false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\' && i+1 < len(line):
+			i++
+			plain = append(plain, line[i])
+		case (c == '#' || c == ';') && !quoted:
+			return string(plain)
+		default:
+			plain = append(plain, c)
+		}
+	}
+	return string(plain)
+}
+
+// readOptional returns a file's text, or "" if it cannot be had.
+func readOptional(path string) string {
+	content, _ := text.ReadFile(path, maxIgnoreFile)
+	return content
+}

@@ -1,0 +1,123 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+const (
+	maxLinks      = 40 // as in Linux
+	maxPathLength = 32 << 10
+)
+
+// Location is where a path leads, and what may be done there without asking.
+type Location struct {
+	Path     string // real and absolute
+	Inside   bool   // in the workspace or a mount
+	Readable bool   // Inside, or in a folder given to AllowRead
+	// Secret says why the path must not be read or written unasked, or is empty.
+	// Like Protected, it reads as a clause: "it looks like a secret".
+	Secret string
+	// Protected says why the path must not be written unasked, or is empty.
+	Protected string
+}
+
+// Locate resolves a path, which is absolute, starts with ~, or is relative to Root.
+// Links and ".." resolve as in the kernel, and the file need not exist.
+func (w *Workspace) Locate(path string) (Location, error) {
+	if len(path) > maxPathLength || strings.ContainsRune(path, 0) {
+		return Location{}, errors.New("the path is too long or holds a NUL byte")
+	}
+	target, aliases, err := resolve(w.absolute(path))
+	if err != nil {
+		return Location{}, err
+	}
+	loc := Location{Path: target, Inside: w.base(target) != ""}
+	loc.Readable = loc.Inside || w.allowed("", target)
+	info, err := os.Stat(target)
+	isDir := err == nil && info.IsDir()
+	for _, name := range append([]string{target}, aliases...) {
+		loc.Secret = cmp.Or(loc.Secret, w.whySecret(name, isDir))
+		loc.Protected = cmp.Or(loc.Protected, w.whyProtected(name))
+	}
+	return loc, nil
+}
+
+// absolute does not clean the path: "link/.." is the parent of the link's target.
+func (w *Workspace) absolute(path string) string {
+	path = filepath.FromSlash(path)
+	if w.home != "" && (path == "~" || strings.HasPrefix(path, "~"+separator)) {
+		path = w.home + path[1:]
+	}
+	return anchor(w.root, path)
+}
+
+// anchor returns path as seen from dir.
+func anchor(dir, path string) string {
+	switch {
+	case filepath.IsAbs(path):
+		return path
+	case strings.HasPrefix(path, separator): // on Windows, the top of the current drive
+		return filepath.VolumeName(dir) + path
+	}
+	return join(dir, path)
+}
+
+// resolve returns the real form of an absolute path, and the other
+// names that it had on the way there, one for each link followed.
+func resolve(path string) (target string, aliases []string, err error) {
+	if runtime.GOOS == "windows" {
+		path = filepath.Clean(path) // Windows takes ".." before it looks at links
+	}
+	target, rest := splitTop(path)
+	for rest != "" {
+		var name string
+		name, rest, _ = strings.Cut(rest, separator)
+		next := filepath.Join(target, name)
+		link, ok := readLink(next)
+		if !ok {
+			target = next
+			continue
+		}
+		if len(aliases) == maxLinks {
+			return "", nil, fmt.Errorf("%s: too many links; they probably form a loop", path)
+		}
+		aliases = append(aliases, filepath.Join(next, rest))
+		target, rest = splitTop(anchor(target, link) + separator + rest)
+	}
+	if runtime.GOOS == "windows" {
+		target = longForm(target)
+	}
+	return target, aliases, nil
+}
+
+func splitTop(path string) (top, rest string) {
+	volume := filepath.VolumeName(path)
+	return volume + separator, path[len(volume):]
+}
+
+func readLink(path string) (string, bool) {
+	info, err := os.Lstat(path)
+	if err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 { // a Windows junction is irregular
+		return "", false
+	}
+	link, err := os.Readlink(path)
+	return link, err == nil
+}
+
+// longForm spells the existing part of a Windows path as the disk does, so that GIT~1 is .git.
+func longForm(path string) string {
+	if long, err := filepath.EvalSymlinks(path); err == nil {
+		return long
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(longForm(parent), filepath.Base(path))
+	}
+	return path
+}

@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Credentials returns where common programs keep keys and tokens under home. They need not exist.
+func Credentials(home string) []string {
+	if home == "" {
+		return nil
+	}
+	paths := []string{
+		".ssh", ".aws", ".azure", ".gnupg", ".kube", ".oci", ".password-store",
+		".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass", ".vault-token",
+		".docker/config.json", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials",
+		".terraform.d/credentials.tfrc.json", ".cache/huggingface/token",
+		".config/gcloud", ".config/gh", ".config/glab-cli", ".config/git/credentials", ".config/op",
+		".config/rclone", ".config/cognit", ".claude/.credentials.json", ".codex/auth.json",
+		".local/share/keyrings", "Library/Keychains",
+	}
+	for i, path := range paths {
+		paths[i] = filepath.Join(home, path)
+	}
+	return paths
+}
+
+// A guard is a file or folder that is secret for where it is, whatever its name.
+type guard struct {
+	path    string // real, and in lower case
+	private bool   // Kerf's own, and not a credential
+}
+
+func newGuards(o Options) []guard {
+	var guards []guard
+	for i, path := range slices.Concat(o.Private, Credentials(o.Home)) {
+		if !filepath.IsAbs(path) {
+			continue
+		}
+		target, aliases, err := resolve(path)
+		if err != nil {
+			continue
+		}
+		for _, name := range append(aliases, target) {
+			guards = append(guards, guard{strings.ToLower(name), i < len(o.Private)})
+		}
+	}
+	return guards
+}
+
+func (w *Workspace) whySecret(path string, isDir bool) string {
+	lower := strings.ToLower(path)
+	for _, g := range w.guards() {
+		switch {
+		case !within(g.path, lower):
+		case !g.private:
+			return "it holds credentials"
+		case !w.allowed(g.path, path):
+			return "it is part of Kerf's own settings or state"
+		}
+	}
+	if !isDir && secretName(filepath.Base(path)) {
+		return "it looks like a secret"
+	}
+	if w.base(path) == "" || path == w.base(path) {
+		return ""
+	}
+	dir := filepath.Dir(path)
+	rules, excluded := w.rulesAbove(dir)
+	rules = w.enter(rules, dir, exists(dir))
+	switch {
+	case rules.err != nil && filepath.Base(path) != agentIgnore:
+		return "its " + agentIgnore + " cannot be read: " + rules.err.Error()
+	case excluded || rules.agent.ignores(path, isDir):
+		return agentIgnore + " names it"
+	}
+	return ""
+}
+
+func (w *Workspace) whyProtected(path string) string {
+	for name := range strings.SplitSeq(path, separator) {
+		if fold(name) == gitDir {
+			return "it is git's own data, whose hooks and settings can run programs"
+		}
+	}
+	switch fold(filepath.Base(path)) {
+	case "kerf.toml", "cognit.toml", ".mcp.json":
+		return "it holds settings that can redirect keys or start programs"
+	case agentIgnore:
+		return "it decides which files are hidden"
+	}
+	lower := strings.ToLower(path)
+	if slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && within(g.path, lower) }) {
+		return "it is part of Kerf's own settings or state"
+	}
+	return ""
+}
+
+// fold returns the one spelling of all the names that some file system takes for the same.
+func fold(name string) string {
+	if runtime.GOOS == "windows" {
+		name, _, _ = strings.Cut(name, ":") // a stream of the file
+		name = strings.TrimRight(name, ". ")
+	}
+	return strings.ToLower(name)
+}
+
+// secretName reports whether a file of this name usually holds a secret.
+func secretName(name string) bool {
+	name = fold(name)
+	switch name {
+	case ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc":
+		return true
+	}
+	return envName(name) || keyName(name)
+}
+
+func envName(name string) bool {
+	if !strings.HasSuffix(name, ".env") && !strings.HasPrefix(name, ".env.") || name == "go.env" {
+		return false
+	}
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune(".-_", r) }) {
+		switch word {
+		case "example", "sample", "template", "tmpl", "dist", "defaults", "schema":
+			return false
+		}
+	}
+	return true
+}
+
+func keyName(name string) bool {
+	switch filepath.Ext(name) {
+	case ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore":
+		return true
+	}
+	switch name {
+	case "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,162 @@
+// Package workspace knows the folders that the agent works in: where a path really leads,
+// which files are secret or protected, and which are ignored.
+//
+// It only answers questions. Approval is decided elsewhere, and nothing here writes.
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Options places a Workspace among the user's folders.
+type Options struct {
+	Home       string
+	ConfigHome string   // holds git's global ignore file; Home/.config if empty
+	Private    []string // Kerf's own settings and state folders
+}
+
+// A Workspace is a root folder and the folders mounted beside it. It is safe for concurrent use.
+type Workspace struct {
+	root       string
+	home       string
+	configHome string
+	guards     func() []guard
+
+	mu       sync.RWMutex
+	mounts   []string
+	readable []string
+
+	scanning sync.Mutex
+	scans    map[string]*scan // what Hidden last saw, by folder
+}
+
+// New returns the workspace at root. It reads nothing below root.
+func New(root string, o Options) (*Workspace, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{root: root, home: o.Home, configHome: o.ConfigHome}
+	if w.root, err = w.folder(root); err != nil {
+		return nil, fmt.Errorf("workspace: %w", err)
+	}
+	if w.configHome == "" && o.Home != "" {
+		w.configHome = filepath.Join(o.Home, ".config")
+	}
+	w.guards = sync.OnceValue(func() []guard { return newGuards(o) })
+	return w, nil
+}
+
+// Root returns the workspace's real, absolute path.
+func (w *Workspace) Root() string { return w.root }
+
+// Mounts returns the real, absolute paths of the mounted folders.
+func (w *Workspace) Mounts() []string {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return slices.Clone(w.mounts)
+}
+
+// Mount makes an existing folder count as inside the workspace.
+func (w *Workspace) Mount(dir string) error {
+	dir, err := w.folder(dir)
+	if err != nil {
+		return fmt.Errorf("cannot mount: %w", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if dir != w.root && !slices.Contains(w.mounts, dir) {
+		w.mounts = append(w.mounts, dir)
+	}
+	return nil
+}
+
+// AllowRead makes a folder readable without a question, even inside a private folder or
+// outside the workspace. It need not exist yet. Secret files in it stay secret.
+func (w *Workspace) AllowRead(dir string) {
+	dir, _, err := resolve(w.absolute(dir))
+	if err != nil {
+		return // nothing can be read through such a path
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !slices.Contains(w.readable, dir) {
+		w.readable = append(w.readable, dir)
+	}
+}
+
+// Rel returns a path for display: relative to Root if it is below it, and otherwise as it is.
+func (w *Workspace) Rel(path string) string {
+	if !within(w.root, path) {
+		return path
+	}
+	if path == w.root {
+		return "."
+	}
+	return below(w.root, path)
+}
+
+// folder returns the real path of dir, which must be a folder.
+func (w *Workspace) folder(dir string) (string, error) {
+	dir, _, err := resolve(w.absolute(dir))
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() {
+		err = fmt.Errorf("%s is not a folder", dir)
+	}
+	return dir, err
+}
+
+// base returns the root or mount that holds path, or "".
+func (w *Workspace) base(path string) string {
+	if within(w.root, path) {
+		return w.root
+	}
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return holder(w.mounts, path)
+}
+
+// allowed reports whether path is in a folder given to AllowRead that is itself within dir,
+// which is in lower case. An empty dir stands for anywhere.
+func (w *Workspace) allowed(dir, path string) bool {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return slices.ContainsFunc(w.readable, func(readable string) bool {
+		return within(readable, path) && (dir == "" || within(dir, strings.ToLower(readable)))
+	})
+}
+
+const separator = string(filepath.Separator)
+
+// within reports whether path is dir or lies below it. Both are clean and absolute.
+func within(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
+}
+
+// below returns path, which is within dir, relative to it and with forward slashes.
+func below(dir, path string) string {
+	return filepath.ToSlash(strings.TrimPrefix(path[len(dir):], separator))
+}
+
+// join is filepath.Join for a clean folder and one name, without the cost of cleaning.
+func join(dir, name string) string {
+	return strings.TrimSuffix(dir, separator) + separator + name
+}
+
+func holder(dirs []string, path string) string {
+	for _, dir := range dirs {
+		if within(dir, path) {
+			return dir
+		}
+	}
+	return ""
+}
