@@ -35,6 +35,7 @@ type Output struct {
 	Path     string `json:"path,omitempty"`      // the file that was read or changed
 	Diff     string `json:"diff,omitempty"`      // the change, as a unified diff
 	ExitCode *int   `json:"exit_code,omitempty"` // of a command that has ended
+	Digest   string `json:"digest,omitempty"`    // of the file at Path as the model last saw it
 }
 
 // NewTool makes a Tool of a function. The schema comes from Args, a struct: its `json`
