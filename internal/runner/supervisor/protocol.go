@@ -1,0 +1,68 @@
+// Package supervisor is the small process that stands between Kerf and its commands.
+// It starts them, confines them on Linux, and ends all of them when Kerf goes away,
+// however that happens. It applies rules and decides none: policy belongs to package runner.
+//
+// The supervisor is the running program itself, started again under another name, and
+// takes over during package initialisation. Go initialises packages in the order of their
+// paths as their imports allow, so this one must not import path/filepath, os/exec or net:
+// without them it runs before the costly packages that need them.
+package supervisor
+
+// Name is the supervisor's argv[0].
+const Name = "kerf-supervisor"
+
+// JobVariable marks the environment of a command and so of its children, by which
+// those that have left its session are still found.
+const JobVariable = "KERF_JOB"
+
+// A Mode says how a supervisor confines its commands. It is the supervisor's only argument.
+type Mode string
+
+// The modes.
+const (
+	Host       Mode = "host"
+	Namespaces Mode = "namespaces"
+	Landlock   Mode = "landlock"
+)
+
+// A Request starts one command. For each, Kerf passes three descriptors over the socket that
+// is the supervisor's stdin: a new socket, and the command's input and output. The new socket
+// carries the Request, then a Reply once the command has started and another once it has
+// exited.
+type Request struct {
+	Argv  []string
+	Env   []string
+	Dir   string
+	Job   string // the value of JobVariable in Env
+	Rules Rules
+}
+
+// Kill, sent after a Request, kills the command and its children.
+const Kill = 'k'
+
+// A Reply reports a start or an exit.
+type Reply struct {
+	Error string
+	Code  int // 128 plus the signal, if one ended the command
+}
+
+// Rules confine a command. Paths are absolute and hold no links.
+type Rules struct {
+	Network     bool
+	LandlockABI int // the version of Landlock to use; 0 for none
+
+	// For Namespaces, in which all else is read-only.
+	Binds []Bind   // parents first
+	Pins  []string // cannot be renamed or removed
+
+	// For Landlock.
+	Writable   []string
+	Unreadable []string
+	Readable   []string // though inside Unreadable
+}
+
+// A Bind shows the host's Source at Target.
+type Bind struct {
+	Source, Target string
+	Writable       bool
+}

@@ -1,0 +1,152 @@
+//go:build unix
+
+package supervisor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+//nolint:gochecknoinits // a program that embeds Kerf, or a test, cannot be asked to call this from its main
+func init() {
+	if len(os.Args) == 2 && os.Args[0] == Name {
+		serve(Mode(os.Args[1]))
+		syscall.Exit(0) // os.Exit would run the hooks of the race detector and of coverage
+	}
+}
+
+type server struct {
+	jail *jail
+
+	mu    sync.Mutex // held from a fork until its exit is awaited, and while reaping
+	exits map[int]chan int
+}
+
+// serve runs commands until Kerf's end of stdin closes, and then kills what is left of them.
+func serve(mode Mode) {
+	s := &server{jail: newJail(mode), exits: map[int]chan int{}}
+	// Caught and not ignored, because commands would inherit that.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
+	deaths := make(chan os.Signal, 1)
+	signal.Notify(deaths, unix.SIGCHLD)
+	go func() {
+		for range deaths {
+			s.reap()
+		}
+	}()
+	for {
+		control, input, output, err := s.receive()
+		if err != nil {
+			break
+		}
+		go s.run(control, input, output)
+	}
+	s.mu.Lock() // for good: nothing more may start
+	s.jail.killAll()
+}
+
+func (s *server) receive() (control, input, output *os.File, err error) {
+	const count = 3
+	rights := make([]byte, unix.CmsgSpace(count*4))
+	var size int
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, size, _, _, err = unix.Recvmsg(0, make([]byte, 1), rights, receiveFlags)
+	}
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	messages, err := unix.ParseSocketControlMessage(rights[:size])
+	if err != nil || len(messages) != 1 {
+		return nil, nil, nil, io.EOF
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) != count {
+		return nil, nil, nil, io.EOF
+	}
+	for _, fd := range fds {
+		unix.CloseOnExec(fd)
+	}
+	return os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "input"), os.NewFile(uintptr(fds[2]), "output"), nil
+}
+
+// run sees one command through.
+func (s *server) run(control, input, output *os.File) {
+	defer control.Close()
+	replies := json.NewEncoder(control)
+	var request Request
+	var pid int
+	exit := make(chan int, 1)
+	err := json.NewDecoder(control).Decode(&request)
+	if err == nil {
+		pid, err = s.start(request, input, output, exit)
+	}
+	input.Close()
+	output.Close()
+	if err != nil {
+		_ = replies.Encode(Reply{Error: err.Error()})
+		return
+	}
+	_ = replies.Encode(Reply{})
+	var killing sync.Mutex // a killed command is reported only once its children are dead too
+	go func() {
+		code := <-exit
+		killing.Lock()
+		defer killing.Unlock()
+		_ = replies.Encode(Reply{Code: code})
+	}()
+	for order := make([]byte, 1); ; {
+		if _, err := control.Read(order); err != nil {
+			return
+		}
+		if order[0] == Kill {
+			killing.Lock()
+			killJob(pid, request.Job)
+			killing.Unlock()
+		}
+	}
+}
+
+func (s *server) start(request Request, input, output *os.File, exit chan int) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pid, err := s.jail.fork(request, &syscall.ProcAttr{
+		Dir:   request.Dir,
+		Env:   request.Env,
+		Files: []uintptr{input.Fd(), output.Fd(), output.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true}, // and so no terminal to wait on
+	})
+	if err != nil {
+		return 0, fmt.Errorf("cannot start %s in %s: %w", request.Argv[0], request.Dir, err)
+	}
+	s.exits[pid] = exit
+	return pid, nil
+}
+
+// reap collects commands that have ended, and the orphans that they left.
+func (s *server) reap() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		var status unix.WaitStatus
+		pid, _ := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		if pid <= 0 {
+			return
+		}
+		code := status.ExitStatus()
+		if status.Signaled() {
+			code = 128 + int(status.Signal())
+		}
+		if exit, ok := s.exits[pid]; ok {
+			exit <- code
+			delete(s.exits, pid)
+		}
+	}
+}

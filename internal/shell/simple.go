@@ -1,0 +1,89 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A chain is a script as parts that each run in a shell of their own.
+type chain []part
+
+type part struct {
+	script string
+	after  syntax.BinCmdOperator // && or ||; otherwise the part always runs
+	kept   bool                  // it changes the shell, as cd does, so later parts repeat it
+	last   bool                  // it is exit
+}
+
+func whole(script string) chain { return chain{{script: script}} }
+
+// run calls each for the parts that a shell would run.
+func (c chain) run(each func(script string) (succeeded, carryOn bool)) {
+	var setup string
+	succeeded, carryOn := true, true
+	for _, p := range c {
+		if p.after == syntax.AndStmt && !succeeded || p.after == syntax.OrStmt && succeeded {
+			continue
+		}
+		if succeeded, carryOn = each(setup + p.script); !carryOn || p.last {
+			return
+		}
+		if p.kept && succeeded {
+			setup += p.script + "\n"
+		}
+	}
+}
+
+// split cuts a script at &&, ||, ; and newlines. It refuses what can hang a fragile shell.
+func split(script string) (chain, error) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil, fmt.Errorf("the command did not run, because it cannot be parsed: %w", err)
+	}
+	var refused string
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			refused = "substitutions"
+		case *syntax.CoprocClause:
+			refused = "coprocesses"
+		case *syntax.Stmt:
+			if node.Background {
+				refused = "&"
+			}
+		case *syntax.BinaryCmd:
+			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
+				refused = "pipes"
+			}
+		}
+		return refused == ""
+	})
+	if refused != "" {
+		return nil, fmt.Errorf("the command did not run: the simple shell allows no %s; use separate commands, and files to pass output on", refused)
+	}
+	var parts chain
+	for _, statement := range file.Stmts {
+		parts = appendParts(parts, statement, 0)
+	}
+	return parts, nil
+}
+
+func appendParts(parts chain, statement *syntax.Stmt, after syntax.BinCmdOperator) chain {
+	p := part{after: after}
+	switch command := statement.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return appendParts(appendParts(parts, command.X, after), command.Y, command.Op)
+	case *syntax.DeclClause, *syntax.FuncDecl:
+		p.kept = true
+	case *syntax.CallExpr:
+		p.kept = len(command.Args) == 0 || slices.Contains([]string{"cd", "unset", "umask", "source", "."}, command.Args[0].Lit())
+		p.last = len(command.Args) > 0 && command.Args[0].Lit() == "exit"
+	}
+	var script strings.Builder
+	_ = syntax.NewPrinter().Print(&script, statement) // a Builder cannot fail
+	p.script = script.String()
+	return append(parts, p)
+}
