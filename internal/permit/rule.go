@@ -1,0 +1,149 @@
+package permit
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const hostPrefix = "host:"
+
+// A Rule names some calls, to allow or deny them: a tool, or a tool and what it is used on.
+type Rule struct {
+	tool    string // may hold *
+	subject string // what is between the brackets; "" for every call
+
+	// The parts of a run_shell subject.
+	host  bool
+	words []ruleWord
+	more  bool // it ends in *, which stands for any further arguments
+}
+
+type ruleWord struct {
+	text string
+	wild bool // a * in it stands for any characters
+}
+
+// ParseRule reads a rule such as run_shell(go test *), run_shell(host: docker ps),
+// edit_file(/etc/hosts), read_url(localhost:3000) or mcp__server__tool.
+func ParseRule(s string) (Rule, error) {
+	rule, err := parseRule(strings.TrimSpace(s))
+	if err != nil {
+		return Rule{}, fmt.Errorf("rule %q: %w", s, err)
+	}
+	return rule, nil
+}
+
+func parseRule(s string) (Rule, error) {
+	tool, subject, bracketed := strings.Cut(s, "(")
+	subject, closed := strings.CutSuffix(subject, ")")
+	r := Rule{tool: strings.TrimSpace(tool), subject: strings.TrimSpace(subject)}
+	if lower := strings.ToLower(r.tool); kindOf(lower) != foreign {
+		r.tool = lower
+	}
+	odd := func(c rune) bool { return !isNameChar(c) && !strings.ContainsRune("-.*", c) }
+	switch {
+	case r.tool == "" || strings.ContainsFunc(r.tool, odd):
+		return r, errors.New("write TOOL or TOOL(SUBJECT), such as run_shell(go test *)")
+	case !bracketed:
+		return r, nil
+	case !closed:
+		return r, errors.New("it must end with a closing bracket")
+	case r.subject == "":
+		return r, fmt.Errorf("the brackets are empty; for every call, write %s alone", r.tool)
+	}
+	switch kindOf(r.tool) {
+	case runsCommands:
+		err := r.parseCommand()
+		return r, err
+	case readsFiles, writesFiles:
+		if !doublestar.ValidatePattern(filepath.ToSlash(r.subject)) {
+			return r, errors.New("the path has an unclosed [ or {")
+		}
+	case readsURLs:
+		if u, ok := parseURL(r.subject); !ok || strings.Trim(u.Path, "/*") != "" {
+			return r, errors.New("give a host and at most a port, such as read_url(localhost:3000)")
+		}
+	default:
+		return r, errors.New("only run_shell, read_url and the file tools, such as read_file and edit_file, take brackets")
+	}
+	return r, nil
+}
+
+func (r *Rule) parseCommand() error {
+	command, host := strings.CutPrefix(r.subject, hostPrefix)
+	r.host = host
+	if strings.HasSuffix(command, ":*") {
+		return errors.New("for any further arguments, end with a space and *")
+	}
+	for w, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
+		if err != nil || !isLiteral(w.Parts) {
+			return errors.New("give one plain command, without operators, redirections or variables")
+		}
+		if r.more {
+			r.words = append(r.words, ruleWord{"*", true})
+		}
+		if r.more = w.Lit() == "*"; r.more {
+			continue
+		}
+		wild := hasUnquoted(w, "*")
+		w.Parts = append([]syntax.WordPart{&syntax.SglQuoted{}}, w.Parts...) // keeps a leading ~
+		fields, err := expand.Fields(nil, w)
+		if err != nil || len(fields) != 1 {
+			return errors.New("write a rule for each choice in the braces")
+		}
+		r.words = append(r.words, ruleWord{fields[0], wild})
+	}
+	switch {
+	case r.words == nil && !r.more:
+		return errors.New("it names no command")
+	case len(r.words) > 1 && isAssignment(r.words[0].text):
+		return errors.New("write one rule for the variable and one for the command")
+	}
+	return nil
+}
+
+// String returns the rule as ParseRule reads it.
+func (r Rule) String() string {
+	if r.subject == "" {
+		return r.tool
+	}
+	return r.tool + "(" + r.subject + ")"
+}
+
+// coversTool reports whether the rule names every call of the tool. mcp__server names all of a server's.
+func (r Rule) coversTool(tool string) bool {
+	wholeServer := strings.HasPrefix(r.tool, "mcp__") && strings.Count(r.tool, "__") == 1
+	return r.subject == "" && (wildMatch(r.tool, tool) || wholeServer && strings.HasPrefix(tool, r.tool+"__"))
+}
+
+// offer returns the rule to show for "always", or the zero Rule if it cannot be shown faithfully.
+func offer(tool, subject string) Rule {
+	const maxLength = 200
+	if len(subject) > maxLength || strings.ContainsFunc(subject, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return Rule{}
+	}
+	rule, _ := ParseRule(tool + "(" + subject + ")")
+	return rule
+}
+
+// wildMatch reports whether s fits a pattern in which * stands for any characters.
+func wildMatch(pattern, s string) bool {
+	parts := strings.Split(pattern, "*")
+	s, ok := strings.CutPrefix(s, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && s == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, s, ok = strings.Cut(s, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(s, parts[len(parts)-1])
+}

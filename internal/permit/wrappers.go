@@ -1,0 +1,258 @@
+package permit
+
+import (
+	"slices"
+	"strings"
+)
+
+// run adds a command, and those that it would start in turn. input is its standard input.
+func (r *reader) run(args []argument, from origin, input string) {
+	s := r.add(args, from)
+	if s == nil {
+		return
+	}
+	name, words := s.name(), s.words()
+	if !known(name) || strings.Contains(words[0], anyWords) || args[0].matches != nil {
+		r.unclear("the name of a command is only known when it runs")
+		return
+	}
+	switch {
+	case name == "cd" || name == "pushd" || name == "popd":
+		target := someValue
+		if len(args) == 2 && args[1].matches == nil && !strings.HasPrefix(words[1], "-") && name != "popd" {
+			target = words[1]
+		}
+		r.changeDir(target)
+	case among(name, "sh bash dash ash zsh ksh mksh fish csh tcsh"):
+		r.shell(s, input)
+	case name == "eval":
+		r.read(strings.Join(words[1:], " "), s.at(len(words)-1))
+	case name == "source" || name == ".":
+		r.scriptFile(s, first(operands(words[1:])), input)
+	case name == "trap" && len(operands(words[1:])) > 1:
+		r.read(operands(words[1:])[0], s.guessAt(1))
+	case name == "alias":
+		for i, word := range words {
+			if _, value, ok := strings.Cut(word, "="); ok {
+				r.read(value+` "$@"`, s.guessAt(i))
+			}
+		}
+	case name == "find":
+		r.findActions(s)
+	case name == "git":
+		r.gitCommands(s)
+	case name == "command" && among(first(words[1:]), "-v -V"):
+		s.transparent = true
+	default:
+		if !r.unwrap(s, input) {
+			r.guess(s, input)
+		}
+	}
+}
+
+func (s *step) at(offset int) origin { return origin{s, offset, s.guessed} }
+
+func (s *step) guessAt(offset int) origin { return origin{s, offset, true} }
+
+// A wrapper runs the rest of its arguments as a command, and does nothing else of note.
+type wrapper struct {
+	switches, valued string // its options without and with a value
+	operands         int    // how many come before the command
+}
+
+func wrapperOf(name string) (wrapper, bool) {
+	switch name {
+	case "builtin", "busybox", "toybox", "nohup", "exec":
+		return wrapper{}, true
+	case "command", "time":
+		return wrapper{switches: "-p"}, true
+	case "env":
+		return wrapper{switches: "- -i --ignore-environment", valued: "-u --unset"}, true
+	case "nice":
+		return wrapper{valued: "-n --adjustment"}, true
+	case "stdbuf":
+		return wrapper{valued: "-i -o -e --input --output --error"}, true
+	case "timeout", "gtimeout":
+		return wrapper{"-v --verbose --foreground --preserve-status", "-k -s --kill-after --signal", 1}, true
+	case "xargs":
+		return wrapper{switches: "-0 -r -t -x --null --no-run-if-empty --verbose", valued: "-I -n -P -L -d -s --max-args --max-procs --delimiter"}, true
+	}
+	return wrapper{}, false
+}
+
+// unwrap reads a wrapper's command. It reports false if s is no wrapper, or has an option that is not listed.
+func (r *reader) unwrap(s *step, input string) bool {
+	name, words := s.name(), s.words()
+	w, ok := wrapperOf(name)
+	if !ok {
+		return false
+	}
+	i, placeholder := 1, ""
+	for ; i < len(words) && strings.HasPrefix(words[i], "-"); i++ {
+		option, value, joined := strings.Cut(words[i], "=")
+		if words[i] == "--" {
+			i++
+			break
+		}
+		if len(words[i]) > 2 && words[i][1] != '-' {
+			option, value, joined = words[i][:2], words[i][2:], true
+		}
+		switch {
+		case among(words[i], w.switches):
+		case !among(option, w.valued):
+			return false
+		case !joined && i+1 < len(words):
+			i++
+			value = words[i]
+		}
+		if option == "-I" {
+			placeholder = value
+		}
+	}
+	i = min(i+w.operands, len(words))
+	if slices.ContainsFunc(s.args[:i], func(a argument) bool { return a.matches != nil || strings.Contains(a.text, anyWords) }) {
+		r.unclear("the arguments of " + name + " are only known when it runs")
+	}
+	for ; name == "env" && i < len(words) && strings.Contains(words[i], "=") && !strings.Contains(words[i], anyWords); i++ {
+		r.assign(words[i], s.at(i))
+	}
+	s.transparent = s.installed() && known(strings.Join(words[:i], "")) && (i < len(words) || name != "env")
+	if i == len(words) {
+		return true
+	}
+	inner, before := s.args[i:], r.dirs
+	switch {
+	case placeholder != "":
+		inner = substitute(inner, placeholder, anyValue)
+	case name == "xargs":
+		inner = append(slices.Clip(inner), argument{text: anyWords})
+	}
+	r.run(inner, s.at(i), input)
+	if !slices.Equal(r.dirs, before) {
+		r.dirs = r.visited // cd moves the shell behind some wrappers only
+	}
+	return true
+}
+
+// substitute marks where xargs or find will put a name. Within a longer word, such as a script, it counts as a file's.
+func substitute(args []argument, placeholder, whole string) []argument {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if strings.HasPrefix(arg.text, placeholder) {
+			arg.text = whole + arg.text[len(placeholder):]
+		}
+		args[i].text = strings.ReplaceAll(arg.text, placeholder, someValue)
+	}
+	return args
+}
+
+// guess reads the command of a program that starts one after options that are not all listed here.
+// Each word is tried as its start, up to the first that cannot be an option's value.
+func (r *reader) guess(s *step, input string) {
+	name, words := s.name(), s.words()
+	w, isWrapper := wrapperOf(name)
+	start, skip := 1, w.operands
+	switch {
+	case isWrapper, among(name, "sudo doas pkexec setsid ionice strace ltrace valgrind unshare nsenter watch parallel "+
+		"unbuffer caffeinate fakeroot xvfb-run npx bunx uvx cross-env dotenv entr"):
+	case among(name, "flock chroot taskset chrt su runuser script"):
+		skip = 1
+	case among(name+":"+first(words[1:]), "uv:run poetry:run pipenv:run pdm:run hatch:run conda:run bundle:exec npm:exec pnpm:exec yarn:exec mise:exec"):
+		start = 2
+	default:
+		return
+	}
+	takesScript := among(name, "watch parallel")
+	for i := start; i < len(words); i++ {
+		option, value, joined := strings.Cut(words[i], "=")
+		switch {
+		case name == "env" && hasOption(words[i:i+1], "-S --split-string"):
+			if _, rest, short := strings.Cut(words[i], "S"); short && words[i][1] != '-' {
+				value = rest
+			}
+			r.read(`env `+strings.ReplaceAll(value+" "+strings.Join(words[i+1:], " "), `\_`, " "), s.guessAt(len(words)-1))
+			return
+		case among(name, "flock su runuser script npx npm") && hasOption([]string{option}, "-c --command --call"):
+			if !joined {
+				value = first(words[i+1:])
+			}
+			r.read(value, s.guessAt(i+1))
+		case isOption(words[i]) || joined && isAssignment(words[i]):
+		case takesScript:
+			r.read(strings.Join(words[i:], " "), s.guessAt(i))
+			fallthrough
+		default:
+			inner := s.args[i:]
+			if name == "xargs" || name == "parallel" {
+				inner = append(slices.Clip(substitute(inner, "{}", anyValue)), argument{text: anyWords})
+			}
+			r.run(inner, s.guessAt(i), input)
+			if before := words[i-1]; !isOption(before) || before == "--" || strings.Contains(before, "=") {
+				if skip--; skip < 0 {
+					return
+				}
+			}
+		}
+	}
+}
+
+// shell reads the script that a shell is given with -c or on its input.
+func (r *reader) shell(s *step, input string) {
+	words := s.words()
+	i, plain, inline, fromInput := 1, true, false, false
+	for ; i < len(words) && len(words[i]) > 1 && strings.ContainsRune("-+", rune(words[i][0])); i++ {
+		option := words[i]
+		plain = plain && option[0] == '-' && strings.Trim(option[1:], "ceux") == ""
+		switch {
+		case among(option, "--version --help"):
+			return
+		case among(option, "--rcfile --init-file"):
+			i++
+		case option[1] != '-':
+			inline = inline || strings.Contains(option, "c")
+			fromInput = fromInput || strings.Contains(option, "s")
+			i += strings.Count(strings.ToLower(option), "o")
+		}
+	}
+	i = min(i, len(words))
+	if i < len(words) && words[i] == "-" {
+		i++
+	}
+	switch {
+	case !known(strings.Join(words[1:i], "")) || !inline && i < len(words)-1 && mayBeOption(words[i]):
+		r.unclear("the options of " + s.name() + " are only known when it runs")
+	case inline && i < len(words):
+		s.transparent = plain && s.installed() && known(words[i]) && s.args[i].matches == nil && among(s.name(), "sh bash dash")
+		r.read(words[i], s.at(i))
+	case fromInput || i == len(words):
+		r.scriptFile(s, "-", input)
+	default:
+		r.scriptFile(s, words[i], input)
+	}
+}
+
+// scriptFile reads a script that comes from a stream. One on disk is a program like any other.
+func (r *reader) scriptFile(s *step, file, input string) {
+	switch {
+	case file == anyWords || isStream(file) && (input == anyValue || !among(file, "- /dev/stdin")):
+		r.unclear("it pipes commands into a shell")
+	case isStream(file):
+		r.read(input, origin{guessed: s.guessed})
+	}
+}
+
+func (r *reader) findActions(s *step) {
+	words := s.words()
+	for i := 1; i < len(words); i++ {
+		if !among(words[i], "-exec -execdir -ok -okdir") {
+			continue
+		}
+		start := i + 1
+		for i = start; i < len(words) && words[i] != ";" && (words[i] != "+" || words[i-1] != "{}"); {
+			i++
+		}
+		if i > start {
+			r.run(substitute(s.args[start:i], "{}", someValue), s.at(start), anyValue)
+		}
+	}
+}
