@@ -1,0 +1,140 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/net/idna"
+)
+
+var errPrivate = errors.New("private address")
+
+// isPrivate reports whether an address is anything but an ordinary one on the internet.
+func isPrivate(addr netip.Addr) bool {
+	addr = addr.WithZone("").Unmap()
+	within := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return netip.MustParsePrefix(p).Contains(addr) })
+	}
+	bytes := addr.As16()
+	switch {
+	case !addr.IsGlobalUnicast() || addr.IsPrivate():
+		return true
+	case addr.Is4(): // "this network", carrier-grade NAT, protocol assignments, benchmarks, reserved, Azure's host
+		return within("0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "168.63.129.16/32")
+	case within("64:ff9b::/96"): // NAT64
+		return isPrivate(netip.AddrFrom4([4]byte(bytes[12:])))
+	case within("2002::/16"): // 6to4
+		return isPrivate(netip.AddrFrom4([4]byte(bytes[2:6])))
+	}
+	return !within("2000::/3") || within("2001::/32") // Teredo
+}
+
+// localName reports whether a host is private by its spelling alone. That
+// includes numbers such as 0x7f.1, which some resolvers take for an address.
+func localName(host string) bool {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return isPrivate(addr)
+	}
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	last := host[strings.LastIndex(host, ".")+1:]
+	return last == host || slices.Contains([]string{"localhost", "local", "internal", "lan", "arpa"}, last) ||
+		strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x")
+}
+
+// refusePrivate runs after resolution and before connecting, so a name cannot change its answer in between.
+func refusePrivate(_, address string, _ syscall.RawConn) error {
+	if target, err := netip.ParseAddrPort(address); err != nil || isPrivate(target.Addr()) {
+		return errPrivate
+	}
+	return nil
+}
+
+// Private reports whether the URL's host has an address on this machine or a private network.
+func (c *Client) Private(ctx context.Context, rawURL string) (bool, error) {
+	u, err := parseURL(rawURL)
+	if err != nil {
+		return false, err
+	}
+	host := u.Hostname()
+	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+		host = ascii
+	}
+	if _, err := netip.ParseAddr(host); err == nil || localName(host) {
+		return localName(host), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	addrs, err := c.lookup(ctx, "ip", host)
+	return slices.ContainsFunc(addrs, isPrivate), err
+}
+
+// Grant lets read_url dial the URL's host and port, whatever its address.
+func (c *Client) Grant(rawURL string) {
+	if u, err := parseURL(rawURL); err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.granted[hostPort(u)] = true
+	}
+}
+
+// GrantAll lets read_url dial any address.
+func (c *Client) GrantAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.grantAll = true
+}
+
+// mayDial reports whether a request has a grant. An ungranted page cannot use one by redirecting.
+func (c *Client) mayDial(req *http.Request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for !c.grantAll && c.granted[hostPort(req.URL)] {
+		if req.Response == nil {
+			return true
+		}
+		req = req.Response.Request
+	}
+	return c.grantAll
+}
+
+func hostPort(u *url.URL) string {
+	port := "443"
+	if u.Scheme == "http" {
+		port = "80"
+	}
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
+}
+
+// guard is read_url's transport.
+type guard struct{ *Client }
+
+func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
+	if g.mayDial(req) {
+		return g.open.RoundTrip(req)
+	}
+	if g.config.Proxy == nil {
+		return g.guarded.RoundTrip(req)
+	}
+	proxy, err := g.config.Proxy(req)
+	if err != nil {
+		return nil, err
+	}
+	if proxy == nil {
+		return g.guarded.RoundTrip(req)
+	}
+	// The proxy does the dialling, so the name is all that can be judged. One that
+	// does not resolve here goes through: behind a proxy, outside names often do not.
+	if private, _ := g.Private(req.Context(), req.URL.String()); private {
+		return nil, errPrivate
+	}
+	return g.open.RoundTrip(req)
+}
