@@ -66,9 +66,9 @@ func parseBase(written string, protocol Protocol) (base *url.URL, otherPath stri
 	for _, route := range []string{"/chat/completions", "/responses", "/messages"} {
 		path = strings.TrimSuffix(path, route)
 	}
-	_, usual := serviceAt(base)
+	service, usual := serviceAt(base)
 	switch {
-	case usual != "" && strings.HasPrefix(usual, path):
+	case usual != "" && strings.HasPrefix(usual, path), service == "ollama" && path == "/api":
 		path = usual
 	case path == "", protocol == Anthropic && !strings.HasSuffix(path, "/v1"): // Anthropic's clients add /v1 themselves
 		path, otherPath = path+"/v1", path+"/"

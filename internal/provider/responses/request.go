@@ -7,6 +7,7 @@ package responses
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/provider/wire"
@@ -55,8 +56,8 @@ type item struct {
 	Role      string `json:"role,omitempty"`
 	Status    string `json:"status,omitempty"`
 	Phase     string `json:"phase,omitempty"`
-	Content   []part `json:"content,omitempty"`
-	Summary   []part `json:"summary,omitzero"` // required of reasoning, even when empty
+	Content   any    `json:"content,omitempty"` // a string or []part
+	Summary   []part `json:"summary,omitzero"`  // required of reasoning, even when empty
 	Encrypted string `json:"encrypted_content,omitempty"`
 	CallID    string `json:"call_id,omitempty"`
 	Name      string `json:"name,omitempty"`
@@ -186,7 +187,15 @@ func outputText(text string) part {
 	return part{Type: "output_text", Text: text, Annotations: []struct{}{}}
 }
 
+// assistant returns the service's own item if its id is known, and otherwise the short form of a message.
 func assistant(s slot, parts []part) item {
+	if s.ID == "" {
+		var text strings.Builder
+		for _, p := range parts {
+			wire.Append(&text, p.Text)
+		}
+		return item{Type: "message", Role: "assistant", Phase: s.Phase, Content: text.String()}
+	}
 	return item{Type: "message", ID: s.ID, Role: "assistant", Status: "completed", Phase: s.Phase, Content: parts}
 }
 
