@@ -64,7 +64,7 @@ func namesWhereToSearch(s *step, dir string) bool {
 	}
 	// In `grep -A 3 src`, src is the pattern.
 	patternBefore := strings.Trim(args[n-2], "0123456789") != "" && (n < 3 || !isOption(args[n-3]) || strings.Contains(args[n-3], "=") ||
-		strings.Trim(args[n-3][1:], "rRnilwEFPHhIovcsquNe") == "")
+		strings.Trim(args[n-3][1:], "rRnilwEFPHhIovcsquNezS") == "")
 	return patternBefore && args[n-2] != "--" && exists(resolve(dir, args[n-1]))
 }
 
@@ -109,7 +109,7 @@ func (j *shellJudge) tree(root string, reach depth, bounded bool) {
 			entry := &dir.Entries[i]
 			skipped := reach == visible && (entry.Ignored && entry.Type.IsDir() || strings.HasPrefix(entry.Name, "."))
 			entry.Enter = entry.Type.IsDir() && !skipped
-			if !skipped && (entry.Secret || entry.Excluded || reach == throughLinks && entry.Type&fs.ModeSymlink != 0) {
+			if !skipped && (entry.Secret || entry.Excluded || reach == throughLinks && j.leadsAstray(entry, bounded)) {
 				return errors.New("it would also read " + filepath.ToSlash(j.Workspace.Rel(entry.Path)))
 			}
 		}
@@ -121,4 +121,12 @@ func (j *shellJudge) tree(root string, reach depth, bounded bool) {
 	if err != nil {
 		j.ask(err.Error()+" (the grep tool leaves out secrets and links)", Rule{})
 	}
+}
+
+func (j *shellJudge) leadsAstray(entry *workspace.Entry, bounded bool) bool {
+	if entry.Type&fs.ModeSymlink == 0 {
+		return false
+	}
+	loc, err := j.Workspace.Locate(entry.Path)
+	return err != nil || loc.Secret != "" || bounded && (!loc.Readable || isDir(loc.Path))
 }
