@@ -29,7 +29,7 @@ func toMarkdown(source string, at *url.URL) (string, error) {
 	}
 	root := mainContent(doc)
 	tidy(root, at)
-	if title != "" && dom.FindFirstNode(root, named("h1")) == nil {
+	if title != "" && dom.FindFirstNode(root, named("h1")) == nil && textOf(dom.FindFirstNode(root, named("h2", "h3"))) != title {
 		title = "# " + title + "\n\n"
 	} else {
 		title = ""
@@ -77,6 +77,16 @@ func tidy(parent *html.Node, at *url.URL) {
 			n.Attr = []html.Attribute{{Key: "href", Val: absolute(at, attr(n, "href"))}}
 		case "img":
 			n.Attr = []html.Attribute{{Key: "src", Val: absolute(at, attr(n, "src"))}, {Key: "alt", Val: attr(n, "alt")}}
+		case "em", "i", "var": // its asterisks would garble f(*args, **kwargs)
+			n.Data = "span"
+		case "sup": // or 2^31 would read as 231
+			if dom.FindFirstNode(n, named("a")) == nil && n.Parent.Data != "a" {
+				n.InsertBefore(textNode("^"), n.FirstChild)
+			}
+		case "dt": // or a term would look like the end of the definition above
+			if textOf(n) != "" && dom.FindFirstNode(n, named("p", "div", "pre")) == nil {
+				n.Data = "h6"
+			}
 		case "table":
 			tidyTable(n)
 		case "pre":
@@ -117,7 +127,7 @@ func isFurniture(n *html.Node) bool {
 func absolute(at *url.URL, link string) string {
 	link = strings.TrimSpace(link)
 	u, err := at.Parse(link)
-	if err != nil || link == "" || link[0] == '#' || !slices.Contains([]string{"http", "https", "mailto", "ftp"}, u.Scheme) {
+	if err != nil || link == "" || strings.HasPrefix(u.String(), at.String()+"#") || link[0] == '#' || !slices.Contains([]string{"http", "https", "mailto", "ftp"}, u.Scheme) {
 		return ""
 	}
 	u.User = nil
@@ -156,11 +166,16 @@ func tidyTable(t *html.Node) {
 		}
 		for n := range cell.Descendants() {
 			switch {
+			case n.Type == html.TextNode:
+				n.Data = strings.ReplaceAll(n.Data, "|", `\|`)
 			case named("pre")(n):
 				n.Data = "code"
 			case named("ul", "ol", "li", "hr", "blockquote", "p", "div", "dl", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6")(n):
 				n.Data = "span"
-				n.AppendChild(&html.Node{Type: html.TextNode, Data: " "})
+				if dom.NextSiblingElement(n) != nil {
+					n.AppendChild(textNode(" <br> "))
+				}
+				n.InsertBefore(textNode(" "), n.FirstChild)
 			}
 		}
 	}
@@ -174,6 +189,8 @@ func dissolve(n *html.Node) {
 		}
 	}
 }
+
+func textNode(s string) *html.Node { return &html.Node{Type: html.TextNode, Data: s} }
 
 func named(names ...string) func(*html.Node) bool {
 	return func(n *html.Node) bool { return n.Type == html.ElementNode && slices.Contains(names, n.Data) }
