@@ -168,7 +168,9 @@ func gitReading(s *step) (reading, bool) {
 	action := first(rest)
 	switch sub {
 	case "grep":
-		use.tree = visibleAndHidden
+		if hasOption(rest, "--untracked --no-exclude-standard") {
+			use.tree = visibleAndHidden
+		}
 		return use, !hasOption(rest, "-O")
 	case "branch", "tag":
 		return use, gitLists(rest)

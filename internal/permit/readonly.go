@@ -40,7 +40,7 @@ func readingOf(s *step) (reading, bool) {
 // harmlessVariable reports whether a variable neither steers programs nor holds secrets, by convention.
 func harmlessVariable(name string) bool {
 	own := name == strings.ToLower(name) && !strings.Contains(name, "_") && !among(name, "path cdpath fpath")
-	return own || strings.HasPrefix(name, "LC_") || among(name, "LANG TZ NO_COLOR FORCE_COLOR COLUMNS CI")
+	return known(name) && (own || strings.HasPrefix(name, "LC_") || among(name, "LANG TZ NO_COLOR FORCE_COLOR COLUMNS CI"))
 }
 
 func programReading(s *step) (reading, bool) {

@@ -200,6 +200,10 @@ func (r *reader) inspect(root syntax.Node) {
 			if node.Name == nil || node.Index != nil || node.Array != nil {
 				r.effect = "it declares variables"
 			}
+		case *syntax.DeclClause:
+			if len(node.Args) == 0 {
+				r.effect = "it prints the environment, which may hold secrets"
+			}
 		case *syntax.WordIter:
 			r.assign(node.Name.Value+"="+anyValue, r.origin)
 		case *syntax.ParamExp:

@@ -42,7 +42,7 @@ func (r *reader) run(args []argument, from origin, input string) {
 	case name == "git":
 		r.gitCommands(s)
 	case name == "command" && among(first(words[1:]), "-v -V"):
-		s.transparent = true
+		s.transparent = s.installed()
 	default:
 		if !r.unwrap(s, input) {
 			r.guess(s, input)
