@@ -136,7 +136,7 @@ func (x *messagesExchange) decodePreamble() error {
 			return err
 		}
 		x.mark(tool.Cache)
-		fmt.Fprintln(x.prefix, tool.Name, tool.Description, string(tool.Schema))
+		x.bind(tool.Schema, tool.Name, tool.Description)
 	}
 	for _, b := range x.System {
 		x.req.System += b.Text
@@ -147,6 +147,15 @@ func (x *messagesExchange) decodePreamble() error {
 func (x *messagesExchange) mark(cache *struct{}) {
 	if cache != nil {
 		x.marks++
+	}
+}
+
+// bind adds to the prefix, for a model that checks it. How value is spelled does not count.
+func (x *messagesExchange) bind(value json.RawMessage, fields ...any) {
+	if x.model.Bound {
+		var parsed any
+		_ = json.Unmarshal(value, &parsed) // most blocks have none
+		fmt.Fprintln(x.prefix, parsed, fields)
 	}
 }
 
@@ -162,7 +171,7 @@ func (x *messagesExchange) absorb(role string, blocks []block) error {
 		case b.Type == "thinking":
 			continue
 		}
-		fmt.Fprintln(x.prefix, role, b.Type, b.Text, b.ID, b.Name, string(b.Input), b.ToolUseID, b.IsError, b.Source.Data)
+		x.bind(b.Input, role, b.Type, b.Text, b.ID, b.Name, b.ToolUseID, b.IsError, b.Source.Data)
 		if err := x.absorb(role, b.Content); err != nil {
 			return err
 		}

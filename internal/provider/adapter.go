@@ -17,7 +17,7 @@ import (
 // adapter returns the protocol's Model, and notes in p.info what it will send.
 func (p *plan) adapter() kerf.Model {
 	p.settleThinking()
-	options := wire.Options{Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: text.Head(p.CacheKey, 64)}
+	options := wire.Options{Endpoint: p.endpoint, Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: text.Head(p.CacheKey, 64)}
 	// Anthropic and OpenAI's Responses let the two exceed the window together. Elsewhere
 	// the real window counts, which a setting may lie below to compact sooner.
 	native := p.Protocol == Anthropic && p.model.Provider == "anthropic" || p.Protocol == Responses && p.model.Provider == "openai"
@@ -64,7 +64,7 @@ func (p *plan) capEffort(highest string) {
 }
 
 func (p *plan) anthropic(options wire.Options) kerf.Model {
-	m := &anthropic.Model{Endpoint: p.endpoint, BudgetEffort: p.Effort}
+	m := &anthropic.Model{BudgetEffort: p.Effort}
 	switch claude := p.model.Provider == "anthropic"; {
 	case !claude || p.model.Reasoning == catalog.Budget: // what imitations of this API understand, too
 		p.info.Effort = ""
@@ -89,7 +89,7 @@ func (p *plan) responses(options wire.Options) kerf.Model {
 		p.info.Effort = p.effortForOff()
 	}
 	options.Effort = p.info.Effort
-	return &responses.Model{Options: options, Endpoint: p.endpoint, Thinking: p.info.Thinking, NoStream: p.model.NoStream}
+	return &responses.Model{Options: options, Thinking: p.info.Thinking, NoStream: p.model.NoStream}
 }
 
 // effortForOff returns the effort that stops thinking, where one does.
@@ -101,7 +101,7 @@ func (p *plan) effortForOff() string {
 }
 
 func (p *plan) chat(options wire.Options) kerf.Model {
-	m := &chat.Model{Endpoint: p.endpoint, Dialect: p.dialect()}
+	m := &chat.Model{Dialect: p.dialect()}
 	byEffort := m.Dialect.Switch == chat.ByEffort
 	switch {
 	case !p.info.Thinking:

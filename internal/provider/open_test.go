@@ -108,6 +108,17 @@ func TestOutputLimitLeavesRoomForThePrompt(t *testing.T) {
 	}
 }
 
+func TestRefusalTeachesTheOutputLimit(t *testing.T) {
+	server, _ := scripted(t, kerftest.Fail(&kerf.ModelError{Kind: kerf.Overflow, Window: 8192}), kerftest.Say("hi"))
+	model, _ := open(t, provider.Config{Model: "m"}, server.URL)
+	req := kerf.Request{Messages: hello.Messages, Tokens: 4000}
+	if got := failure(t, model, req); got.Window != 8192 {
+		t.Fatalf("got %+v", got)
+	}
+	mustGenerate(t, model, req)
+	contains(t, lastBody(server), `"max_tokens":3692`)
+}
+
 func TestCost(t *testing.T) {
 	small, long := kerf.Usage{Input: 1000, Output: 100, CacheRead: 10_000, CacheWrite: 2000}, kerf.Usage{Input: 1000, Output: 100, CacheRead: 300_000}
 	for _, c := range []struct {

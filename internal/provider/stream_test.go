@@ -77,6 +77,7 @@ func oddStreams() []streamCase {
 		{"only the final response", responses, sse(`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"hi"}]}]}}`), "|hi||"},
 		{"a call cut off", responses, sse(`{"type":"response.output_item.added","output_index":0,"item":{"type":"function_call","call_id":"1","name":"a"}}`,
 			`{"type":"response.function_call_arguments.delta","output_index":0,"delta":"{\"x"}`, `{"type":"response.incomplete"}`), `||1:a{"x|length`},
+		{"completed at the output limit", responses, `{"status":"completed","output":[],"usage":{"output_tokens":2000}}`, "|||length"},
 		{"a refusal", responses, `{"status":"completed","output":[{"type":"message","content":[{"type":"refusal","refusal":"no"}]}]}`, "|no||refusal"},
 	}
 }

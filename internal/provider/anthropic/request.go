@@ -17,7 +17,6 @@ import (
 // Model is a kerf.Model.
 type Model struct {
 	wire.Options
-	Endpoint *wire.Endpoint
 	Thinking string // the thinking type to send, or ""
 	// BudgetEffort sizes the budget of thinking type "enabled". The models that need one refuse Effort.
 	BudgetEffort string

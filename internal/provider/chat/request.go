@@ -15,7 +15,6 @@ import (
 // Model is a kerf.Model.
 type Model struct {
 	wire.Options
-	Endpoint *wire.Endpoint
 	Dialect  Dialect
 	Thinking *bool // nil leaves it to the server
 	// BudgetEffort, if set, sizes the thinking budget of a model that takes no Effort.

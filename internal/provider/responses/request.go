@@ -16,14 +16,22 @@ import (
 // Model is a kerf.Model.
 type Model struct {
 	wire.Options
-	Endpoint *wire.Endpoint
 	Thinking bool
 	NoStream bool
 }
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	return m.Endpoint.Generate(ctx, "responses", req, m.Encode(req), NewDecoder(emit))
+	reply, err := m.Endpoint.Generate(ctx, "responses", req, m.Encode(req), NewDecoder(emit))
+	if err == nil && reply.Stop == kerf.StopDone && reply.Usage.Output == m.outputLimit(req) {
+		reply.Stop = kerf.StopLength // llama.cpp calls such a response completed
+	}
+	return reply, err
+}
+
+// outputLimit is no less than the service allows.
+func (m *Model) outputLimit(req kerf.Request) int {
+	return max(16, m.OutputLimit(req))
 }
 
 type request struct {
@@ -75,7 +83,7 @@ type part struct {
 
 // Encode returns the body to send for req.
 func (m *Model) Encode(req kerf.Request) any {
-	body := &request{Model: m.Model, MaxTokens: max(16, m.OutputLimit(req)), Stream: !m.NoStream, CacheKey: m.CacheKey, Instructions: req.System}
+	body := &request{Model: m.Model, MaxTokens: m.outputLimit(req), Stream: !m.NoStream, CacheKey: m.CacheKey, Instructions: req.System}
 	body.Reasoning.Effort = m.Effort
 	if m.Thinking {
 		body.Reasoning.Summary, body.Include = "auto", []string{"reasoning.encrypted_content"}

@@ -38,7 +38,9 @@ type Endpoint struct {
 	// It is tried if Base's does not exist.
 	OtherPath string
 	useOther  atomic.Bool
-	reached   atomic.Bool // whether the server has ever answered
+
+	reached     atomic.Bool  // whether the server has ever answered
+	namedWindow atomic.Int64 // the context window that its last refusal for length gave
 }
 
 // NewClient returns a client that keeps connections alive, obeys the usual proxy

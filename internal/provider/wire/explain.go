@@ -28,6 +28,7 @@ func (e *Endpoint) explain(err error, req kerf.Request) *kerf.ModelError {
 			failure.RetryAfter = fault.retryAfter()
 		case kerf.Overflow:
 			failure.Window = fault.namedWindow()
+			e.namedWindow.Store(int64(failure.Window))
 		}
 		if fault.status != 0 {
 			cause = fmt.Sprintf("HTTP %d: %s", fault.status, cause)
@@ -56,6 +57,8 @@ func (e *Endpoint) remedy(fault *Fault, kind kerf.ErrorKind) string {
 		return "no API key was sent; set " + cmp.Or(e.KeyHint, "api_key for this provider")
 	case fault.isBadKey():
 		return "check that the API key from " + cmp.Or(e.KeyHint, "the settings") + " is valid and may use this model"
+	case kind == kerf.Overflow && fault.mentions("max_tokens", "in the completion", "in the output"):
+		return "the output limit counts too; set max_context_size, or a lower max_tokens"
 	case kind != kerf.Rejected:
 		return ""
 	case fault.status/100 == 3:
@@ -81,7 +84,7 @@ func (e *Endpoint) explainTransport(err error) (kind kerf.ErrorKind, cause, reme
 	neverReached := !e.reached.Load()
 	switch {
 	case errors.Is(err, errStalled):
-		return kerf.Transient, fmt.Sprintf("the server sent nothing for %s", e.Idle), "raise the idle timeout if it is only slow"
+		return kerf.Transient, fmt.Sprintf("the server sent nothing for %s", e.Idle), "raise idle_timeout in the settings if it is only slow"
 	case errors.Is(err, errTooLarge):
 		return kerf.Rejected, err.Error(), ""
 	case errors.Is(err, errWebPage), errors.Is(err, errNotAPI), errors.Is(err, http.ErrSchemeMismatch), notTLS:

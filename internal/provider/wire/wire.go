@@ -14,6 +14,7 @@ import (
 
 // Options is what an adapter is asked for, already fitted to the model.
 type Options struct {
+	Endpoint  *Endpoint
 	Model     string
 	MaxTokens int
 	// Window, if set, is what the request and MaxTokens must fit in together.
@@ -27,9 +28,13 @@ func (o Options) OutputLimit(req kerf.Request) int {
 	if o.Window == 0 {
 		return o.MaxTokens
 	}
-	room := o.Window - req.Tokens - req.Tokens/8 // Tokens is an estimate
+	window := o.Window
+	if named := int(o.Endpoint.namedWindow.Load()); named > 0 {
+		window = min(window, named)
+	}
+	room := window - req.Tokens - req.Tokens/8 // Tokens is an estimate
 	// Below some floor no reply is of use, and the server had better refuse for length.
-	return min(o.MaxTokens, max(room, min(1024, o.Window/16), 16))
+	return min(o.MaxTokens, max(room, min(1024, window/16), 16))
 }
 
 // MinBudget is the least number of tokens that a model can be given to think with.
