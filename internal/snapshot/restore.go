@@ -1,0 +1,176 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Report says what became of each path in a Restore. Paths are as in a Change, and sorted.
+type Report struct {
+	Restored  []string // now as wanted, whether or not it already was
+	Skipped   []string // changed since, and left alone
+	Uncovered []string // the snapshots hold too little to put it back
+}
+
+type outcome int
+
+const (
+	unmentioned outcome = iota
+	pending
+	restored
+	skipped
+	notCovered
+)
+
+// A step is the restoring of one path.
+type step struct {
+	pair
+	disk    disk
+	outcome outcome
+}
+
+// Restore takes each path that differs from its state in from to its state in to. A path that is in
+// neither state is left alone. So a Restore that failed or was killed can be run again.
+// It follows no link, and writes only in the workspace and its mounts.
+func (s *Store) Restore(ctx context.Context, from, to ID) (Report, error) {
+	release, err := s.use(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	defer release()
+	before, after, err := s.loadBoth(from, to)
+	if err != nil {
+		return Report{}, err
+	}
+	var steps []*step
+	for _, p := range compare(before, after) {
+		base, rel := s.split(p.to.path)
+		steps = append(steps, &step{pair: p, disk: disk{s, base, rel}})
+	}
+	var failures []error
+	run := func(st *step, action func() error) {
+		if ctx.Err() != nil {
+			return
+		}
+		if err := action(); err != nil {
+			st.outcome, failures = unmentioned, append(failures, fmt.Errorf("cannot restore %s: %w", st.to.path, err))
+		}
+	}
+	for _, st := range slices.Backward(steps) { // a folder is emptied before it is removed
+		run(st, func() error { return st.clear(before) })
+	}
+	for _, st := range steps { // and made before it is filled
+		run(st, st.place)
+	}
+	for _, st := range steps {
+		run(st, st.account)
+	}
+	return report(steps), errors.Join(append(failures[:min(len(failures), 10)], ctx.Err())...)
+}
+
+func (st *step) possible() bool {
+	return st.disk.base != "" && st.from.kind.known() && st.to.kind.known()
+}
+
+// swaps reports whether the old thing has to go before the new can come.
+func (st *step) swaps() bool { return st.from.kind.isFolder() != st.to.kind.isFolder() }
+
+// clear judges the path, and removes what is to go.
+func (st *step) clear(before *tree) error {
+	if !st.possible() {
+		return nil
+	}
+	now, err := st.disk.look()
+	switch {
+	case err != nil:
+		return err
+	case now.same(st.to):
+		st.outcome = restored
+		return nil
+	case now.kind == absent && st.swaps(): // an earlier run got this far
+		st.outcome = pending
+		return nil
+	case !now.same(st.from):
+		st.outcome = skipped
+		return nil
+	}
+	if st.outcome = pending; st.to.kind != absent && !st.swaps() {
+		return nil
+	}
+	if st.to.kind == file {
+		if err := st.disk.verify(st.to); err != nil {
+			return err
+		}
+	}
+	left, err := st.disk.remove()
+	if len(left) > 0 {
+		st.outcome = notCovered
+	}
+	for _, name := range left {
+		if kind := before.at(st.to.path + "/" + name).kind; kind.known() && name != ".git" {
+			st.outcome = skipped
+		}
+	}
+	return err
+}
+
+// place makes what is to come.
+func (st *step) place() error {
+	if st.outcome != pending {
+		return nil
+	}
+	err := st.disk.make(st.to)
+	if st.outcome = restored; errors.Is(err, errNoParent) {
+		st.outcome = skipped
+		return nil
+	}
+	return err
+}
+
+// account names a path that could not be restored, if it is known to need it.
+func (st *step) account() error {
+	switch from, to := st.from.kind, st.to.kind; {
+	case st.possible():
+	case st.disk.base == "":
+		if st.kind() != "" {
+			st.outcome = notCovered
+		}
+	case to == unknown, to == ignored && from != absent, to == absent && from != uncovered:
+		// Ignored on one side: it may well be untouched, or be the output of a build.
+	default:
+		now, err := st.disk.look()
+		if !now.same(st.to) && (to != ignored || now.kind == absent) {
+			st.outcome = notCovered
+		}
+		return err
+	}
+	return nil
+}
+
+func report(steps []*step) Report {
+	var named []string
+	var left []string
+	for _, st := range steps {
+		if st.outcome >= restored {
+			named = append(named, st.to.path)
+		}
+		if st.outcome > restored {
+			left = append(left, st.to.path)
+		}
+	}
+	var r Report
+	for _, st := range steps {
+		switch path := strings.Clone(st.to.path); { // not to keep the whole tree in memory
+		case st.outcome == restored && !st.implied(named):
+			r.Restored = append(r.Restored, path)
+		case st.outcome == skipped && !st.implied(left):
+			r.Skipped = append(r.Skipped, path)
+		case st.outcome == notCovered && !st.implied(left):
+			r.Uncovered = append(r.Uncovered, path)
+		}
+	}
+	return r
+}
