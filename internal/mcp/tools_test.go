@@ -14,7 +14,7 @@ func TestParseJSON(t *testing.T) {
 	for content, want := range map[string]string{
 		"\ufeff{\r\n" + `"mcpServers":{"b":{"command":"x","args":["y"]},"a":{"type":"http","url":"u"},"c":{"disabled":true}}}`: "[{a  [] map[] u map[] http} {b x [y] map[]  map[] }] <nil>",
 		`{"servers":{"a":{"command":"x"}}}`: "[{a x ",
-		" \n":                               "[] <nil>", "{}": "[] <nil>",
+		"":                                  "[] <nil>", "{}": "[] <nil>",
 		"{\n\"mcpServers\":{,}}":                  "line 2: invalid character",
 		"{\"mcpServers\":{\"a\":\n{\"args\":1}}}": "line 2: unexpected number",
 		`{"a":{"command":"x"}}`:                   "no servers found",

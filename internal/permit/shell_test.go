@@ -2,6 +2,7 @@ package permit
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -149,5 +150,27 @@ func BenchmarkDecide(b *testing.B) {
 	p.Confined, p.HidesSecrets = true, true
 	for b.Loop() {
 		decide(p, "run_shell", arguments{Command: "cd src && go test ./... 2>&1 | tail -20"})
+	}
+}
+
+// Shuffled words reach odd option layouts far sooner than mutated bytes do.
+func TestShuffledCommands(t *testing.T) {
+	host, _ := fixture(t)
+	host.Deny = rules(t, "run_shell(git push -f)")
+	sandbox := host
+	sandbox.Confined, sandbox.HidesSecrets = true, true
+	lines := slices.Concat(table(t, "deletes"), table(t, "dangerous"), table(t, "ordinary"), table(t, "reading"))
+	words := append(strings.Fields(strings.Join(lines, " ")), "''", "-", "--", "=", `"$@"`)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		parts := strings.Fields(lines[random.IntN(len(lines))])
+		parts = parts[:1+random.IntN(len(parts))]
+		for range random.IntN(3) {
+			parts = slices.Insert(parts, 1+random.IntN(len(parts)), words[random.IntN(len(words))])
+		}
+		args := arguments{Command: strings.Join(parts, " ")}
+		if confined, unconfined := decide(sandbox, "run_shell", args), decide(host, "run_shell", args); confined.Verdict > unconfined.Verdict {
+			t.Errorf("%q: in a sandbox %+v, without one %+v", args.Command, confined, unconfined)
+		}
 	}
 }

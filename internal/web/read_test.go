@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -90,7 +89,7 @@ func TestPrivate(t *testing.T) {
 
 func TestPrivateAddressesNeedAGrant(t *testing.T) {
 	var hits atomic.Int32
-	inner := serve(t, func(w http.ResponseWriter, _ *http.Request) { hits.Add(1); io.WriteString(w, "inner") })
+	inner := serve(t, func(w http.ResponseWriter, _ *http.Request) { hits.Add(1); fmt.Fprint(w, "inner") })
 	outer := serve(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, inner+"/x", http.StatusFound) })
 	c := newClient(t, Config{})
 	wantIn(t, read(t, c, inner), "Request that URL directly")
@@ -110,12 +109,12 @@ func TestPrivateAddressesNeedAGrant(t *testing.T) {
 }
 
 func TestProxy(t *testing.T) {
-	inner := serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "inner") })
+	inner := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "inner") })
 	proxy, _ := url.Parse(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/away" {
 			http.Redirect(w, r, inner, http.StatusFound)
 		}
-		io.WriteString(w, "proxied "+r.Host)
+		fmt.Fprint(w, "proxied "+r.Host)
 	}))
 	c := newClient(t, Config{Proxy: http.ProxyURL(proxy)})
 	c.Grant(inner)
@@ -142,7 +141,7 @@ func TestContentTypes(t *testing.T) {
 	} {
 		got := read(t, c, serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", page.kind)
-			io.WriteString(w, page.body)
+			fmt.Fprint(w, page.body)
 		}))
 		if got != page.want {
 			t.Errorf("%s: got %q, want %q", page.kind, got, page.want)
@@ -158,7 +157,7 @@ func TestLimits(t *testing.T) {
 		case "/bomb":
 			w.Header().Set("Content-Encoding", "gzip")
 			z := gzip.NewWriter(w)
-			z.Write(make([]byte, maxBody+1))
+			_, _ = z.Write(make([]byte, maxBody+1))
 			z.Close()
 		case "/stall":
 			w.(http.Flusher).Flush()
@@ -180,7 +179,7 @@ func TestLimits(t *testing.T) {
 func TestPagesJoinUp(t *testing.T) {
 	whole := strings.Repeat("漢", 1500) + strings.Repeat("a line\n", 500)
 	var hits atomic.Int32
-	base := serve(t, func(w http.ResponseWriter, _ *http.Request) { hits.Add(1); io.WriteString(w, whole) })
+	base := serve(t, func(w http.ResponseWriter, _ *http.Request) { hits.Add(1); fmt.Fprint(w, whole) })
 	c := newClient(t, Config{MaxResult: func() int { return 1000 }})
 	c.GrantAll()
 	note := regexp.MustCompile(`\n\[\d+ of \d+ bytes; continue with offset=(\d+)\]$`)

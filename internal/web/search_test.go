@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -39,7 +38,7 @@ func TestDuckDuckGo(t *testing.T) {
 	} {
 		base := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.PostFormValue("q") == "a & b" {
-				io.WriteString(w, map[string]string{"/html/": c.html, "/lite/": c.lite}[r.URL.Path])
+				fmt.Fprint(w, map[string]string{"/html/": c.html, "/lite/": c.lite}[r.URL.Path])
 			}
 		})
 		if got := search(t, Config{SearchURL: base + "/html/"}); got != c.want {
@@ -75,7 +74,7 @@ func TestBrave(t *testing.T) {
 		case r.URL.Path == "/moved":
 			http.Redirect(w, r, other, http.StatusFound)
 		default:
-			io.WriteString(w, `{"web":{"results":[{"title":"A &amp; B","url":"https://a.example/?x=1","description":"About <b>anomaly</b>-modal"}]}}`)
+			fmt.Fprint(w, `{"web":{"results":[{"title":"A &amp; B","url":"https://a.example/?x=1","description":"About <b>anomaly</b>-modal"}]}}`)
 		}
 	})
 	wantIn(t, search(t, Config{Engine: "brave", SearchURL: base, SearchKey: "key"}), oneResult)
