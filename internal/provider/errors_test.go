@@ -125,3 +125,16 @@ func TestConnectionIsKept(t *testing.T) {
 		t.Error("each request had a connection of its own")
 	}
 }
+
+func TestKeptConnectionThatDiesIsReplaced(t *testing.T) {
+	var last atomic.Value
+	model := answering(t, provider.Chat, func(w http.ResponseWriter, r *http.Request) {
+		if last.Swap(r.RemoteAddr) == r.RemoteAddr {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, sse(finish("stop"), "[DONE]"))
+	})
+	for range 3 {
+		mustGenerate(t, model, hello)
+	}
+}

@@ -156,6 +156,11 @@ func (e *Endpoint) do(ctx context.Context, method, path string, body io.Reader) 
 		return nil, err
 	}
 	req.Header = e.Header.Clone()
+	if req.Header.Get("Idempotency-Key") == "" {
+		// Never sent. It lets net/http move to a new connection when the server has just
+		// closed the kept one, as llama.cpp may after a stream.
+		req.Header["Idempotency-Key"] = nil
+	}
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}
