@@ -81,7 +81,7 @@ func (a *Agent) step(ctx context.Context, history History) error {
 		return a.Record(setup...)
 	}
 	req := history.Request()
-	if window := a.ContextWindow(); isFull(req.Tokens, window) && !history.justCompacted() {
+	if window := a.window(); isFull(req.Tokens, window) && !history.justCompacted() {
 		reason := fmt.Sprintf("the context holds about %d of %d tokens", req.Tokens, window)
 		if err := a.compact(ctx, compactOrder{reason: reason}); !errors.Is(err, errNothingToCompact) {
 			return err

@@ -56,7 +56,7 @@ func (a *Agent) compact(ctx context.Context, order compactOrder) error {
 		return errNothingToCompact
 	}
 	size := history.Request().Tokens
-	window := cmp.Or(a.ContextWindow(), size)
+	window := cmp.Or(a.window(), size)
 	if !order.requested && history.futileCompactions(window) >= maxFutileCompactions {
 		return fmt.Errorf("%w: compaction no longer frees room in a window of %d tokens; use a model with a larger window",
 			ErrLimit, window)

@@ -48,14 +48,15 @@ func (s Setup) tokens() int {
 // isFull reports whether tokens fill 80% of a known window.
 func isFull(tokens, window int) bool { return window > 0 && tokens*5 >= window*4 }
 
-// ContextWindow returns Window, or less if the model has refused a request that Window allowed.
-func (a *Agent) ContextWindow() int {
-	window, model := a.Window, ""
-	for _, entry := range a.history() {
+// Window returns a model's context window: assumed, or less if
+// the model has refused a request that assumed allowed. 0 is unknown.
+func (h History) Window(model string, assumed int) int {
+	window, current := assumed, ""
+	for _, entry := range h {
 		switch {
 		case entry.Setup != nil:
-			model = entry.Setup.Model
-		case entry.Repair != nil && entry.Repair.Window > 0 && model == a.ModelName:
+			current = entry.Setup.Model
+		case entry.Repair != nil && entry.Repair.Window > 0 && current == model:
 			if window == 0 || entry.Repair.Window < window {
 				window = entry.Repair.Window
 			}
@@ -63,3 +64,5 @@ func (a *Agent) ContextWindow() int {
 	}
 	return window
 }
+
+func (a *Agent) window() int { return a.history().Window(a.ModelName, a.Window) }

@@ -1,0 +1,117 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Env is an environment, as os.Environ gives it.
+type Env []string
+
+// Get returns a variable's value, or "".
+func (e Env) Get(name string) string {
+	for _, pair := range slices.Backward(e) {
+		key, value, _ := strings.Cut(pair, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// own returns one of Kerf's variables and the name that it was found under. Other
+// programs use the names without the prefix too, so they need a sign that they are meant.
+func (e Env) own(name string) (value, variable string) {
+	if value := e.Get("KERF_" + name); value != "" {
+		return value, "KERF_" + name
+	}
+	if e.Get("API_BASE") != "" || strings.HasPrefix(e.Get("API_KEY"), "sk-or-") {
+		return e.Get(name), name
+	}
+	return "", ""
+}
+
+// Dirs is where Kerf keeps and finds its files.
+type Dirs struct {
+	Home       string
+	ConfigHome string // $XDG_CONFIG_HOME
+	Config     string // the user's settings
+	State      string // sessions, snapshots, trust, input history
+}
+
+// Dirs finds Kerf's folders. It creates none.
+func (e Env) Dirs() (Dirs, error) {
+	home := cmp.Or(e.Get("HOME"), e.Get("USERPROFILE"))
+	under := func(variable string, fallback ...string) string {
+		if dir := e.Get(variable); filepath.IsAbs(dir) {
+			return dir
+		}
+		return filepath.Join(home, filepath.Join(fallback...))
+	}
+	configHome, stateHome := under("XDG_CONFIG_HOME", ".config"), under("XDG_STATE_HOME", ".local", "state")
+	if !filepath.IsAbs(configHome) || !filepath.IsAbs(stateHome) {
+		return Dirs{}, &UsageError{errors.New("HOME is not set, so there is nowhere to keep sessions; set it to a folder of yours")}
+	}
+	return Dirs{home, configHome, filepath.Join(configHome, "kerf"), filepath.Join(stateHome, "kerf")}, nil
+}
+
+// Private returns the folders that commands and file tools must leave alone.
+func (d Dirs) Private() []string { return []string{d.Config, d.cognit(), d.State} }
+
+func (d Dirs) cognit() string { return filepath.Join(d.Home, ".config", "cognit") }
+
+// layers returns one layer for each of Kerf's variables that is set.
+func (e Env) layers() ([]Layer, error) {
+	var layers []Layer
+	for _, variable := range []struct {
+		name string
+		set  func(s *Settings, value string) error
+	}{
+		{"MODEL", func(s *Settings, v string) error { s.Model = v; return nil }},
+		{"SYSTEM_MD", func(s *Settings, v string) error { s.SystemMD = v; return nil }},
+		{"DEBUG_LOG", func(s *Settings, v string) error { s.DebugLog = v; return nil }},
+		{"CONTEXT_WINDOW", func(s *Settings, v string) (err error) { s.ContextWindow, err = parseTokens(v); return }},
+		{"MAX_TOKENS", func(s *Settings, v string) (err error) { s.MaxTokens, err = parseTokens(v); return }},
+		{"THINKING", func(s *Settings, v string) (err error) { s.Thinking, err = ParseSwitch(v); return }},
+		{"SHELL_TOOL_CONFIRMATION", func(s *Settings, v string) (err error) { s.Ask, err = ParseSwitch(v); return }},
+	} {
+		value, name := e.own(variable.name)
+		if value == "" {
+			continue
+		}
+		layer := Layer{Origin: "$" + name}
+		if err := variable.set(&layer.Settings, value); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
+}
+
+func parseTokens(value string) (int, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n <= 0 {
+		return 0, fmt.Errorf("%q is not a number of tokens; write digits alone, such as 32000", value)
+	}
+	return n, nil
+}
+
+// ParseSwitch reads on or off, in the usual spellings.
+func ParseSwitch(value string) (*bool, error) {
+	switch strings.ToLower(value) {
+	case "on", "1", "true", "yes":
+		return new(true), nil
+	case "off", "0", "false", "no":
+		return new(false), nil
+	}
+	return nil, fmt.Errorf("%q is neither on nor off; write on, off, 1, 0, true or false", value)
+}
+
+// Either returns a variable that is spelt in upper or in lower case, as those for proxies are.
+func (e Env) Either(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }

@@ -1,0 +1,64 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf/internal/provider"
+	"github.com/kerf/kerf/internal/secret"
+)
+
+// SearchKeyVariable holds the key for Brave's search.
+const SearchKeyVariable = "BRAVE_API_KEY"
+
+func keyVariable(providerName string) string { return strings.ToUpper(providerName) + "_API_KEY" }
+
+// KeyVariables returns the name of each variable that Kerf may take a key from.
+func (c *Config) KeyVariables() []string {
+	names := []string{"KERF_API_KEY", SearchKeyVariable}
+	if _, name := c.Env.own("API_KEY"); name != "" {
+		names = append(names, name)
+	}
+	for _, service := range provider.Builtin() {
+		names = append(names, keyVariable(service.Name))
+	}
+	for _, p := range c.Providers {
+		if p.APIKeyEnv != "" {
+			names = append(names, p.APIKeyEnv)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Secrets returns every key that Kerf knows of, in use or not.
+func (c *Config) Secrets() secret.Set {
+	keys := slices.Concat(c.keys, c.literalKeys(), []string{c.Endpoint.APIKey})
+	for _, name := range c.KeyVariables() {
+		keys = append(keys, c.Env.Get(name))
+	}
+	return secret.NewSet(keys...)
+}
+
+func (s Settings) literalKeys() []string {
+	var keys []string
+	for _, p := range s.Providers {
+		keys = append(keys, p.APIKey)
+		for name, value := range p.Headers {
+			name = strings.ToLower(name)
+			if strings.Contains(name, "auth") || strings.Contains(name, "key") || strings.Contains(name, "token") {
+				keys = append(keys, strings.TrimPrefix(value, "Bearer "))
+			}
+		}
+	}
+	return keys
+}
+
+// CommandEnv returns the environment without any variable that holds a key.
+func (c *Config) CommandEnv() []string {
+	names, secrets := c.KeyVariables(), c.Secrets()
+	return slices.DeleteFunc(append([]string{}, c.Env...), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return slices.Contains(names, name) || secrets.Redact(value) != value
+	})
+}

@@ -1,0 +1,220 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/kerf/kerf/internal/mcp"
+	"github.com/kerf/kerf/internal/text"
+)
+
+const maxFileSize = 1 << 20
+
+// Seconds is a length of time in a settings file.
+type Seconds float64
+
+// Duration converts s.
+func (s Seconds) Duration() time.Duration {
+	return time.Duration(min(float64(s), 1e9) * float64(time.Second))
+}
+
+// A Layer is the settings from one source.
+type Layer struct {
+	Origin string
+	Settings
+}
+
+// Config is the settings in force. Each pointer that has a default is set.
+type Config struct {
+	Settings
+	Env       Env
+	Dirs      Dirs
+	Endpoint  Endpoint
+	Untrusted []File // project files that were ignored
+
+	unknownKeys []string
+	origins     map[string]string // by key
+	keys        []string          // every key seen in a file, in force or not
+}
+
+// File is a settings file as it was read.
+type File struct{ Path, Content string }
+
+// Load merges, weakest first: defaults, the environment, the user's
+// files, the workspace's trusted files, and overrides. Its errors are UsageErrors.
+func Load(workspace string, env Env, overrides ...Layer) (*Config, error) {
+	dirs, err := env.Dirs()
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{Env: env, Dirs: dirs, origins: map[string]string{}}
+	if err := c.load(workspace, overrides); err != nil {
+		return nil, &UsageError{err}
+	}
+	return c, nil
+}
+
+func (c *Config) load(workspace string, overrides []Layer) error {
+	fromEnv, err := c.Env.layers()
+	if err != nil {
+		return err
+	}
+	layers := append([]Layer{{"default", defaults()}}, fromEnv...)
+	paths := []string{filepath.Join(c.Dirs.cognit(), "cognit.toml"), filepath.Join(c.Dirs.Config, "kerf.toml")}
+	userFiles := len(paths)
+	for _, dir := range slices.Compact([]string{ProjectRoot(workspace), workspace}) {
+		paths = append(paths, filepath.Join(dir, ".mcp.json"), filepath.Join(dir, "cognit.toml"), filepath.Join(dir, "kerf.toml"))
+	}
+	for i, path := range paths {
+		content, err := text.ReadFile(path, maxFileSize)
+		if errors.Is(err, fs.ErrNotExist) || slices.Contains(paths[:i], path) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		file := File{path, content}
+		settings, warnings, err := file.parse()
+		c.keys = append(c.keys, settings.literalKeys()...)
+		switch {
+		case i >= userFiles && !c.Dirs.trusts(file):
+			c.Untrusted = append(c.Untrusted, file)
+		case err != nil:
+			return err
+		default:
+			c.unknownKeys = append(c.unknownKeys, warnings...)
+			layers = append(layers, Layer{path, settings})
+		}
+	}
+	for _, layer := range append(layers, overrides...) {
+		if err := c.Apply(layer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ProjectRoot returns the root of the repository that holds dir, or else dir.
+func ProjectRoot(dir string) string {
+	for root := dir; ; root = filepath.Dir(root) {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			return root
+		}
+		if root == filepath.Dir(root) {
+			return dir
+		}
+	}
+}
+
+func (f File) parse() (s Settings, warnings []string, err error) {
+	if filepath.Ext(f.Path) == ".json" {
+		servers, err := mcp.ParseJSON(f.Content)
+		if err != nil {
+			return s, nil, fmt.Errorf("%s: %w", f.Path, err)
+		}
+		s.MCP = map[string]mcp.Server{}
+		for _, server := range servers {
+			s.MCP[server.Name] = server
+		}
+		return s, nil, nil
+	}
+	// Errors give a position and never the line itself, which may hold a key.
+	err = toml.NewDecoder(strings.NewReader(f.Content)).DisallowUnknownFields().Decode(&s)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		for _, key := range unknown.Errors {
+			line, _ := key.Position()
+			warnings = append(warnings, fmt.Sprintf("%s:%d: unknown key %s is ignored", f.Path, line, strings.Join(key.Key(), ".")))
+		}
+	} else if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := syntax.Position()
+		return s, nil, fmt.Errorf("%s:%d:%d: %s (correct line %d)", f.Path, line, column, strings.TrimPrefix(err.Error(), "toml: "), line)
+	} else if err != nil {
+		return s, nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return s, warnings, nil
+}
+
+// Apply puts a layer on top. Lists add up, a named table replaces its namesake, and the rest is replaced.
+func (c *Config) Apply(layer Layer) error {
+	if err := layer.normalize(); err != nil {
+		return fmt.Errorf("%s: %w", layer.Origin, err)
+	}
+	layer.anchorPaths(c.Dirs.Home)
+	into := reflect.ValueOf(&c.Settings).Elem()
+	for field, value := range reflect.ValueOf(layer.Settings).Fields() {
+		if value.IsZero() {
+			continue
+		}
+		target, key := into.FieldByIndex(field.Index), field.Tag.Get("toml")
+		switch {
+		case value.Kind() == reflect.Slice && target.Len() > 0:
+			target.Set(reflect.AppendSlice(target, value))
+			c.origins[key] += ", " + layer.Origin
+		case value.Kind() == reflect.Map:
+			if target.IsNil() {
+				target.Set(reflect.MakeMap(field.Type))
+			}
+			for name, table := range value.Seq2() {
+				target.SetMapIndex(name, table)
+				c.origins[key+"."+name.String()] = layer.Origin
+			}
+		default:
+			target.Set(value)
+			c.origins[key] = layer.Origin
+		}
+	}
+	return nil
+}
+
+// anchorPaths makes the layer's paths absolute: from its file's folder, or else from the current one.
+func (l *Layer) anchorPaths(home string) {
+	anchor := func(path *string) {
+		switch rest, inHome := strings.CutPrefix(filepath.ToSlash(*path)+"/", "~/"); {
+		case *path == "" || filepath.IsAbs(*path):
+		case inHome:
+			*path = filepath.Join(home, rest)
+		case filepath.IsAbs(l.Origin):
+			*path = filepath.Join(filepath.Dir(l.Origin), *path)
+		default:
+			if abs, err := filepath.Abs(*path); err == nil {
+				*path = abs
+			}
+		}
+	}
+	anchor(&l.SystemMD)
+	anchor(&l.DebugLog)
+	l.Mounts = slices.Clone(l.Mounts)
+	for i := range l.Mounts {
+		anchor(&l.Mounts[i])
+	}
+}
+
+// InForce is one setting, for display.
+type InForce struct{ Key, Value, Origin string }
+
+// List returns each setting that has a value. Tables are only named, since they may hold keys.
+func (c *Config) List() []InForce {
+	var list []InForce
+	for field, value := range reflect.ValueOf(c.Settings).Fields() {
+		key := field.Tag.Get("toml")
+		if value.IsZero() || value.Kind() == reflect.Map {
+			continue
+		}
+		list = append(list, InForce{key, fmt.Sprint(reflect.Indirect(value)), c.origins[key]})
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.origins)) {
+		if strings.Contains(key, ".") {
+			list = append(list, InForce{key, "(defined)", c.origins[key]})
+		}
+	}
+	return list
+}

@@ -1,0 +1,150 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kerf/kerf"
+)
+
+// File is a kerf.Journal on disk, with one writer at a time.
+type File struct {
+	path string
+
+	mu       sync.Mutex
+	contents Contents
+	file     *os.File // nil until the first Task
+	unlock   func()
+	size     int64  // of all that was acknowledged
+	pending  []byte // goes in front of the next write
+}
+
+// New returns an empty journal. Nothing is written until it is given
+// a Task, so a session in which the user says nothing leaves nothing behind.
+func New(path, id, workspace string) *File {
+	header := Header{Format: formatName, Version: version, ID: id, Workspace: workspace, Created: time.Now()}
+	line, _ := json.Marshal(header) // strings and a time always encode
+	return &File{path: path, contents: Contents{Header: header}, pending: append(line, '\n')}
+}
+
+// Open locks and loads an existing journal.
+func Open(path string) (*File, error) {
+	f := &File{path: path}
+	if err := f.open(0); err != nil {
+		return nil, err
+	}
+	var err error
+	if f.contents, err = Read(path); err == nil {
+		err = f.endTornLine()
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func (f *File) open(flags int) (err error) {
+	if f.unlock, err = lock(f.path); err != nil {
+		return err
+	}
+	if f.file, err = os.OpenFile(f.path, os.O_RDWR|flags, 0o600); err != nil {
+		f.unlock()
+	}
+	return err
+}
+
+// endTornLine keeps the next record off the line of a torn one.
+func (f *File) endTornLine() (err error) {
+	if f.size, err = f.file.Seek(0, io.SeekEnd); err != nil {
+		return err
+	}
+	var last [1]byte
+	if _, err = f.file.ReadAt(last[:], f.size-1); last[0] != '\n' {
+		f.pending = []byte("\n")
+	}
+	return err
+}
+
+// Contents returns the header and the entries, with the warnings from loading them.
+func (f *File) Contents() Contents {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	contents := f.contents
+	contents.Entries = slices.Clip(contents.Entries)
+	return contents
+}
+
+// Entries implements kerf.Journal.
+func (f *File) Entries() kerf.History { return f.Contents().Entries }
+
+// Append implements kerf.Journal, with one write and one fsync.
+func (f *File) Append(entries ...kerf.Entry) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	lines := bytes.NewBuffer(slices.Clip(f.pending))
+	encoder := json.NewEncoder(lines)
+	for _, entry := range entries {
+		if err := encoder.Encode(entry); err != nil {
+			return err
+		}
+	}
+	if f.file == nil && len(kerf.History(entries).Turn()) == 0 {
+		f.pending = lines.Bytes()
+	} else if err := f.write(lines.Bytes()); err != nil {
+		return err
+	}
+	f.contents.Entries = append(f.contents.Entries, entries...)
+	return nil
+}
+
+func (f *File) write(lines []byte) error {
+	if f.file == nil {
+		if err := f.open(os.O_CREATE | os.O_EXCL); err != nil {
+			return err
+		}
+		defer syncFolder(filepath.Dir(f.path))
+	}
+	_, err := f.file.WriteAt(lines, f.size)
+	if err == nil {
+		err = f.file.Sync()
+	}
+	if err != nil {
+		// Nothing acted on these bytes. Without them, a full disk can be cleared and the session go on.
+		return errors.Join(err, f.file.Truncate(f.size))
+	}
+	f.size, f.pending = f.size+int64(len(lines)), nil
+	return nil
+}
+
+// syncFolder makes a new file's name durable where the system can; Windows cannot, and need not.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_ = folder.Sync()
+		folder.Close()
+	}
+}
+
+// Stored reports whether the journal is on disk.
+func (f *File) Stored() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.size > 0
+}
+
+// Close releases the journal. Later appends fail.
+func (f *File) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.file == nil {
+		return nil
+	}
+	defer f.unlock()
+	return f.file.Close()
+}

@@ -1,0 +1,49 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Folder returns the folder beside a journal that holds the session's other files.
+func Folder(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+
+// lock makes this process the journal's only writer. The system
+// drops the lock when the process dies, so there is never a stale one.
+func lock(path string) (unlock func(), err error) {
+	folder := Folder(path)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	held := flock.New(filepath.Join(folder, "lock"))
+	holderPath := filepath.Join(folder, "holder") // apart, since Windows lets no one read a locked file
+	if locked, err := held.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		holder, _ := os.ReadFile(holderPath)
+		return nil, fmt.Errorf("session %s is in use by another Kerf (%s); close that one, or start a new session",
+			filepath.Base(folder), holder)
+	}
+	holder := fmt.Appendf(nil, "process %d, since %s", os.Getpid(), time.Now().Format(time.DateTime))
+	if err := os.WriteFile(holderPath, holder, 0o600); err != nil {
+		return nil, errors.Join(err, held.Unlock())
+	}
+	return sync.OnceFunc(func() { _ = held.Unlock() }), nil
+}
+
+// Remove deletes a journal and its folder, unless it is in use.
+func Remove(path string) error {
+	unlock, err := lock(path)
+	if err != nil {
+		return err
+	}
+	unlock() // Windows deletes no open file
+	return errors.Join(os.Remove(path), os.RemoveAll(Folder(path)))
+}

@@ -1,0 +1,88 @@
+package prompt
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/workspace"
+)
+
+// MaxFileSize limits an instruction file, and a file that replaces the base prompt.
+const MaxFileSize = 256 << 10
+
+// Instructions finds AGENTS.md files.
+type Instructions struct {
+	Workspace *workspace.Workspace
+	UserDir   string       // holds the user's own
+	Root      string       // the repository's, at or above the workspace
+	Warn      func(string) // told, each time, of a file that is skipped
+}
+
+// Standing returns the user's instructions, then those from the repository's root down to the workspace.
+func (in Instructions) Standing() Fact {
+	var parts []string
+	for _, dir := range append([]string{in.UserDir, in.Root}, below(in.Root, in.Workspace.Root())...) {
+		if part := in.read(dir); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return Fact{Topic: "instructions", Text: strings.Join(parts, "\n\n")}
+}
+
+// Nested returns the instructions of each subfolder in which the messages show work.
+func (in Instructions) Nested(messages []kerf.Message) []Fact {
+	var facts []Fact
+	root, seen := in.Workspace.Root(), map[string]bool{}
+	for _, message := range messages {
+		if message.Result == nil || !filepath.IsLocal(message.Result.Path) {
+			continue
+		}
+		for _, dir := range below(root, filepath.Dir(filepath.Join(root, message.Result.Path))) {
+			if !seen[dir] {
+				seen[dir] = true
+				facts = append(facts, Fact{fmt.Sprintf("instructions folder=%q", in.Workspace.Rel(dir)), in.read(dir)})
+			}
+		}
+	}
+	return facts
+}
+
+// below returns the folders under top, down to and including dir.
+func below(top, dir string) []string {
+	var dirs []string
+	for ; len(dir) > len(top); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// read returns a folder's AGENTS.md, or else its CLAUDE.md, under a heading.
+func (in Instructions) read(dir string) string {
+	for _, name := range []string{"AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD", "CLAUDE.md", "claude.md", "Claude.md", "CLAUDE.MD"} {
+		path := filepath.Join(dir, name)
+		if _, err := os.Stat(path); err != nil {
+			continue
+		}
+		// A cloned repository must not send the provider whatever file it links to.
+		if at, err := in.Workspace.Locate(path); dir != in.UserDir &&
+			(err != nil || at.Secret != "" || !at.Inside && !strings.EqualFold(filepath.Ext(at.Path), ".md")) {
+			in.Warn(path + " is skipped: it is ignored, or links to a file that may be private")
+			return ""
+		}
+		content, err := text.ReadFile(path, MaxFileSize)
+		if err != nil {
+			in.Warn("instructions are skipped: " + err.Error())
+		}
+		if content = strings.TrimSpace(content); content == "" {
+			return ""
+		}
+		return "From " + path + ":\n" + content
+	}
+	return ""
+}
