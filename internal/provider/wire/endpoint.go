@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"path"
 	"strings"
@@ -115,7 +116,7 @@ func (e *Endpoint) post(ctx context.Context, path string, body []byte, decoder D
 	in := &watchedReader{patience: e.Idle, timer: time.AfterFunc(e.Idle, func() { cancel(errStalled) })}
 	defer in.timer.Stop()
 
-	resp, err := e.do(ctx, http.MethodPost, path, bytes.NewReader(body))
+	resp, err := e.do(ctx, http.MethodPost, path, body)
 	if err == nil {
 		defer resp.Body.Close()
 		in.body = resp.Body
@@ -148,27 +149,34 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	return w.body.Read(p)
 }
 
-func (e *Endpoint) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
-	target := *e.Base
-	target.Path, target.RawPath = path, ""
-	req, err := http.NewRequestWithContext(ctx, method, target.String(), body)
-	if err != nil {
-		return nil, err
+// do sends a request. If a kept connection fails before any answer, the server had
+// closed it, as llama.cpp does just after a stream, and a new one is used instead.
+func (e *Endpoint) do(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	var kept atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { kept.Store(conn.Reused) }}
+	resp, err := e.send(httptrace.WithClientTrace(ctx, trace), method, path, body)
+	if err != nil && kept.Load() && ctx.Err() == nil {
+		e.Client.CloseIdleConnections()
+		resp, err = e.send(ctx, method, path, body)
 	}
-	req.Header = e.Header.Clone()
-	if req.Header.Get("Idempotency-Key") == "" {
-		// Never sent. It lets net/http move to a new connection when the server has just
-		// closed the kept one, as llama.cpp may after a stream.
-		req.Header["Idempotency-Key"] = nil
-	}
-	if host := req.Header.Get("Host"); host != "" {
-		req.Host = host
-	}
-	resp, err := e.Client.Do(req)
 	if err == nil && method == http.MethodPost {
 		e.reached.Store(true)
 	}
 	return resp, err
+}
+
+func (e *Endpoint) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	target := *e.Base
+	target.Path, target.RawPath = path, ""
+	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = e.Header.Clone()
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	return e.Client.Do(req)
 }
 
 // Get decodes the JSON at route into v. A route with a leading slash
