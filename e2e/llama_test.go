@@ -1,8 +1,9 @@
-package e2e_test
+package e2e
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -31,6 +32,32 @@ func TestLlama(t *testing.T) {
 		t.Run(string(protocol)+"/stream", func(t *testing.T) { llamaStreams(t, model) })
 		t.Run(string(protocol)+"/overflow", func(t *testing.T) { llamaOverflows(t, model) })
 		t.Run(string(protocol)+"/tool", func(t *testing.T) { llamaCallsTool(t, model) })
+		t.Run(string(protocol)+"/program", func(t *testing.T) { llamaRunsProgram(t, protocol, url) })
+	}
+}
+
+func llamaRunsProgram(t *testing.T, protocol provider.Protocol, url string) {
+	w := newWorld(t)
+	w.settings(fmt.Sprintf("[providers.llama]\ntype = %q\nbase_url = %q\n[models.default]\nprovider = 'llama'\nmodel = 'local'\nmax_tokens = 48\n", protocol, url))
+	w.write("notes.txt", "walnut\n")
+	w.write("~/prompt.md", "Use the tools.")
+	w.setenv("KERF_SYSTEM_MD", w.path("~/prompt.md"))
+
+	got := w.run("-p", "--json", "--max-steps", "3", "Read notes.txt").exits(0)
+	lines := strings.Split(strings.TrimSpace(got.stdout), "\n")
+	result := lines[len(lines)-1]
+	t.Log(result)
+	if !strings.Contains(result, "walnut") || !strings.Contains(result, `"cost_usd":null`) || strings.Contains(result, `"output":0`) {
+		t.Errorf("want the file's word, some usage and no cost:\n%s", got.stdout)
+	}
+	if !strings.Contains(got.stdout+got.stderr, fmt.Sprintf("window of %d tokens, too small", llamaWindow)) {
+		t.Errorf("no warning about the window:\n%s", got.stderr)
+	}
+
+	got = w.run("-p", strings.Repeat("many words ", llamaWindow)).exits(1)
+	t.Log(got.stderr)
+	if !strings.Contains(got.stderr, "does not fit") {
+		t.Error("the overflow is not explained")
 	}
 }
 
@@ -71,7 +98,7 @@ func llamaCallsTool(t *testing.T, model kerf.Model) {
 			return "walnut", nil
 		}),
 	}}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	reply, err := agent.Run(ctx, kerf.Input{Text: "Read notes.txt"})
 	t.Logf("read %q, usage %+v: %q", read, reply.Usage, reply.Text)
