@@ -80,12 +80,9 @@ func (a *Agent) step(ctx context.Context, history History) error {
 	if setup := a.withSetup(nil); len(setup) > 0 {
 		return a.Record(setup...)
 	}
-	req := history.Request()
-	if window := a.window(); isFull(req.Tokens, window) && !history.justCompacted() {
-		reason := fmt.Sprintf("the context holds about %d of %d tokens", req.Tokens, window)
-		if err := a.compact(ctx, compactOrder{reason: reason}); !errors.Is(err, errNothingToCompact) {
-			return err
-		}
+	req, window := history.Request(), a.window()
+	if isFull(req.Tokens, window) && slices.ContainsFunc(req.Messages, Message.isReply) && history.compactionsInARow() == 0 {
+		return a.compact(ctx, compactOrder{reason: fmt.Sprintf("the context holds about %d of %d tokens", req.Tokens, window)})
 	}
 	reply, err := a.generate(ctx, req, a.emit)
 	if err != nil {

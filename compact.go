@@ -10,8 +10,12 @@ import (
 	"github.com/kerf/kerf/internal/text"
 )
 
-// maxFutileCompactions is how many in a row may leave the context still full.
-const maxFutileCompactions = 3
+const (
+	// maxFutileCompactions is how many in a row may leave the context still full.
+	maxFutileCompactions = 3
+	// minGuessedWindow keeps one stray refusal of a short request from crippling a session.
+	minGuessedWindow = 8192
+)
 
 var errNothingToCompact = errors.New("there is nothing to compact yet")
 
@@ -33,14 +37,12 @@ type compactOrder struct {
 // overflowed learns the real window from a refusal, and compacts: first
 // as usual, and then, if that is refused too, keeping no recent steps.
 func (a *Agent) overflowed(ctx context.Context, req Request, refusal *ModelError) error {
-	history := a.history().Current()
-	again := history.justCompacted()
-	var err error
-	if !again || len(history.view().kept.steps()) > 0 {
-		if err := a.Record(Entry{Repair: &Repair{Window: cmp.Or(refusal.Window, req.Tokens)}}); err != nil {
+	if tried := a.history().Current().compactionsInARow(); tried < 2 {
+		window := cmp.Or(refusal.Window, max(req.Tokens, minGuessedWindow))
+		if err := a.Record(Entry{Repair: &Repair{Window: window}}); err != nil {
 			return err
 		}
-		err = a.compact(ctx, compactOrder{reason: "the provider refused the request as too long", keepNothing: again})
+		err := a.compact(ctx, compactOrder{reason: "the provider refused the request as too long", keepNothing: tried > 0})
 		if !errors.Is(err, errNothingToCompact) {
 			return err
 		}
@@ -52,11 +54,12 @@ func (a *Agent) overflowed(ctx context.Context, req Request, refusal *ModelError
 func (a *Agent) compact(ctx context.Context, order compactOrder) error {
 	history := a.history().Current()
 	v := history.view()
-	if len(v.kept.steps()) == 0 {
+	req := history.Request()
+	if len(req.Messages) <= 1 {
 		return errNothingToCompact
 	}
-	size := history.Request().Tokens
-	window := cmp.Or(a.window(), size)
+	size := req.Tokens
+	window := cmp.Or(a.window(), max(size, minGuessedWindow))
 	if !order.requested && history.futileCompactions(window) >= maxFutileCompactions {
 		return fmt.Errorf("%w: compaction no longer frees room in a window of %d tokens; use a model with a larger window",
 			ErrLimit, window)
@@ -91,50 +94,42 @@ func (a *Agent) compact(ctx context.Context, order compactOrder) error {
 	return a.Record(Entry{Compaction: &compaction})
 }
 
-// steps returns the index of each reply.
-func (h History) steps() []int {
-	var steps []int
-	for i, entry := range h {
-		if entry.Reply != nil {
-			steps = append(steps, i)
-		}
-	}
-	return steps
-}
-
-// cut chooses the recent steps that fit in budget tokens. If even the last step does
-// not fit, its results are clipped; if that is not enough, no step is kept.
+// cut chooses the recent steps that fit in budget tokens, leaving out at least the oldest.
+// If even the last step does not fit, its results are clipped; if that is not enough, it goes too.
 func (h History) cut(budget int) (keepFrom, clip int) {
+	const minClip = 200
 	keepFrom = h.LastSeq() + 1
+	oldest, newest := slices.IndexFunc(h, func(e Entry) bool { return e.Reply != nil }), h.last(isReply)
 	var all, results, count int
-	for i := len(h) - 1; i > 0; i-- { // the oldest entry always goes, so that something does
+	for i := len(h) - 1; i >= oldest && oldest >= 0; i-- {
 		entry := h[i]
-		tokens := entry.message().Tokens()
-		all += tokens
-		if entry.Result != nil {
+		all += entry.message().Tokens()
+		switch spare := (budget - all + results) * bytesPerToken; {
+		case entry.Result != nil:
 			results, count = results+len(entry.Result.Text)/bytesPerToken, count+1
-		}
-		if entry.Reply == nil && entry.Input == nil {
-			continue
-		}
-		if all <= budget {
+		case entry.Reply == nil && entry.Input == nil:
+		case all <= budget && i > oldest:
 			keepFrom = entry.Seq
-			continue
-		}
-		const minClip = 200
-		if spare := (budget - all + results) * bytesPerToken; entry.Reply != nil && count > 0 &&
-			spare/count >= minClip && len(h.from(keepFrom).steps()) == 0 {
+		case all > budget && i == newest && count > 0 && spare/count >= minClip:
 			return entry.Seq, spare / count
+		default:
+			return keepFrom, 0
 		}
-		break
 	}
 	return keepFrom, 0
 }
 
-// justCompacted reports whether nothing has been asked of the model since the last compaction.
-func (h History) justCompacted() bool {
-	i := h.last(func(e *Entry) bool { return e.Compaction != nil || e.Reply != nil })
-	return i >= 0 && h[i].Compaction != nil
+func isReply(e *Entry) bool { return e.Reply != nil }
+
+// compactionsInARow counts this turn's compactions since the model last replied.
+func (h History) compactionsInARow() int {
+	turn, n := h.Turn(), 0
+	for _, entry := range turn[turn.last(isReply)+1:] {
+		if entry.Compaction != nil {
+			n++
+		}
+	}
+	return n
 }
 
 // futileCompactions counts this turn's latest compactions after which the very next request was still full.

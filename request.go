@@ -140,6 +140,8 @@ func portable(name string, maxLength int) string {
 	return fmt.Sprintf("call_%.12x", sha256.Sum256([]byte(name)))
 }
 
+func (m Message) isReply() bool { return m.Reply != nil }
+
 func (m Message) hasOpaque() bool { return m.Reply != nil && len(m.Reply.Opaque) > 0 }
 
 func (m Message) hasImages() bool {
