@@ -22,7 +22,7 @@ type local struct {
 	env   []string
 	shell string
 	// confine, if set, adds a sandbox's rules to a request.
-	confine func(*supervisor.Request, *policy) error
+	confine func(context.Context, *supervisor.Request, *policy) error
 }
 
 func newLocal(l *launcher, env []string) *local {
@@ -33,7 +33,7 @@ func (l *local) start(ctx context.Context, c Command, p *policy) (*Process, erro
 	request := newRequest(shellArgv(l.shell, c.Script), slices.Concat(l.env, unattended(), c.Env, []string{"PWD=" + c.Dir}), c.Dir)
 	if l.confine != nil {
 		request.Env = mergeEnv(request.Env, p.env)
-		if err := l.confine(&request, p); err != nil {
+		if err := l.confine(ctx, &request, p); err != nil {
 			return nil, err
 		}
 	}

@@ -17,9 +17,8 @@ const (
 
 // Exit is how a command ended.
 type Exit struct {
-	Code int    // 128 plus the signal, if one ended it
-	Err  error  // the command was lost with its sandbox, and Code means nothing
-	Note string // for the model: what the sandbox undid afterwards
+	Code int   // 128 plus the signal, if one ended it
+	Err  error // the command was lost with its sandbox, and Code means nothing
 }
 
 // A Process is a command that has started. Its methods are safe for concurrent use.
@@ -28,21 +27,24 @@ type Process struct {
 	done   chan struct{}
 	exit   Exit
 	kill   func()
-	note   func() string // called once, after the exit
+	revert func() string
 }
 
 func newProcess(kill func()) *Process {
-	return &Process{exited: make(chan struct{}), done: make(chan struct{}), kill: kill, note: func() string { return "" }}
+	return &Process{exited: make(chan struct{}), done: make(chan struct{}), kill: kill, revert: func() string { return "" }}
 }
 
 // Wait returns once the command has exited and what it wrote has reached Output.
 // Children that it left in the background run on, and may write more.
 func (p *Process) Wait() Exit {
 	<-p.exited
-	exit := p.exit
-	exit.Note = p.note()
-	return exit
+	return p.exit
 }
+
+// Revert moves away protected files, such as kerf.toml, that have come into being since the
+// command started, and returns a note for the model if there were any. Call it after Wait, and
+// not for a command that ran in the background: by then such a file may be the user's.
+func (p *Process) Revert() string { return p.revert() }
 
 // Done is closed once nothing can write to Output any more. If the command
 // left no child behind, that is so before Wait returns.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kerf/kerf/internal/runner"
@@ -22,19 +23,21 @@ var errKilled = errors.New("killed")
 
 // A job is one command, in the foreground or not.
 type job struct {
-	id      string // once in the background
-	command runner.Command
-	output  *capture
-	started time.Time
-	timeout time.Duration
+	id         string // once in the background
+	command    runner.Command
+	output     *capture
+	started    time.Time
+	timeout    time.Duration
+	background atomic.Bool
 
 	life context.Context // its end kills the command
 	kill context.CancelCauseFunc
 
 	launched chan struct{} // closed when the command has started, or could not
-	exited   chan struct{} // closed when it has exited; the two below are then set
+	exited   chan struct{} // closed when it has exited; the three below are then set
 	exit     runner.Exit
 	startErr error
+	reverted string
 	done     chan struct{} // closed when the children that it left have gone too
 }
 
@@ -69,6 +72,9 @@ func (j *job) run(sandbox *runner.Sandbox, script chain, secrets secret.Set) {
 		launched()
 		spare := context.AfterFunc(j.life, process.Kill)
 		j.exit = process.Wait()
+		if !j.background.Load() {
+			j.reverted += process.Revert()
+		}
 		finish := func() {
 			select {
 			case <-process.Done():

@@ -139,6 +139,7 @@ func (s *Shell) keep(j *job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	j.id = fmt.Sprintf("%s-%d", s.prefix, len(s.jobs)+1)
+	j.background.Store(true)
 	s.jobs = append(s.jobs, j)
 }
 
@@ -173,10 +174,10 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 			out.ExitCode = &j.exit.Code
 		}
 		out.IsError = len(notes) > 0
-		notes = append(notes, j.exit.Note)
+		notes = append(notes, j.reverted)
 	}
 	if !j.command.Host {
-		notes = append(notes, s.sandbox.Explain(j.command.Script, output.String(), out.IsError))
+		notes = append(notes, s.sandbox.Explain(output.String(), out.IsError))
 	}
 	var trailer string
 	for _, note := range append(notes, note) {

@@ -1,0 +1,216 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// A view is the file system that commands see in the supervisor's mount namespace.
+// Three copies of the host's tree are stacked on /, and commands can reach only the top one.
+type view struct {
+	host int // untouched: the source of every bind
+	pins int // a mount here stops a rename above, without the EXDEV of a mount in the way
+	top  int // read-only but for binds
+
+	bound  map[Bind]mount
+	pinned map[Bind]mount
+}
+
+// A mount is held open, so that its id is not reused and it can be removed wherever it has moved.
+type mount struct {
+	fd int
+	id uint64
+}
+
+func newView() (*view, error) {
+	v := &view{bound: map[Bind]mount{}, pinned: map[Bind]mount{}}
+	var err error
+	if v.host, err = unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		return nil, err
+	}
+	if v.pins, err = clone(v.host, 0); err != nil {
+		return nil, err
+	}
+	if v.top, err = clone(v.host, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NODEV|unix.MOUNT_ATTR_NOSUID); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(attach(v.pins, v.host), attach(v.top, v.pins), unix.Fchdir(v.top), unix.Chroot(".")); err != nil {
+		return nil, fmt.Errorf("entering the new root: %w", err)
+	}
+	// Read-only, because root needs no capability to write /proc/sys.
+	if err := unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return nil, fmt.Errorf("mounting /proc: %w", err)
+	}
+	if err := v.makeDevices(); err != nil {
+		return nil, fmt.Errorf("making /dev: %w", err)
+	}
+	return v, raiseLoopback()
+}
+
+func (v *view) makeDevices() error {
+	if err := unix.Mount("tmpfs", "/dev", "tmpfs", unix.MS_NOSUID, "mode=755"); err != nil {
+		return err
+	}
+	for _, device := range harmlessDevices() {
+		if _, err := v.bind(v.top, Bind{Source: device, Target: device}, unix.MOUNT_ATTR_RDONLY); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		os.Mkdir("/dev/pts", 0o755), unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID, "newinstance,ptmxmode=666,mode=620"),
+		os.Mkdir("/dev/shm", 0o755), unix.Chmod("/dev/shm", 0o1777),
+		os.Symlink("pts/ptmx", "/dev/ptmx"), os.Symlink("/proc/self/fd", "/dev/fd"),
+		os.Symlink("fd/0", "/dev/stdin"), os.Symlink("fd/1", "/dev/stdout"), os.Symlink("fd/2", "/dev/stderr"),
+	)
+}
+
+func harmlessDevices() []string {
+	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+}
+
+// raiseLoopback brings up lo in a new network namespace, and leaves the host's alone.
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	lo, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	if err := unix.IoctlIfreq(fd, unix.SIOCGIFFLAGS, lo); err != nil || lo.Uint16()&unix.IFF_UP != 0 {
+		return err
+	}
+	lo.SetUint16(lo.Uint16() | unix.IFF_UP)
+	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo); err != nil && !errors.Is(err, unix.EPERM) {
+		return fmt.Errorf("raising loopback: %w", err)
+	}
+	return nil
+}
+
+// update makes the view match rules.
+func (v *view) update(rules Rules) error {
+	pins := make([]Bind, len(rules.Pins))
+	for i, path := range rules.Pins {
+		pins[i] = Bind{Source: path, Target: path}
+	}
+	return errors.Join(v.sync(v.top, v.bound, rules.Binds), v.sync(v.pins, v.pinned, pins))
+}
+
+// sync checks each bind every time, because a mount falls off a file that the host replaces.
+func (v *view) sync(tree int, have map[Bind]mount, want []Bind) error {
+	release := func(b Bind) {
+		_ = unix.Unmount("/proc/self/fd/"+strconv.Itoa(have[b].fd), unix.MNT_DETACH) // it may be off already
+		unix.Close(have[b].fd)
+		delete(have, b)
+	}
+	wanted := make(map[Bind]bool, len(want))
+	for _, b := range want {
+		wanted[b] = true
+	}
+	for b := range have {
+		if !wanted[b] {
+			release(b)
+		}
+	}
+	for _, b := range want {
+		if m, ok := have[b]; ok {
+			if mountID(tree, b.Target[1:]) == m.id {
+				continue
+			}
+			release(b)
+		}
+		attributes := uint64(unix.MOUNT_ATTR_NODEV | unix.MOUNT_ATTR_NOSUID)
+		if !b.Writable {
+			attributes |= unix.MOUNT_ATTR_RDONLY
+		}
+		fd, err := v.bind(tree, b, attributes)
+		if err != nil {
+			return fmt.Errorf("mounting %s: %w", b.Target, err)
+		}
+		if fd >= 0 {
+			have[b] = mount{fd, mountID(fd, "")}
+		}
+	}
+	return nil
+}
+
+// bind returns the new mount, or -1 if the path has gone from the host.
+func (v *view) bind(tree int, b Bind, attributes uint64) (int, error) {
+	source, err := openIn(v.host, b.Source)
+	if errors.Is(err, unix.ENOENT) && b.Source == b.Target {
+		return -1, nil
+	} else if err != nil {
+		return -1, err
+	}
+	defer unix.Close(source)
+	target, err := openIn(tree, b.Target)
+	if errors.Is(err, unix.ENOENT) {
+		if b.Source != b.Target {
+			return -1, nil
+		}
+		// The host has it and the view does not, so it lies in a private folder.
+		if err = makeLike(source, b.Target); err == nil {
+			target, err = openIn(tree, b.Target)
+		}
+	}
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(target)
+	fd, err := clone(source, attributes)
+	if err != nil {
+		return -1, err
+	}
+	if err := attach(fd, target); err != nil {
+		unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
+}
+
+func makeLike(source int, path string) error {
+	var stat unix.Stat_t
+	if err := unix.Fstat(source, &stat); err != nil {
+		return err
+	}
+	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		return os.MkdirAll(path, 0o755)
+	}
+	return unix.Mknod(path, unix.S_IFREG|0o600, 0)
+}
+
+// openIn follows no link, so a running command cannot redirect a mount.
+func openIn(tree int, path string) (int, error) {
+	return unix.Openat2(tree, path[1:], &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}
+
+func clone(source int, attributes uint64) (int, error) {
+	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	fd, err := unix.OpenTree(source, "", whole|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return -1, fmt.Errorf("open_tree: %w", err)
+	}
+	if err := unix.MountSetattr(fd, "", whole, &unix.MountAttr{Attr_set: attributes}); err != nil {
+		unix.Close(fd)
+		return -1, fmt.Errorf("mount_setattr: %w", err)
+	}
+	return fd, nil
+}
+
+func attach(mount, target int) error {
+	return unix.MoveMount(mount, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+}
+
+func mountID(dir int, path string) uint64 {
+	var stat unix.Statx_t
+	if unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MNT_ID, &stat) != nil {
+		return 0
+	}
+	return stat.Mnt_id
+}
