@@ -66,7 +66,10 @@ func TestALongTurnInASmallWindow(t *testing.T) {
 	agent := &kerf.Agent{
 		Model: model, Window: 4000, Tools: fill(each(2000)),
 		Archive: func(s string) (string, error) { archive.WriteString(s); return "/past.txt", nil },
-		Queued:  func(context.Context) (queued []kerf.Input, _ error) { queued, steering = steering, nil; return queued, nil },
+		Queued: func(context.Context) (queued []kerf.Input, _ error) {
+			queued, steering = steering, nil
+			return queued, nil
+		},
 	}
 	mustRun(t, agent, task(words))
 	if model.refused > 0 || model.summaries < 10 {

@@ -45,6 +45,8 @@ type Settings struct {
 	SearchEngine string `toml:"search_engine"`
 	SearchURL    string `toml:"search_url"`
 
+	MCPWait Seconds `toml:"mcp_wait"`
+
 	Providers map[string]Provider   `toml:"providers"`
 	Models    map[string]Model      `toml:"models"`
 	MCP       map[string]mcp.Server `toml:"mcp"`
@@ -93,7 +95,7 @@ func Efforts() []string { return []string{"low", "medium", "high", "xhigh", "max
 func defaults() Settings {
 	return Settings{
 		Effort: "max", Sandbox: "auto", DockerImage: "python:slim", SearchEngine: "duckduckgo",
-		Ask: new(false), SimpleShell: new(false), Web: new(true), BackgroundAfter: 120,
+		Ask: new(false), SimpleShell: new(false), Web: new(true), BackgroundAfter: 120, MCPWait: 10,
 		Retries: new(8), MaxSteps: new(0), MaxCost: new(0.0), Check: new(""), CheckRounds: new(3),
 	}
 }
@@ -113,7 +115,7 @@ func (s *Settings) normalize() error {
 		oneOf("search_engine", &s.SearchEngine, "duckduckgo", "searxng", "brave"),
 		notNegative("context_window", &s.ContextWindow), notNegative("max_tokens", &s.MaxTokens),
 		notNegative("idle_timeout", &s.IdleTimeout), notNegative("background_after", &s.BackgroundAfter),
-		notNegative("retries", s.Retries), notNegative("max_steps", s.MaxSteps),
+		notNegative("mcp_wait", &s.MCPWait), notNegative("retries", s.Retries), notNegative("max_steps", s.MaxSteps),
 		notNegative("max_cost", s.MaxCost), notNegative("check_rounds", s.CheckRounds),
 	}
 	for name, provider := range s.Providers {

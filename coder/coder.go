@@ -1,0 +1,132 @@
+package coder
+
+import (
+	"context"
+	"os"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/picture"
+	"github.com/kerf/kerf/internal/session"
+)
+
+// Options configures an Agent. The zero value gives what `kerf -p` would be in the current folder.
+type Options struct {
+	// Dir is the workspace. "" is the current folder.
+	Dir string
+	// Env stands in for the process's environment, if it is not nil:
+	// for keys, for HOME and so for settings and sessions, and for commands.
+	Env []string
+
+	// Model is named as for `kerf -m`.
+	Model string
+	// APIKey replaces the key of Model's provider, and BaseURL its address. With
+	// a BaseURL, a Model that names no provider is asked for over Chat Completions.
+	APIKey, BaseURL string
+	// Effort is low, medium, high, xhigh or max.
+	Effort string
+	// Client is a model of your own. Model is then only its name.
+	Client kerf.Model
+	// Window is the model's context window in tokens, if Kerf cannot know it.
+	Window int
+
+	// System replaces the base of the system prompt.
+	System string
+	// Tools are added to the built-in ones, and replace those of the same name. They need no approval.
+	Tools []kerf.Tool
+
+	// Sandbox is auto, os, docker or none.
+	Sandbox string
+	// Approve decides each call that needs the user's approval, one at a time;
+	// reason says why it does. If Approve is nil, those calls are refused.
+	Approve func(ctx context.Context, call kerf.Call, reason string) bool
+
+	// MaxSteps limits the requests of one Chat, and MaxCostUSD the cost of the whole
+	// session. Check is a command that must pass before Chat returns. Being stopped
+	// by any of them is an error that wraps kerf.ErrLimit.
+	MaxSteps   int
+	MaxCostUSD float64
+	Check      string
+
+	// Session is the id of a saved session to go on with.
+	Session string
+	// Journal stores the session in place of Kerf's own files. It may already hold one.
+	Journal kerf.Journal
+
+	// OnEvent receives events one at a time, from any goroutine. It must not call the Agent.
+	OnEvent func(kerf.Event)
+}
+
+// An Agent is one conversation with the coding agent. Agents share
+// nothing, so many may work at once; each runs one Chat at a time.
+type Agent struct{ session *session.Session }
+
+// New starts an Agent, which the caller must Close.
+func New(ctx context.Context, options Options) (*Agent, error) {
+	s, err := session.Open(ctx, options.session())
+	if err != nil {
+		return nil, err
+	}
+	return &Agent{s}, nil
+}
+
+func (o Options) session() session.Options {
+	s := session.Options{
+		Dir: o.Dir, Env: o.Env, Resume: o.Session, OnEvent: o.OnEvent,
+		Tools: o.Tools, Model: o.Client, Journal: o.Journal, System: o.System,
+		Flags: config.Settings{
+			Model: o.Model, Effort: o.Effort, ContextWindow: o.Window, Sandbox: o.Sandbox,
+			MaxSteps: ifSet(o.MaxSteps), MaxCost: ifSet(o.MaxCostUSD), Check: ifSet(o.Check),
+		},
+		Endpoint: config.Endpoint{APIKey: o.APIKey, BaseURL: o.BaseURL},
+	}
+	if o.Env == nil {
+		s.Env = os.Environ()
+	}
+	if o.Approve != nil {
+		s.Ask = func(ctx context.Context, q session.Question) (session.Answer, error) {
+			if q.Trust == nil && o.Approve(ctx, q.Call, q.Reason) {
+				return session.Answer{Choice: session.Yes}, nil
+			}
+			return session.Answer{Choice: session.No}, nil
+		}
+	}
+	return s
+}
+
+func ifSet[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+// Chat gives the agent a task, and returns its answer. The agent remembers earlier calls.
+// Cancelling ctx stops it at once, and leaves a conversation that Chat or Resume can go on with.
+func (a *Agent) Chat(ctx context.Context, task string, images ...kerf.Image) (string, error) {
+	prompt := session.Prompt{Data: task} // as data, a task from a stranger cannot attach a file with @
+	for _, given := range images {
+		image, err := picture.Decode(given.Data)
+		if err != nil {
+			return "", err
+		}
+		prompt.Images = append(prompt.Images, image)
+	}
+	outcome, err := a.session.Chat(ctx, prompt)
+	return outcome.Text, err
+}
+
+// Resume finishes the last Chat after a cancel, an error or a crash, and returns its answer.
+func (a *Agent) Resume(ctx context.Context) (string, error) {
+	outcome, err := a.session.Resume(ctx)
+	return outcome.Text, err
+}
+
+// Session returns the id for Options.Session and `kerf --session`.
+func (a *Agent) Session() string { return a.session.Status().ID }
+
+// History returns the session's entries. Their Spend method gives its tokens and cost.
+func (a *Agent) History() kerf.History { return a.session.History() }
+
+// Close ends every process that the Agent started. It waits for a running Chat.
+func (a *Agent) Close() error { return a.session.Close() }

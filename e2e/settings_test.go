@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/kerf/kerf/kerftest"
+)
+
+func TestWhichModelIsAskedFor(t *testing.T) {
+	t.Parallel()
+	const key = "=" + dummyKey
+	const mine = "[providers.mine]\ntype = 'OpenAI'\nbase_url = 'URL/v1'\n[models.default]\nprovider = 'mine'\nmodel = 'own-model'\n"
+	for name, test := range map[string]struct {
+		env, args     string
+		user, project string
+		want          string // the id that is sent, and a field that only its protocol has
+	}{
+		"the first key":          {env: "OPENAI_API_KEY" + key + " ANTHROPIC_API_KEY" + key, want: "claude-opus-4-7 system"},
+		"OpenAI's key":           {env: "OPENAI_API_KEY" + key + " OPENROUTER_API_KEY" + key, want: "gpt-5.5 input"},
+		"OpenRouter's key":       {env: "OPENROUTER_API_KEY" + key, want: "anthropic/claude-sonnet-4.6 messages"},
+		"an alias":               {env: "OPENAI_API_KEY" + key, args: "-m gpt", want: "gpt-5.5-pro input"},
+		"an older OpenAI id":     {env: "OPENAI_API_KEY" + key, args: "-m gpt-4o", want: "gpt-4o messages"},
+		"a local server":         {args: "-m ollama/qwen3:8b", want: "qwen3:8b messages"},
+		"API_BASE, verbatim":     {env: "API_BASE=URL/v1 API_KEY" + key + " MODEL=anthropic/claude-sonnet-4-5", want: "anthropic/claude-sonnet-4-5 messages"},
+		"another program's":      {env: "MODEL=theirs API_KEY=theirs THINKING=deep ANTHROPIC_API_KEY" + key, want: "claude-opus-4-7 system"},
+		"the prefix":             {env: "KERF_MODEL=haiku ANTHROPIC_API_KEY" + key, want: "claude-haiku-4-5 system"},
+		"user beats environment": {env: "KERF_MODEL=haiku", user: mine, want: "own-model messages"},
+		"project beats user":     {args: "--trust", user: "model = 'haiku'", project: mine, want: "own-model messages"},
+		"flag beats project":     {args: "--trust -m other-model", project: mine, want: "other-model messages"},
+		"an entry beats alias":   {args: "-m opus", user: strings.Replace(mine, "default", "opus", 1), want: "own-model messages"},
+		"as Windows saves it":    {user: "\uFEFF" + strings.ReplaceAll(mine, "\n", "\r\n\r\n"), want: "own-model messages"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, kerftest.Say("ok"))
+			local := strings.NewReplacer("=URL", "="+w.server.URL, "'URL", "'"+w.server.URL).Replace
+			w.env = append(w.env, strings.Fields("ANTHROPIC_API_KEY= OPENAI_API_KEY= OPENROUTER_API_KEY= "+local(test.env))...)
+			w.settings(local(test.user))
+			if test.project != "" {
+				w.write("cognit.toml", local(test.project))
+			}
+			w.run(append(strings.Fields(test.args), "-p", "go")...).exits(0)
+			var body map[string]json.RawMessage
+			w.must(json.Unmarshal(w.server.Bodies()[0], &body))
+			if id, field, _ := strings.Cut(test.want, " "); string(body["model"]) != quote(id) || body[field] == nil {
+				t.Errorf("asked for %s, with %s: %t", body["model"], field, body[field] != nil)
+			}
+		})
+	}
+}
+
+func TestTrustIsRememberedByContent(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("kerf.toml", "model = 'haiku'\n")
+	w.run("doctor").exits(0).prints("--trust", "claude-opus-4-7")
+	w.run("doctor", "--trust").exits(0).prints("claude-haiku-4-5")
+	wantNotIn(t, "doctor", w.run("doctor").prints("claude-haiku-4-5").stdout, "--trust")
+	w.write("kerf.toml", "model = 'sonnet'\n")
+	w.script(kerftest.Say("ok"))
+	w.run("-p", "go").exits(0).warns("kerf.toml is ignored", "--trust", "claude-opus-4-7")
+}
+
+func TestMistakesInSettings(t *testing.T) {
+	t.Parallel()
+	for content, want := range map[string]string{
+		"\n\nmodel = sonnet":               "kerf.toml:3",
+		"max_steps = 'ten'":                "kerf.toml:1",
+		"sandbox = 'jail'":                 "auto, os, docker, none",
+		"max_cost = -1":                    "max_cost",
+		"deny = ['run_shell(']":            "deny",
+		"[models.default]\nprovider = 'x'": "[providers.x]",
+		"[[hooks]]\ncommand = 'true'":      "when",
+		strings.Repeat("#\n", 1<<20):       "limit",
+	} {
+		w := newWorld(t)
+		w.settings(content)
+		w.run("-p", "go").exits(2).warns(want)
+	}
+	w := newWorld(t, kerftest.Say("ok"))
+	w.settings("modle = 'haiku'\neffort = 'LOW'")
+	w.run("-p", "go").exits(0).warns("kerf.toml:1: unknown key modle")
+	wantIn(t, "the request", string(w.server.Bodies()[0]), `"effort":"low"`)
+}
+
+func TestDoctorAndModels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.setenv("KERF_MAX_TOKENS", "999")
+	w.settings("effort = 'high'\n[models.cheap]\nprovider = 'ollama'\nmodel = 'tiny'\n")
+	flat := func(r ran) string { return strings.Join(strings.Fields(r.exits(0).stdout), " ") }
+	wantIn(t, "doctor", flat(w.run("doctor", "--net", "on")), "effort high "+w.path("~/.config/kerf/kerf.toml"),
+		"max_tokens 999 $KERF_MAX_TOKENS", "net on flag", "ANTHROPIC_API_KEY present", "GEMINI_API_KEY not set", "Sandbox")
+	wantIn(t, "models", flat(w.run("models")), "anthropic/claude-opus-4-7 opus 1000000 128000 5 25 0.5 6.25", "ollama/tiny cheap unknown")
+	w.run("completion", "bash").exits(0).prints("__start_kerf")
+	w.run("--version").exits(0).prints("kerf version ")
+}
+
+func TestInstructions(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Call("read_file", `{"path":"deep/er/x.txt"}`), kerftest.Call("read_file", `{"path":"deep/y.txt"}`), kerftest.Say("ok"))
+	w.must(os.Mkdir(w.path(".git"), 0o755))
+	for name, content := range map[string]string{
+		"~/.config/kerf/AGENTS.md": "rule 1", "AGENTS.md": "\uFEFFrule 2\r\n", "CLAUDE.md": "shadowed", "sub/CLAUDE.md": "rule 3",
+		"sub/deep/agents.md": "rule 4", "sub/deep/er/x.txt": "x", "sub/deep/y.txt": "y", "sub/other/AGENTS.md": "elsewhere",
+		"~/base.md": "You are a test.", "~/.ssh/id": "private",
+	} {
+		w.write(name, content)
+	}
+	w.must(os.Symlink(w.path("~/.ssh/id"), w.path("sub/deep/er/AGENTS.md")))
+	w.setenv("KERF_SYSTEM_MD", w.path("~/base.md"))
+	w.run("-p", "-C", "sub", "go").exits(0).warns("AGENTS.md is skipped")
+
+	system, last := w.request(0).System, -1
+	for n := 1; n <= 3; n++ {
+		at := strings.Index(system, fmt.Sprintf("\nrule %d\n", n))
+		if at <= last {
+			t.Errorf("rule %d is missing or out of order in:\n%s", n, system)
+		}
+		last = at
+	}
+	if !strings.HasPrefix(system, "You are a test.\n") || strings.Count(conversation(w.request(-1)), "rule 4") != 1 {
+		t.Errorf("system:\n%s\nconversation:\n%s", system, conversation(w.request(-1)))
+	}
+	wantIn(t, "the second request", conversation(w.request(1)), "rule 4")
+	wantNotIn(t, "the last request", system+conversation(w.request(-1)), "shadowed", "elsewhere", "private\n", "You are Kerf")
+}

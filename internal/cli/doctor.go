@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kerf/kerf/internal/session"
+)
+
+func (a *app) doctor(command *cobra.Command, _ []string) error {
+	options, err := a.options(command)
+	if err != nil {
+		return err
+	}
+	d, err := session.Diagnose(command.Context(), options)
+	if err != nil {
+		return err
+	}
+	c := d.Config
+	var settings, keys, model, sandbox, warnings [][]string
+	for _, setting := range c.List() {
+		settings = append(settings, []string{setting.Key, cmp.Or(c.Secrets().Redact(setting.Value), "(none)"), setting.Origin})
+	}
+	for _, name := range c.KeyVariables() {
+		state := "not set"
+		if c.Env.Get(name) != "" {
+			state = "present"
+		}
+		keys = append(keys, []string{name, state})
+	}
+	if d.ModelErr != nil {
+		model = [][]string{{"none", d.ModelErr.Error()}}
+	} else {
+		endpoint, _ := url.Parse(d.Choice.BaseURL) // one that does not parse is a ModelErr
+		model = [][]string{
+			{"model", d.Choice.Ref},
+			{"endpoint", fmt.Sprintf("%s (%s)", c.Secrets().Redact(endpoint.Redacted()), d.Model.Protocol)},
+			{"key", "none"},
+			{"window", fmt.Sprintf("%d tokens (%s), output up to %d", d.Model.Window, d.Model.WindowFrom, d.Model.MaxTokens)},
+			{"effort", cmp.Or(d.Model.Effort, "not sent")},
+			{"thinking", fmt.Sprint(d.Model.Thinking)},
+			{"price known", fmt.Sprint(d.Model.Priced)},
+		}
+		if d.Choice.APIKey != "" {
+			model[2][1] = "from " + d.Choice.KeyHint
+		}
+	}
+	if d.SandboxErr != nil {
+		sandbox = [][]string{{"cannot start", d.SandboxErr.Error()}}
+	} else {
+		sandbox = [][]string{{d.Sandbox.Kind, d.Sandbox.Summary}}
+	}
+	for _, gap := range d.Sandbox.Gaps {
+		sandbox = append(sandbox, []string{"not enforced", gap})
+	}
+	for _, warning := range d.Warnings {
+		warnings = append(warnings, []string{warning})
+	}
+
+	fmt.Printf("kerf %s, %s/%s\n", a.version, runtime.GOOS, runtime.GOARCH)
+	for _, section := range []struct {
+		title string
+		rows  [][]string
+	}{
+		{"Folders", [][]string{{"workspace", d.Workspace}, {"settings", c.Dirs.Config}, {"state", c.Dirs.State}}},
+		{"Settings", settings}, {"Keys", keys}, {"Model", model}, {"Sandbox", sandbox}, {"Warnings", warnings},
+	} {
+		if len(section.rows) == 0 {
+			continue
+		}
+		fmt.Printf("\n%s\n", section.title)
+		for i, row := range section.rows {
+			section.rows[i] = append([]string{""}, row...)
+		}
+		if err := printTable(section.rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"sync"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/session"
+)
+
+// jsonEvents writes the events of `kerf -p --json`. docs/automation.md lists them; scripts
+// rely on them, so they are spelt out here and only ever added to. A nil one writes nothing.
+type jsonEvents struct {
+	mu      sync.Mutex
+	encoder *json.Encoder
+}
+
+func newJSONEvents(w io.Writer) *jsonEvents { return &jsonEvents{encoder: json.NewEncoder(w)} }
+
+type (
+	sessionEvent struct {
+		Type      string `json:"type"`
+		Session   string `json:"session"`
+		Model     string `json:"model"`
+		Workspace string `json:"workspace"`
+		Sandbox   string `json:"sandbox"`
+	}
+	textEvent struct {
+		Type string `json:"type"`
+		ID   string `json:"id,omitempty"`
+		Text string `json:"text"`
+	}
+	replyEvent struct {
+		Type     string     `json:"type"`
+		Text     string     `json:"text"`
+		Thinking string     `json:"thinking"`
+		Usage    kerf.Usage `json:"usage"`
+		CostUSD  *float64   `json:"cost_usd"`
+	}
+	callEvent struct {
+		Type string          `json:"type"`
+		ID   string          `json:"id"`
+		Name string          `json:"name"`
+		Args json.RawMessage `json:"args"`
+	}
+	toolResultEvent struct {
+		Type     string `json:"type"`
+		ID       string `json:"id"`
+		Text     string `json:"text"`
+		IsError  bool   `json:"is_error"`
+		Diff     string `json:"diff,omitempty"`
+		ExitCode *int   `json:"exit_code,omitempty"`
+	}
+	retryEvent struct {
+		Type    string `json:"type"`
+		Reason  string `json:"reason"`
+		WaitMS  int64  `json:"wait_ms"`
+		Attempt int    `json:"attempt"`
+	}
+	resultEvent struct {
+		Type     string     `json:"type"`
+		Session  string     `json:"session"`
+		Text     string     `json:"text"`
+		Steps    int        `json:"steps"`
+		Usage    kerf.Usage `json:"usage"`
+		CostUSD  *float64   `json:"cost_usd"`
+		Error    *string    `json:"error"`
+		ExitCode int        `json:"exit_code"`
+	}
+)
+
+func (j *jsonEvents) session(s session.Status) {
+	j.write(sessionEvent{"session", s.ID, s.Model, s.Dir, s.Sandbox.Kind})
+}
+
+func (j *jsonEvents) event(event kerf.Event) {
+	switch e := event.(type) {
+	case kerf.TextDelta:
+		j.write(textEvent{Type: "text_delta", Text: e.Text})
+	case kerf.ThinkingDelta:
+		j.write(textEvent{Type: "thinking_delta", Text: e.Text})
+	case kerf.ToolDelta:
+		j.write(textEvent{"tool_output", e.CallID, e.Text})
+	case kerf.Retrying:
+		j.write(retryEvent{"retry", e.Reason, e.Wait.Milliseconds(), e.Attempt})
+	case kerf.Notice:
+		j.write(textEvent{Type: "notice", Text: e.Text})
+	case kerf.Entry:
+		j.entry(e)
+	}
+}
+
+func (j *jsonEvents) entry(e kerf.Entry) {
+	switch {
+	case e.Input != nil && e.Input.Kind == kerf.Background:
+		j.write(textEvent{Type: "feedback", Text: e.Input.Text})
+	case e.Reply != nil:
+		j.write(replyEvent{"reply", e.Reply.Text, e.Reply.Thinking, e.Reply.Usage, e.Reply.CostUSD})
+		for _, call := range e.Reply.Calls {
+			j.write(callEvent{"tool_call", call.ID, call.Name, call.Args})
+		}
+	case e.Result != nil:
+		r := e.Result
+		j.write(toolResultEvent{"tool_result", r.CallID, r.Text, r.IsError, r.Diff, r.ExitCode})
+	case e.Compaction != nil:
+		j.write(textEvent{Type: "compaction", Text: e.Compaction.Summary})
+	}
+}
+
+func (j *jsonEvents) result(id string, outcome session.Outcome, err error) {
+	spend := outcome.Spend
+	event := resultEvent{"result", id, outcome.Text, spend.Requests, spend.Usage, spend.CostUSD, nil, exitCode(err)}
+	if err != nil {
+		event.Error = new(err.Error())
+	}
+	j.write(event)
+}
+
+func (j *jsonEvents) write(event any) {
+	if j == nil {
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	_ = j.encoder.Encode(event) // the work goes on, and is recorded, whether or not anyone reads
+}

@@ -1,0 +1,120 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/skills"
+)
+
+// maxInlineData is how much piped data joins the task itself, which compaction keeps word for word.
+const maxInlineData = 16 << 10
+
+// A Prompt is a message from the user.
+type Prompt struct {
+	// Text may open with /NAME, to invoke a skill, and may attach
+	// files and folders as @path, @"path with spaces" or @path\ with\ spaces.
+	Text   string
+	Data   string // added to the text as it is: piped input, an editor's selection
+	Images []kerf.Image
+}
+
+// expand returns the user's message, followed by what it invokes and attaches.
+func (s *Session) expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
+	inputs := []kerf.Input{{Kind: kind, Text: p.Text, Images: slices.Clone(p.Images)}}
+	attach := func(text string) {
+		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "attachment", Text: text})
+	}
+	switch {
+	case strings.TrimSpace(p.Text+p.Data) == "" && len(p.Images) == 0:
+		return nil, errors.New("the message is empty")
+	case p.Text == "":
+		inputs[0].Text = p.Data
+	case len(p.Data) > maxInlineData:
+		attach(p.Data)
+	case p.Data != "":
+		inputs[0].Text += "\n\n" + p.Data
+	}
+	if skill, arguments := s.invoked(p.Text); skill != nil {
+		body, err := skill.Invoke(arguments)
+		if err != nil {
+			return nil, err
+		}
+		attach(body)
+	}
+	for _, path := range s.mentions(p.Text) {
+		out, err := s.read(ctx, path)
+		if err != nil {
+			s.notify(fmt.Sprintf("@%s is not attached: %v", path, err))
+			continue
+		}
+		inputs[0].Images = append(inputs[0].Images, out.Images...)
+		attach("The user attached " + path + ":\n" + out.Text)
+	}
+	for i := range inputs {
+		inputs[i].Text = strings.ToValidUTF8(s.secrets.Redact(inputs[i].Text), "\uFFFD")
+	}
+	return inputs, nil
+}
+
+func (s *Session) invoked(text string) (skill *skills.Skill, arguments string) {
+	if !strings.HasPrefix(text, "/") {
+		return nil, ""
+	}
+	word := strings.Fields(text)[0]
+	if i := slices.IndexFunc(s.skills, func(k skills.Skill) bool { return strings.EqualFold(k.Name, word[1:]) }); i >= 0 {
+		return &s.skills[i], strings.TrimSpace(text[len(word):])
+	}
+	return nil, ""
+}
+
+// mentions returns each existing path that follows an @ at the start of a word.
+func (s *Session) mentions(text string) []string {
+	if !strings.Contains(text, "@") {
+		return nil
+	}
+	var paths []string
+	for _, match := range regexp.MustCompile(`(?:^|[\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))`).FindAllStringSubmatch(text, -1) {
+		written := match[1] + strings.ReplaceAll(match[2], `\ `, " ")
+		for _, path := range []string{written, strings.TrimRight(written, `.,;:!?)'"`)} {
+			at, err := s.workspace.Locate(path)
+			if _, missing := os.Stat(at.Path); path != "" && err == nil && missing == nil {
+				if !slices.Contains(paths, path) {
+					paths = append(paths, path)
+				}
+				break
+			}
+		}
+	}
+	return paths
+}
+
+// read returns what the model would get if it read a file or listed a folder.
+func (s *Session) read(ctx context.Context, path string) (kerf.Output, error) {
+	at, err := s.workspace.Locate(path)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	if at.Secret != "" { // the @ may have come with pasted text
+		return kerf.Output{}, errors.New(at.Secret + "; ask the model to read it, and approve that")
+	}
+	call := kerf.Call{Name: "read_file"}
+	if info, err := os.Stat(at.Path); err == nil && info.IsDir() {
+		call.Name = "list_dir"
+	}
+	call.Args, _ = json.Marshal(struct {
+		Path string `json:"path"`
+	}{at.Path})
+	out, err := s.tools[slices.IndexFunc(s.tools, func(t kerf.Tool) bool { return t.Name == call.Name })].Run(ctx, call)
+	if err == nil && out.IsError {
+		err = errors.New(out.Text)
+	}
+	return out, err
+}

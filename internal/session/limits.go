@@ -1,0 +1,119 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kerf/kerf"
+)
+
+// limited stops a model before the request that would pass --max-steps or --max-cost.
+// Summaries and sub-agents use the same model, so they count.
+func (s *Session) limited(model kerf.Model) kerf.Model {
+	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
+		if err := s.checkCost(); err != nil {
+			return kerf.Reply{}, err
+		}
+		steps := &s.turn.steps // counted before the request, since sub-agents ask at once
+		if limit := int64(*s.config.MaxSteps); steps.Add(1) > limit && limit > 0 {
+			return kerf.Reply{}, fmt.Errorf("%w at the limit of %d steps (--max-steps)", kerf.ErrLimit, limit)
+		}
+		reply, err := model.Generate(ctx, req, emit)
+		if err != nil {
+			steps.Add(-1)
+		}
+		return reply, err
+	})
+}
+
+func (s *Session) checkCost() error {
+	limit := *s.config.MaxCost
+	if limit == 0 {
+		return nil
+	}
+	history, spent := s.History(), 0.0
+	for i, entry := range history {
+		if entry.Reply == nil && entry.Charge == nil {
+			continue
+		}
+		if cost := history[i : i+1].Spend().CostUSD; cost != nil {
+			spent += *cost
+		} else if i >= s.turn.start {
+			return fmt.Errorf("%w: the cost of a request is unknown, so --max-cost cannot be kept", kerf.ErrLimit)
+		}
+	}
+	if spent >= limit {
+		return fmt.Errorf("%w: the session has cost $%.4f, and its limit is $%g (--max-cost)", kerf.ErrLimit, spent, limit)
+	}
+	return nil
+}
+
+const (
+	nudgeAtRepeats = 3
+	stopAtRepeats  = 6
+	longestCycle   = 3 // steps
+
+	nudge = "You have made the same call, with the same result, three times. It will not change. " +
+		"Try something else, or say what is blocking you."
+)
+
+// watchForLoop nudges a model that repeats itself, and then stops it.
+func watchForLoop(history kerf.History) ([]kerf.Input, error) {
+	steps, told := recentSteps(history)
+	for cycle := 1; cycle <= longestCycle; cycle++ {
+		same := 0
+		for same+cycle < len(steps) && steps[same].equal(steps[same+cycle]) {
+			same++
+		}
+		switch {
+		case same >= cycle*(stopAtRepeats-1):
+			return nil, fmt.Errorf("%w in a loop: the model made the same %s call, with the same result, %d times",
+				kerf.ErrLimit, steps[0].calls[0].Name, stopAtRepeats)
+		case same == cycle*(nudgeAtRepeats-1) && !told:
+			return []kerf.Input{{Kind: kerf.Background, Topic: "loop", Text: nudge}}, nil
+		case same > cycle*(nudgeAtRepeats-1):
+			return nil, nil
+		}
+	}
+	return nil, nil
+}
+
+type step struct {
+	calls   []kerf.Call
+	results map[string]*kerf.Result
+}
+
+// recentSteps returns this run's latest steps, the newest first, back to the user's
+// last word or the last poll of a running job. told says that a nudge follows them.
+func recentSteps(history kerf.History) (steps []step, told bool) {
+	results := map[string]*kerf.Result{}
+	for _, entry := range slices.Backward(history) {
+		_, ended := noteOf[ending](entry)
+		switch {
+		case ended || len(steps) == longestCycle*stopAtRepeats || entry.Input != nil && entry.Input.Kind != kerf.Background:
+			return steps, told
+		case entry.Input != nil:
+			told = told || len(steps) == 0 && entry.Input.Topic == "loop"
+		case entry.Result != nil:
+			results[entry.Result.CallID] = entry.Result
+		case entry.Reply != nil:
+			polls := func(call kerf.Call) bool {
+				result := results[call.ID]
+				return result == nil || call.Name == "job" && result.ExitCode == nil && !result.IsError
+			}
+			if len(entry.Reply.Calls) == 0 || slices.ContainsFunc(entry.Reply.Calls, polls) {
+				return steps, told
+			}
+			steps = append(steps, step{entry.Reply.Calls, results})
+		}
+	}
+	return steps, told
+}
+
+func (s step) equal(other step) bool {
+	return slices.EqualFunc(s.calls, other.calls, func(a, b kerf.Call) bool {
+		return a.Name == b.Name && bytes.Equal(a.Args, b.Args) && s.results[a.ID].Text == other.results[b.ID].Text
+	})
+}

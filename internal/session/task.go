@@ -1,0 +1,98 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
+	"github.com/kerf/kerf/internal/prompt"
+	"github.com/kerf/kerf/internal/text"
+)
+
+const taskName = "task"
+
+type taskArgs struct {
+	Prompt string `json:"prompt"`
+}
+
+type callIDKey struct{}
+
+func (s *Session) taskTool() kerf.Tool {
+	tool := kerf.NewTool(taskName, "Have a read-only sub-agent research a broad question and return only its findings. "+
+		"It sees nothing but your prompt. Several run at once.", s.runTask)
+	tool.ReadOnly = true
+	run := tool.Run
+	tool.Run = func(ctx context.Context, call kerf.Call) (kerf.Output, error) {
+		return run(context.WithValue(ctx, callIDKey{}, call.ID), call)
+	}
+	return tool
+}
+
+// runTask runs a sub-agent. Its journal is named after the call, so when
+// a crash or a cancel has the call run again, the sub-agent goes on where it was.
+func (s *Session) runTask(ctx context.Context, args taskArgs) (string, error) {
+	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, ctx.Value(callIDKey{}), args.Prompt)))
+	file, err := s.taskJournal(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+
+	var charging error
+	child := kerf.Agent{
+		Model: s.agent.Model, ModelName: s.agent.ModelName, Window: s.Status().Window, Retries: s.agent.Retries,
+		System: prompt.System(prompt.SubAgent, s.facts()), Journal: file, Approve: s.approve, Archive: s.archive,
+		Queued: func(context.Context) ([]kerf.Input, error) {
+			if charging != nil {
+				return nil, charging
+			}
+			return watchForLoop(file.Entries())
+		},
+		OnEvent: func(event kerf.Event) {
+			switch e := event.(type) {
+			case kerf.Running:
+				kerf.Progress(ctx, e.Call.Name+" "+text.Line(string(e.Call.Args), 100)+"\n")
+			case kerf.Retrying:
+				kerf.Progress(ctx, "retrying: "+e.Reason+"\n")
+			case kerf.Entry:
+				if e.Reply != nil {
+					e.Charge = &e.Reply.Charge
+				}
+				if e.Charge != nil {
+					charging = errors.Join(charging, s.agent.Record(kerf.Entry{Charge: e.Charge}))
+				}
+			}
+		},
+	}
+	for _, tool := range s.tools { // not MCP's: only their servers say that they only read
+		if tool.ReadOnly && tool.Name != taskName {
+			child.Tools = append(child.Tools, s.equip(tool))
+		}
+	}
+	var inputs []kerf.Input
+	if len(file.Entries().Turn()) == 0 {
+		inputs = []kerf.Input{{Text: args.Prompt}}
+	}
+	reply, err := child.Run(ctx, inputs...)
+	return reply.Text, err
+}
+
+func (s *Session) taskJournal(name string) (*journal.File, error) {
+	path := filepath.Join(s.folder, "tasks", name+".journal")
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		file, err := journal.Open(path)
+		if !errors.Is(err, journal.ErrNotJournal) {
+			return file, err
+		}
+		if err := os.Remove(path); err != nil { // it was killed inside its first write
+			return nil, err
+		}
+	}
+	return journal.New(path, name, s.workspace.Root()), nil
+}

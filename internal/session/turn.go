@@ -1,0 +1,213 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/prompt"
+	"github.com/kerf/kerf/internal/snapshot"
+)
+
+// ErrRefused reports that the provider would not let the model answer.
+var ErrRefused = errors.New("the provider refused to answer; reword the task, or try another model")
+
+// Outcome is what one run of a turn came to, whether or not it ended well.
+type Outcome struct {
+	Text    string            // the answer, if there is one
+	Spend   kerf.Spend        // of this run
+	Changes []snapshot.Change // to files, by this run
+}
+
+// turn is the state of the work in progress.
+type turn struct {
+	start    int // the length of the history when it began
+	steps    atomic.Int64
+	files    *tracker
+	check    string
+	rounds   int  // of feedback from the check and from hooks
+	finished bool // it had ended well before this run
+}
+
+// Chat starts a turn, and returns when it ends. After an error or a cancel, Resume goes on with it.
+func (s *Session) Chat(ctx context.Context, p Prompt) (outcome Outcome, err error) {
+	err = s.exclusive(func() error {
+		inputs, err := s.expand(ctx, p, kerf.Task)
+		if err == nil {
+			outcome, err = s.run(ctx, &turn{check: *s.config.Check}, inputs)
+		}
+		return err
+	})
+	return outcome, err
+}
+
+// Resume finishes the last turn. If it is finished, Resume gives its answer again, after any check.
+func (s *Session) Resume(ctx context.Context) (outcome Outcome, err error) {
+	err = s.exclusive(func() error {
+		last := s.History().Current().Turn()
+		if len(last) == 0 {
+			return errors.New("this session has no turn to finish; give a prompt")
+		}
+		t := &turn{check: *s.config.Check, finished: s.LastTurn() == Finished}
+		switch was, _ := lastNote[kept](s.History()); {
+		case t.finished && t.check == "":
+			outcome = Outcome{Text: lastAnswer(last), Spend: kerf.History{}.Spend()}
+			return nil
+		case !t.finished:
+			if s.options.Flags.Check == nil {
+				t.check = cmp.Or(t.check, was.Check)
+			}
+			if was.Plan && !s.options.Yolo {
+				s.SetPlan(true)
+			}
+		}
+		outcome, err = s.run(ctx, t, nil)
+		return err
+	})
+	return outcome, err
+}
+
+func lastAnswer(turn kerf.History) string {
+	for _, entry := range slices.Backward(turn) {
+		if entry.Reply != nil {
+			return entry.Reply.Text
+		}
+	}
+	return ""
+}
+
+// TurnState is how far the last turn got.
+type TurnState int
+
+// The states of the last turn.
+const (
+	Finished   TurnState = iota // or there is none
+	Cancelled                   // by the user, who may not want it to go on
+	Unfinished                  // by a crash, a signal, a failure or a limit
+)
+
+// ErrInterrupted, as the cause of a cancelled context, marks a turn as Unfinished rather than Cancelled.
+var ErrInterrupted = errors.New("interrupted")
+
+// LastTurn says how far the last turn got.
+func (s *Session) LastTurn() TurnState {
+	for _, entry := range slices.Backward(s.History().Current().Turn()) {
+		end, ended := noteOf[ending](entry)
+		switch {
+		case end.How == endedDone:
+			return Finished
+		case end.How == endedCancelled:
+			return Cancelled
+		case ended || entry.Reply != nil || isTask(entry) || entry.Input != nil && entry.Input.Topic == topicCheck:
+			return Unfinished
+		}
+	}
+	return Finished
+}
+
+func (s *Session) run(ctx context.Context, t *turn, inputs []kerf.Input) (Outcome, error) {
+	t.start, t.files = len(s.History()), s.track(ctx, len(inputs) == 0)
+	s.turn = t
+	s.prepare(ctx)
+	var reply kerf.Reply
+	err := s.keep(func(k *kept) { k.Plan, k.Check = s.policy.Plan, t.check })
+	if err == nil {
+		reply, err = s.agent.Run(ctx, inputs...)
+	}
+	end := ending{endedDone}
+	switch {
+	case err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted):
+		end.How = endedCancelled
+	case err != nil:
+		end.How = endedStopped
+	case reply.Stop == kerf.StopLength:
+		err = fmt.Errorf("%w: the answer reached the model's output limit; ask it to go on, or raise max_tokens", kerf.ErrLimit)
+	case reply.Stop == kerf.StopRefusal:
+		err = ErrRefused
+	case reply.Text == "":
+		s.notify("The model ended its turn without an answer.")
+	}
+	changes, notes := t.files.finish(context.WithoutCancel(ctx))
+	err = cmp.Or(err, s.agent.Record(append(notes, noteEntry(end))...))
+	return Outcome{Text: reply.Text, Spend: s.History()[t.start:].Spend(), Changes: changes}, err
+}
+
+// prepare gives the agent its prompt and tools as they are now. Only the
+// first turn waits for MCP servers; slower ones join at a later turn.
+func (s *Session) prepare(ctx context.Context) {
+	if !s.mcpWaited {
+		s.mcpWaited = true
+		patience, cancel := context.WithTimeout(ctx, s.config.MCPWait.Duration())
+		s.mcp.Wait(patience)
+		cancel()
+		for _, server := range s.mcp.Status() {
+			if server.State == "starting" {
+				s.notify("MCP server " + server.Name + " is slow to start; going on without it until it is ready.")
+			}
+		}
+	}
+	s.agent.System, s.agent.Tools = prompt.System(s.base, s.facts()), nil
+	for _, tool := range slices.Concat(s.tools, s.mcp.Tools()) {
+		s.agent.Tools = append(s.agent.Tools, s.equip(tool))
+	}
+}
+
+// Steer queues a message, which the running turn takes at its next step.
+func (s *Session) Steer(ctx context.Context, p Prompt) error {
+	inputs, err := s.expand(ctx, p, kerf.Steering)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = append(s.queue, inputs...)
+	return err
+}
+
+// Unsteer takes back what Steer queued too late for a turn to take. Call it when a turn ends.
+func (s *Session) Unsteer() []Prompt {
+	var prompts []Prompt
+	for _, input := range s.takeQueue() {
+		if input.Kind == kerf.Steering {
+			prompts = append(prompts, Prompt{Text: input.Text, Images: input.Images})
+		}
+	}
+	return prompts
+}
+
+func (s *Session) takeQueue() []kerf.Input {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	queue := s.queue
+	s.queue = nil
+	return queue
+}
+
+// queued is asked before each request.
+func (s *Session) queued(context.Context) ([]kerf.Input, error) {
+	if steering := s.takeQueue(); len(steering) > 0 {
+		return steering, nil
+	}
+	nudge, err := watchForLoop(s.History().Current())
+	if err != nil {
+		return nil, err
+	}
+	return append(s.news(), nudge...), nil
+}
+
+// answered is asked when the model says that it is done.
+func (s *Session) answered(ctx context.Context) ([]kerf.Input, error) {
+	if steering := s.takeQueue(); len(steering) > 0 {
+		return steering, nil
+	}
+	return s.verify(ctx)
+}
+
+// Compact summarises the conversation now, giving weight to focus if it is not empty.
+func (s *Session) Compact(ctx context.Context, focus string) error {
+	return s.exclusive(func() error {
+		s.turn = &turn{start: len(s.History())}
+		return s.agent.Compact(ctx, focus)
+	})
+}
