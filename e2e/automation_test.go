@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/kerftest"
 )
 
@@ -49,7 +51,9 @@ func TestPollingAJobIsNotALoop(t *testing.T) {
 	t.Parallel()
 	steps := []kerftest.Step{kerftest.Call("run_shell", `{"command":"sleep 300","background":true}`)}
 	for range 8 {
-		steps = append(steps, kerftest.Call("job", `{"id":"1"}`))
+		steps = append(steps, func(req kerf.Request) (kerf.Reply, error) {
+			return kerftest.Call("job", `{"id":"`+regexp.MustCompile(`\w{4}-1\b`).FindString(conversation(req))+`"}`)(req)
+		})
 	}
 	w := newWorld(t, append(steps, kerftest.Say("ok"))...)
 	w.run("-p", "go").exits(0)
