@@ -1,0 +1,97 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const patience = 10 * time.Minute
+
+// A turn is what one unattended run measured.
+type turn struct {
+	start, total time.Duration // to the first request, and to the exit
+	gaps         []time.Duration
+	peakMiB      float64
+	promptBytes  int
+	log          string
+}
+
+// run has the agent make calls. It fails unless the last request holds proof, which only a call that really ran gives.
+func (b *bench) run(a agent, at place, calls []call, proof string, args ...string) (turn, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	s := newServer(calls)
+	defer s.Close()
+	cmd, err := b.command(ctx, a, at, s.URL, append(args, a.unattended...)...)
+	if err != nil {
+		return turn{}, err
+	}
+	var t turn
+	var log bytes.Buffer
+	pid := make(chan int, 1)
+	cmd.Stdout, cmd.Stderr = &log, &log
+	s.atLast = func() { t.peakMiB = peakMiB(<-pid); pid <- 0 }
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		return turn{}, err
+	}
+	pid <- cmd.Process.Pid
+	err = cmd.Wait()
+	t.total = time.Since(began)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || s.requests != len(calls)+1 || !bytes.Contains(s.closing, []byte(proof)) {
+		return turn{}, fmt.Errorf("%s made %d of %d requests, or the last lacks %q (exit: %w)\n%s", a.name, s.requests, len(calls)+1, proof, err, &log)
+	}
+	t.start, t.gaps, t.log = s.first.Sub(began), s.gaps, log.String()
+	t.promptBytes, err = s.promptBytes()
+	return t, err
+}
+
+// echoes runs steps shell commands in a new place.
+func (b *bench) echoes(a agent, steps int) (turn, error) {
+	at, err := newPlace()
+	if err != nil {
+		return turn{}, err
+	}
+	defer at.remove()
+	calls := make([]call, steps)
+	for i := range calls {
+		calls[i] = call{a.shellTool, fmt.Sprintf(`{"command":"echo step'-'%d"}`, i+1)}
+	}
+	return b.run(a, at, calls, "step-"+strconv.Itoa(steps))
+}
+
+// peakMiB adds up the peak resident memory of a process and of all its descendants.
+// Pages that they share count once for each.
+func peakMiB(pid int) float64 {
+	var total float64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that has gone holds nothing
+	if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
+		kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+		total = kib / 1024
+	}
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			pid, _ := strconv.Atoi(child)
+			total += peakMiB(pid)
+		}
+	}
+	return total
+}
+
+func (t turn) startMs() float64 { return milliseconds(t.start) }
+func (t turn) totalMs() float64 { return milliseconds(t.total) }
+func (t turn) stepMs() float64  { return median(t.gaps, milliseconds) }
+func (t turn) peak() float64    { return t.peakMiB }
