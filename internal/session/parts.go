@@ -70,10 +70,10 @@ func (s *Session) Mount(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.workspace.Mount(at.Path); err != nil {
+	if err := s.sandbox.Mount(ctx, at.Path); err != nil { // first, since it refuses more
 		return err
 	}
-	if err := s.sandbox.Mount(ctx, at.Path); err != nil {
+	if err := s.workspace.Mount(at.Path); err != nil {
 		return err
 	}
 	return s.keep(func(k *kept) { k.Mounts = s.workspace.Mounts() })
