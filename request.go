@@ -94,7 +94,7 @@ func (v view) input(entry Entry) *Input {
 
 func (v view) reply(entry Entry) *Reply {
 	foreign := entry.Reply.Model != v.setup.Model
-	if entry.Seq > v.lastBreak && !foreign {
+	if !foreign && (entry.Seq > v.lastBreak || entry.Reply.Opaque == nil) {
 		return entry.Reply
 	}
 	reply := *entry.Reply
@@ -116,6 +116,9 @@ func (v view) result(after History, callID, shownID string) *Result {
 		return &Result{CallID: shownID, Output: failed(outcomeUnknown)}
 	case entry == nil:
 		return &Result{CallID: shownID, Output: failed(neverFinished)}
+	}
+	if shownID == callID && entry.Seq > max(v.compactedAt, v.imagesFrom) && strings.TrimSpace(entry.Result.Text) != "" {
+		return entry.Result // most need no change, and so no copy
 	}
 	result := *entry.Result
 	result.CallID = shownID

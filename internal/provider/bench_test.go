@@ -35,23 +35,23 @@ func BenchmarkEncode(b *testing.B) {
 		{"responses", new(responses.Model), new(responsessdk.ResponseNewParams)},
 		{"chat", new(chat.Model), nil},
 	} {
-		measure := func(name string, body func() any) {
+		measure := func(name string, encode func() ([]byte, error)) {
 			b.Run(name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, err := wire.Marshal(body()); err != nil {
+					if _, err := encode(); err != nil {
 						b.Fatal(err)
 					}
 				}
 			})
 		}
-		measure(c.name, func() any { return c.model.Encode(req) })
+		measure(c.name, func() ([]byte, error) { return c.model.Encode(req) })
 		if c.sdk != nil {
-			encoded, _ := wire.Marshal(c.model.Encode(req))
+			encoded, _ := c.model.Encode(req)
 			if err := json.Unmarshal(encoded, c.sdk); err != nil {
 				b.Fatal(err)
 			}
-			measure(c.name+"-sdk", func() any { return c.sdk })
+			measure(c.name+"-sdk", func() ([]byte, error) { return wire.Marshal(c.sdk) })
 		}
 	}
 }

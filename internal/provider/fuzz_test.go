@@ -14,7 +14,9 @@ import (
 	"github.com/kerf/kerf/internal/provider/wire"
 )
 
-type encoder interface{ Encode(kerf.Request) any }
+type encoder interface {
+	Encode(kerf.Request) ([]byte, error)
+}
 
 // fuzzDecoder checks that no stream panics, that how it is cut into reads does not
 // matter, and that whatever was decoded can be sent back.
@@ -43,7 +45,7 @@ func fuzzDecoder(f *testing.F, protocol provider.Protocol, newDecoder func(func(
 		for i := range reply.Calls {
 			reply.Calls[i].Args = json.RawMessage("{}")
 		}
-		if _, err := wire.Marshal(model.Encode(kerf.Request{Messages: []kerf.Message{hello.Messages[0], {Reply: &reply}, hello.Messages[0]}})); err != nil {
+		if body, err := model.Encode(kerf.Request{Messages: []kerf.Message{hello.Messages[0], {Reply: &reply}, hello.Messages[0]}}); err != nil || !json.Valid(body) {
 			t.Fatal(err)
 		}
 	})

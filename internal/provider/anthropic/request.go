@@ -20,11 +20,13 @@ type Model struct {
 	Thinking string // the thinking type to send, or ""
 	// BudgetEffort sizes the budget of thinking type "enabled". The models that need one refuse Effort.
 	BudgetEffort string
+
+	backlog wire.Backlog
 }
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	return m.Endpoint.Generate(ctx, "messages", req, m.Encode(req), NewDecoder(emit))
+	return m.Endpoint.Generate(ctx, "messages", req, m.Encode, NewDecoder(emit))
 }
 
 type request struct {
@@ -35,9 +37,8 @@ type request struct {
 	Output    struct {
 		Effort string `json:"effort"`
 	} `json:"output_config,omitzero"`
-	Tools    []tool    `json:"tools,omitempty"`
-	System   []block   `json:"system,omitempty"`
-	Messages []message `json:"messages"`
+	Tools  []tool  `json:"tools,omitempty"`
+	System []block `json:"system,omitempty"`
 }
 
 type thinking struct {
@@ -81,7 +82,7 @@ type source struct {
 }
 
 // Encode returns the body to send for req.
-func (m *Model) Encode(req kerf.Request) any {
+func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	body := &request{Model: m.Model, MaxTokens: m.OutputLimit(req), Stream: true, System: content(req.System, nil)}
 	body.Output.Effort, body.Thinking.Type = m.Effort, m.Thinking
 	switch m.Thinking {
@@ -95,36 +96,46 @@ func (m *Model) Encode(req kerf.Request) any {
 	for _, spec := range req.Tools {
 		body.Tools = append(body.Tools, tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
 	}
-	body.Messages = make([]message, 0, len(req.Messages))
-	for _, item := range req.Messages {
+	older, recent, err := wire.Split(&m.backlog, req, convert)
+	if err != nil {
+		return nil, err
+	}
+	last := convert(recent)
+	if wire.WorthCaching(req) {
+		body.markCache(last)
+	}
+	return wire.Body(body, "messages", nil, older, last)
+}
+
+func convert(items []kerf.Message) []message {
+	var messages []message
+	for _, item := range items {
 		switch {
 		case item.Input != nil:
-			body.add("user", content(item.Input.Text, item.Input.Images))
+			messages = add(messages, "user", content(item.Input.Text, item.Input.Images))
 		case item.Reply != nil:
-			body.add("assistant", replay(item.Reply))
+			messages = add(messages, "assistant", replay(item.Reply))
 		case item.Result != nil:
 			r := item.Result
-			body.add("user", []block{{Type: "tool_result", ToolUseID: wire.Identifier(r.CallID), Content: content(r.Text, r.Images), IsError: r.IsError}})
+			messages = add(messages, "user", []block{{Type: "tool_result", ToolUseID: wire.Identifier(r.CallID), Content: content(r.Text, r.Images), IsError: r.IsError}})
 		}
 	}
-	if wire.WorthCaching(req) {
-		body.markCache()
-	}
-	return body
+	return messages
 }
 
 // add merges neighbours of one role, so that all of a reply's results are in the next message.
-func (r *request) add(role string, blocks []block) {
-	if n := len(r.Messages); n > 0 && r.Messages[n-1].Role == role {
-		r.Messages[n-1].Content = append(r.Messages[n-1].Content, blocks...)
+func add(messages []message, role string, blocks []block) []message {
+	if n := len(messages); n > 0 && messages[n-1].Role == role {
+		messages[n-1].Content = append(messages[n-1].Content, blocks...)
 	} else if len(blocks) > 0 {
-		r.Messages = append(r.Messages, message{role, blocks})
+		messages = append(messages, message{role, blocks})
 	}
+	return messages
 }
 
 // markCache uses the four marks allowed: tools, system, the end of this request, and the end
 // of the one before, which the service would not find by itself after a reply of many blocks.
-func (r *request) markCache() {
+func (r *request) markCache(messages []message) {
 	if n := len(r.Tools); n > 0 {
 		r.Tools[n-1].Cache = true
 	}
@@ -132,7 +143,7 @@ func (r *request) markCache() {
 		r.System[0].Cache = true
 	}
 	left := 2
-	for _, m := range slices.Backward(r.Messages) {
+	for _, m := range slices.Backward(messages) {
 		if m.Role == "user" {
 			m.Content[len(m.Content)-1].Cache = true
 			if left--; left == 0 {

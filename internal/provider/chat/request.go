@@ -19,11 +19,13 @@ type Model struct {
 	Thinking *bool // nil leaves it to the server
 	// BudgetEffort, if set, sizes the thinking budget of a model that takes no Effort.
 	BudgetEffort string
+
+	backlog wire.Backlog
 }
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	return m.Endpoint.Generate(ctx, "chat/completions", req, m.Encode(req), NewDecoder(emit))
+	return m.Endpoint.Generate(ctx, "chat/completions", req, m.Encode, NewDecoder(emit))
 }
 
 type request struct {
@@ -33,8 +35,7 @@ type request struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 	settings
-	Tools    []tool    `json:"tools,omitempty"`
-	Messages []message `json:"messages"`
+	Tools []tool `json:"tools,omitempty"`
 }
 
 type tool struct {
@@ -83,67 +84,82 @@ type toolCall struct {
 }
 
 // Encode returns the body to send for req.
-func (m *Model) Encode(req kerf.Request) any {
+func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	body := &request{Model: m.Model, Stream: true, settings: m.settings(m.OutputLimit(req))}
 	body.StreamOptions.IncludeUsage = true
 	for _, spec := range req.Tools {
 		body.Tools = append(body.Tools, tool{"function", functionSpec{spec.Name, spec.Description, spec.Schema}})
 	}
-	body.Messages = make([]message, 0, len(req.Messages)+1)
-	if !wire.Blank(req.System) {
-		body.Messages = append(body.Messages, message{Role: "system", text: req.System})
+	convert := func(items []kerf.Message) []message { return m.convert(items, len(req.Tools) > 0) }
+	older, recent, err := wire.Split(&m.backlog, req, convert)
+	if err != nil {
+		return nil, err
 	}
+	marks := m.Dialect.CacheMarks && wire.WorthCaching(req)
+	var first []message
+	if !wire.Blank(req.System) {
+		first = []message{{Role: "system", text: req.System, cache: wire.CacheMark(marks)}} // its mark covers the tools
+		first[0].setContent()
+	}
+	last := convert(recent)
+	if marks {
+		markCache(last)
+	}
+	return wire.Body(body, "messages", first, older, last)
+}
+
+func (m *Model) convert(items []kerf.Message, hasTools bool) []message {
+	var messages []message
 	// A tool message cannot hold an image, and nothing may come between two of them.
 	var held []kerf.Input
-	for i, item := range req.Messages {
+	for i, item := range items {
 		switch {
 		case item.Input != nil:
-			body.addUser(*item.Input)
+			messages = addUser(messages, *item.Input)
 		case item.Reply != nil:
-			body.Messages = append(body.Messages, m.replay(item.Reply, len(req.Tools) > 0))
+			messages = append(messages, m.replay(item.Reply, hasTools))
 		case item.Result != nil:
-			body.Messages = append(body.Messages, message{Role: "tool", ToolCallID: item.Result.CallID, text: item.Result.Text})
+			messages = append(messages, message{Role: "tool", ToolCallID: item.Result.CallID, text: item.Result.Text})
 			if len(item.Result.Images) > 0 {
 				held = append(held, kerf.Input{Text: "Attached: what tool call " + item.Result.CallID + " returned.", Images: item.Result.Images})
 			}
 		}
-		if i+1 == len(req.Messages) || req.Messages[i+1].Result == nil {
+		if i+1 == len(items) || items[i+1].Result == nil {
 			for _, input := range held {
-				body.addUser(input)
+				messages = addUser(messages, input)
 			}
 			held = nil
 		}
 	}
-	if m.Dialect.CacheMarks && wire.WorthCaching(req) {
-		body.markCache()
+	for i := range messages {
+		messages[i].setContent()
 	}
-	for i := range body.Messages {
-		body.Messages[i].setContent()
-	}
-	return body
+	return messages
 }
 
 // addUser merges neighbours, because many chat templates insist that roles alternate.
-func (r *request) addUser(input kerf.Input) {
-	if n := len(r.Messages); n == 0 || r.Messages[n-1].Role != "user" {
-		r.Messages = append(r.Messages, message{Role: "user"})
+func addUser(messages []message, input kerf.Input) []message {
+	if n := len(messages); n == 0 || messages[n-1].Role != "user" {
+		messages = append(messages, message{Role: "user"})
 	}
-	last := &r.Messages[len(r.Messages)-1]
+	last := &messages[len(messages)-1]
 	if last.text != "" && input.Text != "" {
 		last.text += "\n\n"
 	}
 	last.text, last.images = last.text+input.Text, append(last.images, input.Images...)
+	return messages
 }
 
-// markCache marks the system prompt, which covers the tools, and the ends of this request and the one before.
-func (r *request) markCache() {
+// markCache marks the ends of this request and of the one before.
+func markCache(messages []message) {
 	left, atEnd := 2, true
-	for i, m := range slices.Backward(r.Messages) {
+	for i, m := range slices.Backward(messages) {
 		switch {
 		case m.Role == "assistant":
 			atEnd = true
-		case m.Role == "system", atEnd && left > 0:
-			r.Messages[i].cache, atEnd = true, false
+		case atEnd && left > 0:
+			messages[i].cache, atEnd = true, false
+			messages[i].setContent()
 			left--
 		}
 	}

@@ -18,11 +18,13 @@ type Model struct {
 	wire.Options
 	Thinking bool
 	NoStream bool
+
+	backlog wire.Backlog
 }
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	reply, err := m.Endpoint.Generate(ctx, "responses", req, m.Encode(req), NewDecoder(emit))
+	reply, err := m.Endpoint.Generate(ctx, "responses", req, m.Encode, NewDecoder(emit))
 	if err == nil && reply.Stop == kerf.StopDone && reply.Usage.Output == m.outputLimit(req) {
 		reply.Stop = kerf.StopLength // llama.cpp calls such a response completed
 	}
@@ -47,7 +49,6 @@ type request struct {
 	CacheKey     string   `json:"prompt_cache_key,omitempty"`
 	Instructions string   `json:"instructions,omitempty"`
 	Tools        []tool   `json:"tools,omitempty"`
-	Input        []item   `json:"input"`
 }
 
 type tool struct {
@@ -82,7 +83,7 @@ type part struct {
 }
 
 // Encode returns the body to send for req.
-func (m *Model) Encode(req kerf.Request) any {
+func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	body := &request{Model: m.Model, MaxTokens: m.outputLimit(req), Stream: !m.NoStream, CacheKey: m.CacheKey, Instructions: req.System}
 	body.Reasoning.Effort = m.Effort
 	if m.Thinking {
@@ -91,22 +92,30 @@ func (m *Model) Encode(req kerf.Request) any {
 	for _, spec := range req.Tools {
 		body.Tools = append(body.Tools, tool{Type: "function", Name: spec.Name, Description: spec.Description, Parameters: spec.Schema})
 	}
-	body.Input = make([]item, 0, 2*len(req.Messages))
-	for _, message := range req.Messages {
+	older, recent, err := wire.Split(&m.backlog, req, convert)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Body(body, "input", nil, older, convert(recent))
+}
+
+func convert(messages []kerf.Message) []item {
+	var items []item
+	for _, message := range messages {
 		switch {
 		case message.Input != nil:
-			body.Input = append(body.Input, item{Type: "message", Role: "user", Content: content(message.Input.Text, message.Input.Images)})
+			items = append(items, item{Type: "message", Role: "user", Content: content(message.Input.Text, message.Input.Images)})
 		case message.Reply != nil:
-			body.Input = append(body.Input, replay(message.Reply)...)
+			items = append(items, replay(message.Reply)...)
 		case message.Result != nil:
 			result := item{Type: "function_call_output", CallID: wire.Identifier(message.Result.CallID), Output: message.Result.Text}
 			if len(message.Result.Images) > 0 {
 				result.Output = content(message.Result.Text, message.Result.Images)
 			}
-			body.Input = append(body.Input, result)
+			items = append(items, result)
 		}
 	}
-	return body
+	return items
 }
 
 func content(text string, images []kerf.Image) []part {

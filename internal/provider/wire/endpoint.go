@@ -76,10 +76,10 @@ func (e *Endpoint) Loopback() bool {
 	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }
 
-// Generate posts body to route, below the base URL, and returns the reply that decoder makes
-// of the response. Its error is a *kerf.ModelError, unless ctx has ended.
-func (e *Endpoint) Generate(ctx context.Context, route string, req kerf.Request, body any, decoder Decoder) (kerf.Reply, error) {
-	encoded, err := Marshal(body)
+// Generate posts what encode makes of req to route, below the base URL, and returns the
+// reply that decoder makes of the response. Its error is a *kerf.ModelError, unless ctx has ended.
+func (e *Endpoint) Generate(ctx context.Context, route string, req kerf.Request, encode func(kerf.Request) ([]byte, error), decoder Decoder) (kerf.Reply, error) {
+	encoded, err := encode(req)
 	if err != nil {
 		return kerf.Reply{}, &kerf.ModelError{Message: "cannot encode the request: " + err.Error()}
 	}
