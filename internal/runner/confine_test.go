@@ -33,8 +33,7 @@ func TestWritesStayInside(t *testing.T) {
 		f.write("../later/file", "")
 		f.config.Mounts = []string{f.path("../extra")}
 		f.run("echo x >../sibling; echo x >../later/file; ln -s ../home/notes link; echo x >link; ln ../home/notes hard; echo x >hard")
-		out := f.blocked("echo x >$ROOT/home/notes")
-		if f.mode != inDocker {
+		if out, _ := f.run("echo x >$ROOT/home/notes"); f.mode != inDocker { // there it is the container's own file
 			f.explained(out)
 		}
 		f.equal(f.read("../sibling")+f.read("../later/file")+f.read("../home/notes"), "mine")
@@ -66,7 +65,8 @@ func TestCredentialsAreUnreadable(t *testing.T) {
 		f.hides(readAll)
 		f.equal(f.ok("cat $ROOT/home/.local/state/kerf/spill/output"), "spilled")
 		f.blocked("echo x >$ROOT/home/.local/state/kerf/spill/output")
-		f.blocked("echo x >$ROOT/home/.local/state/kerf/journal")
+		f.run("echo x >$ROOT/home/.local/state/kerf/journal")
+		f.equal(f.read("../home/.local/state/kerf/journal"), "SECRET")
 		if f.mode != inDocker {
 			f.equal(f.ok("cat $ROOT/home/new"), "new")
 			f.explained(f.blocked("cat $HOME/.netrc; false"))

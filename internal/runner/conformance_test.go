@@ -73,9 +73,10 @@ func TestHostCommandLeavesTheSandbox(t *testing.T) {
 }
 
 // family returns a script that starts four sleepers, each trying harder to get away, and their mark.
+// It gives the path, or BusyBox's shell would sleep under its own name.
 func family() (script, seconds string) {
 	seconds = strconv.Itoa(1e6 + rand.IntN(1e8))
-	return strings.ReplaceAll(`sleep N & (setsid sleep N &) ; (nohup sleep N >/dev/null 2>&1 &) ; env -i /bin/sh -c 'sleep N' &`, "N", seconds), seconds
+	return strings.ReplaceAll(`NAP & (setsid NAP &) ; (trap '' HUP TERM; NAP >/dev/null 2>&1 &) ; env -i /bin/sh -c 'NAP' &`, "NAP", "/bin/sleep "+seconds), seconds
 }
 
 func TestKillEndsTheWholeTreeAndNoOther(t *testing.T) {
@@ -122,7 +123,7 @@ func (f *fixture) owner(script string, wrapper ...string) (*exec.Cmd, string) {
 	f.check(err)
 	argv := append(wrapper, self, "owner", string(job)) //nolint:gocritic // wrapper is not used again
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "API_KEY=dummy-key-of-the-owner"}
+	cmd.Dir, cmd.Env = f.work, []string{"PATH=" + os.Getenv("PATH"), "API_KEY=dummy-key-of-the-owner"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err = cmd.StdinPipe()
 	f.check(err)
@@ -130,7 +131,7 @@ func (f *fixture) owner(script string, wrapper ...string) (*exec.Cmd, string) {
 	f.check(err)
 	cmd.Stderr = cmd.Stdout
 	f.check(cmd.Start())
-	f.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	f.Cleanup(func() { _, _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL), cmd.Wait() })
 	report, _ := bufio.NewReader(stdout).ReadString(0)
 	return cmd, strings.TrimSuffix(report, "\x00")
 }
@@ -168,6 +169,36 @@ func TestLandlockTakesOverWhereNamespacesAreForbidden(t *testing.T) {
 	_, report := f.owner("touch inside && ! touch ../outside 2>/dev/null && echo confined",
 		"unshare", "--map-root-user", "sh", "-c", `echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"`, "sh")
 	f.equal(report, "landlock\nconfined\n")
+}
+
+// The other machine is a second network namespace, at the end of a virtual cable.
+func TestAnotherMachineIsOutOfReach(t *testing.T) {
+	need(t, "unshare", "ip")
+	const cable = `mkfifo made plugged serving
+		unshare --net sh -ec 'echo >made; read _ <plugged; ip address add 192.0.2.2/24 dev far; ip link set far up
+			exec ./helper serve tcp 192.0.2.2:80 >serving' &
+		read _ <made; ip link add name near type veth peer name far netns $!
+		ip address add 192.0.2.1/24 dev near; ip link set near up; ip link set lo up; echo >plugged; read _ <serving
+		./helper dial tcp 192.0.2.2:80; exec "$@"`
+	t.Parallel()
+	each(t, []mode{inNamespaces, inLandlock}, func(f *fixture) {
+		f.withHelper()
+		_, report := f.owner("./helper dial tcp 192.0.2.2:80", "unshare", "--map-root-user", "--net", "sh", "-ec", cable, "sh")
+		refusal, ok := strings.CutPrefix(report, "hello"+f.mode.kind+"\ndial tcp ")
+		if !ok {
+			f.Fatalf("want an answer outside the sandbox and none inside, got %q", report)
+		}
+		f.contains(f.sandbox().Explain(refusal, true), "its network is off")
+	})
+}
+
+// A program that embeds Kerf may not get as far as the supervisor without them.
+func TestTheSupervisorKeepsTheEnvironmentAndFolder(t *testing.T) {
+	f := newFixture(t, onHost)
+	dir, err := os.Getwd()
+	f.check(err)
+	f.contains(f.ok("cat /proc/$PPID/environ"), "HOME="+f.config.Home+"\x00")
+	f.ok("[ /proc/$PPID/cwd -ef '" + dir + "' ]")
 }
 
 func TestALostSupervisorIsReplaced(t *testing.T) {

@@ -23,7 +23,8 @@ func (s *Sandbox) Explain(output string, failed bool) string {
 	case says("# hidden by", strings.ToLower(hiddenName)):
 		cause = "it hides credentials, secret files and what .agentignore names"
 	case !s.info.Network && (says("network is unreachable", "could not resolve", "failure in name resolution", "eai_again") ||
-		failed && says("name or service not known", "no such host", "enotfound", "enetunreach", "dial udp", "no route to host", "couldn't connect", "connection refused", "econnrefused")):
+		failed && says("name or service not known", "no such host", "enotfound", "enetunreach", "dial udp", "no route to host",
+			"couldn't connect", "connection refused", "econnrefused", "connection timed out", "etimedout")):
 		cause = "its network is off, and reaches only servers started inside it"
 	case says("read-only file system", ": permission denied\n", ": operation not permitted\n", "device or resource busy") ||
 		failed && says("permission denied", "operation not permitted", "erofs", "eacces", "eperm", "cross-device link", "no new privileges", "docker daemon", "to bus:", "authentication agent"):

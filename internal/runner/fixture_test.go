@@ -230,7 +230,7 @@ func (f *fixture) eventually(what string, holds func() bool) {
 func sleepers(seconds string) (count int) {
 	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, path := range paths {
-		if args, _ := os.ReadFile(path); string(args) == "sleep\x00"+seconds+"\x00" {
+		if args, _ := os.ReadFile(path); string(args) == "/bin/sleep\x00"+seconds+"\x00" {
 			count++
 		}
 	}

@@ -45,7 +45,7 @@ func (s *Sandbox) openNamespaces(abi int, network bool) error {
 	if err := checkMounts(); err != nil {
 		return err
 	}
-	l := &launcher{mode: supervisor.Namespaces, attr: syscall.SysProcAttr{
+	l := &launcher{mode: supervisor.Namespaces, env: s.host.env, attr: syscall.SysProcAttr{
 		Cloneflags:   unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		Unshareflags: unix.CLONE_NEWNS,
 		AmbientCaps:  []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN},
@@ -132,7 +132,7 @@ func hideSockets(p *policy) {
 }
 
 func (s *Sandbox) openLandlock(abi int, network bool) {
-	l := &launcher{mode: supervisor.Landlock}
+	l := &launcher{mode: supervisor.Landlock, env: s.host.env}
 	go func() { _ = l.ready() }() // a failure shows at the first command
 	s.useLocal(l, func(_ context.Context, request *supervisor.Request, p *policy) error {
 		c := s.planner.config

@@ -27,7 +27,7 @@ type launcher struct {
 	closed bool
 }
 
-func newHostLauncher() *launcher { return &launcher{} }
+func newHostLauncher([]string) *launcher { return &launcher{} }
 
 func (l *launcher) ready() error { return nil }
 

@@ -105,7 +105,7 @@ func open(ctx context.Context, config Config, l limits) (*Sandbox, error) {
 	if config.Notify == nil {
 		config.Notify = func(string) {}
 	}
-	s := &Sandbox{host: newLocal(newHostLauncher(), config.Env)}
+	s := &Sandbox{host: newLocal(newHostLauncher(config.Env), config.Env)}
 	if config.Scratch == "" {
 		scratch := filepath.Join(os.TempDir(), "kerf-"+rand.Text())
 		config.Scratch = scratch

@@ -19,11 +19,16 @@ import (
 	"github.com/kerf/kerf/internal/runner/supervisor"
 )
 
-var errSupervisorLost = errors.New("the process that supervises commands was killed, and the command with it; the next command starts another")
+var (
+	errSupervisorLost   = errors.New("the process that supervises commands was killed, and the command with it; the next command starts another")
+	errSupervisorSilent = errors.New("the process that supervises commands ended before it answered; " +
+		"it is this program started again, so see that no package's init exits or panics there")
+)
 
 // A launcher starts programs through a supervisor, which it starts when there is none.
 type launcher struct {
 	mode supervisor.Mode
+	env  []string // the commands', so that a program that embeds Kerf finds its libraries and settings
 	attr syscall.SysProcAttr
 
 	mu     sync.Mutex
@@ -32,7 +37,7 @@ type launcher struct {
 	closed bool
 }
 
-func newHostLauncher() *launcher { return &launcher{mode: supervisor.Host} }
+func newHostLauncher(env []string) *launcher { return &launcher{mode: supervisor.Host, env: env} }
 
 // ready starts the supervisor if it is not running, and does not wait for it to set itself up.
 func (l *launcher) ready() error {
@@ -67,8 +72,8 @@ func (l *launcher) readyLocked() error {
 	attr := l.attr
 	attr.Setsid = true // a signal to Kerf's process group must leave it alive to clean up
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisor.Name, string(l.mode)}, Dir: "/",
-		Env: []string{"GOMAXPROCS=2", "GOGC=25"}, Stdin: theirs, SysProcAttr: &attr,
+		Path: self, Args: []string{supervisor.Name, string(l.mode)},
+		Env: mergeEnv(l.env, []string{"GOMAXPROCS=2", "GOGC=25"}), Stdin: theirs, SysProcAttr: &attr,
 	}
 	if err := cmd.Start(); err != nil {
 		ours.Close()
@@ -92,7 +97,7 @@ func (l *launcher) launch(ctx context.Context, request supervisor.Request, input
 	replies := json.NewDecoder(control)
 	var started supervisor.Reply
 	if json.NewEncoder(control).Encode(request) != nil || replies.Decode(&started) != nil {
-		err = errSupervisorLost
+		err = errSupervisorSilent
 	} else if started.Error != "" {
 		err = errors.New(started.Error)
 	}

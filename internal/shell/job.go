@@ -37,7 +37,7 @@ type job struct {
 	exited   chan struct{} // closed when it has exited; the three below are then set
 	exit     runner.Exit
 	startErr error
-	reverted string
+	reverted []string
 	done     chan struct{} // closed when the children that it left have gone too
 }
 
@@ -61,19 +61,19 @@ func (j *job) run(sandbox *runner.Sandbox, script chain, secrets secret.Set) {
 		close(j.launched)
 	})
 	var leftovers []func()
-	script.run(func(part string) (succeeded, carryOn bool) {
+	script.run(func(part string) (code int, carryOn bool) {
 		command, output := j.command, secrets.Writer(j.output)
 		command.Script, command.Output = part, output
 		process, err := sandbox.Start(j.life, command)
 		if err != nil {
 			j.startErr = err
-			return false, false
+			return 0, false
 		}
 		launched()
 		spare := context.AfterFunc(j.life, process.Kill)
 		j.exit = process.Wait()
 		if !j.background.Load() {
-			j.reverted += process.Revert()
+			j.reverted = append(j.reverted, process.Revert())
 		}
 		finish := func() {
 			select {
@@ -91,7 +91,7 @@ func (j *job) run(sandbox *runner.Sandbox, script chain, secrets secret.Set) {
 		} else {
 			leftovers = append(leftovers, finish)
 		}
-		return j.exit.Code == 0, j.exit.Err == nil && j.life.Err() == nil
+		return j.exit.Code, j.exit.Err == nil && j.life.Err() == nil
 	})
 	defer launched() // last, so that a failure to start is known by then
 	if timer != nil {

@@ -174,7 +174,7 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 			out.ExitCode = &j.exit.Code
 		}
 		out.IsError = len(notes) > 0
-		notes = append(notes, j.reverted)
+		notes = append(notes, j.reverted...)
 	}
 	if !j.command.Host {
 		notes = append(notes, s.sandbox.Explain(output.String(), out.IsError))

@@ -12,27 +12,31 @@ import (
 type chain []part
 
 type part struct {
-	script string
-	after  syntax.BinCmdOperator // && or ||; otherwise the part always runs
-	kept   bool                  // it changes the shell, as cd does, so later parts repeat it
-	last   bool                  // it is exit
+	script  string
+	program string                // if it is a plain command
+	after   syntax.BinCmdOperator // && or ||; otherwise the part always runs
+	kept    bool                  // it changes the shell, as cd does, so later parts repeat it
 }
 
 func whole(script string) chain { return chain{{script: script}} }
 
 // run calls each for the parts that a shell would run.
-func (c chain) run(each func(script string) (succeeded, carryOn bool)) {
+func (c chain) run(each func(script string) (code int, carryOn bool)) {
 	var setup string
-	succeeded, carryOn := true, true
+	code, carryOn := 0, true
 	for _, p := range c {
-		if p.after == syntax.AndStmt && !succeeded || p.after == syntax.OrStmt && succeeded {
+		if p.after == syntax.AndStmt && code != 0 || p.after == syntax.OrStmt && code == 0 {
 			continue
 		}
-		if succeeded, carryOn = each(setup + p.script); !carryOn || p.last {
+		script := p.script
+		if code != 0 { // for $? and a bare exit, with no subshell
+			script = fmt.Sprintf("_status() { return %d; }; _status\n%s", code, script)
+		}
+		if code, carryOn = each(setup + script); !carryOn || p.program == "exit" {
 			return
 		}
-		if p.kept && succeeded {
-			setup += p.script + "\n"
+		if p.kept && code == 0 {
+			setup += script + "\n"
 		}
 	}
 }
@@ -68,6 +72,9 @@ func split(script string) (chain, error) {
 	for _, statement := range file.Stmts {
 		parts = appendParts(parts, statement, 0)
 	}
+	if slices.ContainsFunc(parts, func(p part) bool { return p.program == "set" || p.program == "trap" }) {
+		return whole(script), nil // what these arrange, such as stopping at a failure, needs one shell
+	}
 	return parts, nil
 }
 
@@ -79,8 +86,10 @@ func appendParts(parts chain, statement *syntax.Stmt, after syntax.BinCmdOperato
 	case *syntax.DeclClause, *syntax.FuncDecl:
 		p.kept = true
 	case *syntax.CallExpr:
-		p.kept = len(command.Args) == 0 || slices.Contains([]string{"cd", "unset", "umask", "source", "."}, command.Args[0].Lit())
-		p.last = len(command.Args) > 0 && command.Args[0].Lit() == "exit"
+		if len(command.Args) > 0 {
+			p.program = command.Args[0].Lit()
+		}
+		p.kept = len(command.Args) == 0 || slices.Contains([]string{"cd", "unset", "umask", "source", "."}, p.program)
 	}
 	var script strings.Builder
 	_ = syntax.NewPrinter().Print(&script, statement) // a Builder cannot fail

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -159,7 +160,8 @@ func loopbackSocket(family, kind, protocol int) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err := unix.BindToDevice(fd, "lo"); err != nil {
+	// A call to another machine goes unanswered, so it should give up in seconds and not minutes.
+	if err := cmp.Or(unix.BindToDevice(fd, "lo"), unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_SYNCNT, 1)); err != nil {
 		unix.Close(fd)
 		return -1, err
 	}
