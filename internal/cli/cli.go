@@ -132,6 +132,7 @@ func (a *app) acp(command *cobra.Command, _ []string) error {
 	}
 	ctx, stop := interruptible(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that sessions are closed when the editor dies
 	return acp.Serve(ctx, options, os.Stdin, os.Stdout)
 }
 

@@ -107,6 +107,11 @@ func (st *Store) find(id string) (string, error) {
 	return "", &config.UsageError{Err: err}
 }
 
+// Has reports whether id is the whole id of a saved session.
+func (st *Store) Has(id string) bool {
+	return slices.ContainsFunc(st.journals(true), func(j stored) bool { return idOf(j.path) == id })
+}
+
 // Load reads the session that Latest, an id or the start of one names, without locking it.
 func (st *Store) Load(id string) (journal.Contents, error) {
 	path, err := st.find(id)

@@ -16,11 +16,14 @@ const lostStart = "(The start of this conversation is not in the imported file.)
 type builder struct {
 	history  kerf.History
 	now      time.Time // the last time that the file gave
-	turns    []int     // the index of each Task
-	messages []int     // the index of each Input and Reply
+	turn     int       // the number that the file gives the next Task
+	turns    []turn
+	messages []int // the index of each Input and Reply
 	ids      map[string]bool
 	open     map[string][]string // the last reply's calls that lack a result, by their id in the file
 }
+
+type turn struct{ index, number int }
 
 func newBuilder() *builder { return &builder{ids: map[string]bool{}} }
 
@@ -29,7 +32,7 @@ func (b *builder) add(entry kerf.Entry) {
 		b.input(kerf.Input{Text: lostStart})
 	}
 	if isTask(entry) {
-		b.turns = append(b.turns, len(b.history))
+		b.turns = append(b.turns, turn{len(b.history), b.turn})
 	}
 	if isMessage(entry) {
 		b.messages = append(b.messages, len(b.history))
@@ -114,12 +117,11 @@ func (b *builder) end() {
 	}
 }
 
-// rewind drops all but the first n turns.
+// rewind drops the turns whose number is above n.
 func (b *builder) rewind(n int) {
-	if n < 0 || n >= len(b.turns) {
-		return
+	for last := len(b.turns) - 1; last >= 0 && b.turns[last].number > n; last-- {
+		b.history, b.turns, b.open = b.history[:b.turns[last].index], b.turns[:last], nil
 	}
-	b.history, b.turns, b.open = b.history[:b.turns[n]], b.turns[:n], nil
 	for len(b.messages) > 0 && b.messages[len(b.messages)-1] >= len(b.history) {
 		b.messages = b.messages[:len(b.messages)-1]
 	}

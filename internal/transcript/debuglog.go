@@ -13,18 +13,19 @@ import (
 
 // A DebugLog writes entries in ntn's readable format as they happen. It is not safe for concurrent use.
 type DebugLog struct {
-	w       io.Writer
-	meta    Meta
-	history kerf.History // every entry so far, rewound or not
-	current kerf.History // the conversation as far as the log has it
-	resumed bool         // the log has the conversation from before this run
-	open    bool         // this run's header is written
+	w         io.Writer
+	meta      Meta
+	history   kerf.History // every entry so far, rewound or not
+	current   kerf.History // the conversation as far as the log has it
+	appending bool         // the file has content
+	resumed   bool         // the log has the conversation from before this run
+	open      bool         // this run's header is written
 }
 
 // NewDebugLog returns a log that goes on from the earlier entries. They are
 // written with the first new one, unless the log is appending to a file that has them.
 func NewDebugLog(w io.Writer, meta Meta, earlier kerf.History, appending bool) *DebugLog {
-	d := &DebugLog{w: w, meta: meta, history: slices.Clip(earlier)}
+	d := &DebugLog{w: w, meta: meta, history: slices.Clip(earlier), appending: appending}
 	if appending && slices.ContainsFunc(earlier, isTask) {
 		d.current, d.resumed = slices.Clip(earlier.Current()), true
 	}
@@ -53,8 +54,11 @@ func (d *DebugLog) Write(entry kerf.Entry) error {
 }
 
 func (d *DebugLog) header(b *strings.Builder, now time.Time) {
+	if d.appending {
+		b.WriteString("\n") // which also ends a torn line
+	}
 	if d.resumed {
-		fmt.Fprintf(b, "\n%s\n%s%s\n", markResume, fieldTime, now.Format(time.RFC3339))
+		fmt.Fprintf(b, "%s\n%s%s\n", markResume, fieldTime, now.Format(time.RFC3339))
 	} else {
 		fmt.Fprintf(b, "%s\n%s%s\n", markSession, fieldTime, d.history[0].Time.Format(time.RFC3339))
 		fmt.Fprintf(b, "Workspace: %s\n", text.Line(d.meta.Workspace, maxFact))

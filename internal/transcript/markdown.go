@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/kerf/kerf/internal/text"
 )
 
 func writeMarkdown(w *bufio.Writer, doc document) {
-	fmt.Fprintf(w, "# Kerf session%s\n\n", codeSpan(doc.session))
+	fmt.Fprintf(w, "# Kerf session%s\n\n", spacedCode(doc.session))
 	for _, f := range doc.facts {
-		fmt.Fprintf(w, "- %s:%s\n", f.name, codeSpan(f.value))
+		fmt.Fprintf(w, "- %s:%s\n", f.name, spacedCode(f.value))
 	}
 	// A tag, an image that would be fetched, or a link definition, which reaches past its own message.
 	active := regexp.MustCompile(`<[A-Za-z/!?]|!\[|\]:`)
@@ -19,10 +21,10 @@ func writeMarkdown(w *bufio.Writer, doc document) {
 		if s.role == roleUser || s.role == roleAgent {
 			heading = "##"
 		}
-		fmt.Fprintf(w, "\n%s %s%s\n", heading, s.title, codeSpan(s.subject))
+		fmt.Fprintf(w, "\n%s %s%s\n", heading, s.title, spacedCode(s.subject))
 		switch {
 		case active.MatchString(s.prose):
-			fmt.Fprintf(w, "\n%s\n", fenced("markdown", s.prose))
+			fmt.Fprintf(w, "\n%s\n", text.Fenced("markdown", s.prose))
 		case s.prose != "": // a quotation ends any fence that is left open in it
 			fmt.Fprintf(w, "\n> %s\n", strings.ReplaceAll(s.prose, "\n", "\n> "))
 		}
@@ -30,7 +32,7 @@ func writeMarkdown(w *bufio.Writer, doc document) {
 			if l.title != "" {
 				fmt.Fprintf(w, "\n%s:\n", l.title)
 			}
-			fmt.Fprintf(w, "\n%s\n", fenced(l.language, l.text))
+			fmt.Fprintf(w, "\n%s\n", text.Fenced(l.language, l.text))
 		}
 		for _, image := range s.images {
 			fmt.Fprintf(w, "\n%s\n", imageNote(image))
@@ -38,31 +40,10 @@ func writeMarkdown(w *bufio.Writer, doc document) {
 	}
 }
 
-func fenced(language, code string) string {
-	fence := backticksAround(code, 3)
-	return fence + language + "\n" + code + "\n" + fence
-}
-
-// codeSpan returns a line as inline code after a space, or nothing for an empty line.
-func codeSpan(line string) string {
+// spacedCode returns a line as inline code after a space, or nothing for an empty line.
+func spacedCode(line string) string {
 	if line == "" {
 		return ""
 	}
-	ticks := backticksAround(line, 1)
-	if len(ticks) > 1 {
-		line = " " + line + " "
-	}
-	return " " + ticks + line + ticks
-}
-
-// backticksAround returns a run of backticks that is longer than any in s.
-func backticksAround(s string, least int) string {
-	run := 0
-	for _, r := range s {
-		if run++; r != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
+	return " " + text.CodeSpan(line)
 }

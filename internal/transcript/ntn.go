@@ -45,7 +45,7 @@ func markOf(line string, turn *regexp.Regexp) (block, bool) {
 	}
 	for _, mark := range []string{markUsage, markKept} {
 		if rest, ok := strings.CutPrefix(line, mark); ok {
-			return block{mark: mark, argument: strings.TrimSuffix(rest, " ---")}, true
+			return block{mark: mark, argument: strings.TrimRight(rest, " -")}, true
 		}
 	}
 	if match := turn.FindStringSubmatch(line); match != nil {
@@ -69,6 +69,7 @@ type logReader struct {
 	others     bool   // there is more than one session
 	previous   string // the mark of the block before, if that block could be read
 	compaction *kerf.Compaction
+	warnings   []string
 }
 
 func readDebugLog(source string) (kerf.History, []string, error) {
@@ -77,18 +78,17 @@ func readDebugLog(source string) (kerf.History, []string, error) {
 		return nil, nil, errUnknownFile
 	}
 	r := logReader{builder: newBuilder(), sessions: map[string]*builder{}}
-	var warnings []string
 	for _, b := range blocks {
 		err := r.read(b)
 		if r.previous = b.mark; err != nil {
 			r.previous = ""
-			warnings = append(warnings, fmt.Sprintf("the block at line %d is damaged or cut short, and was skipped", b.line))
+			r.warnings = append(r.warnings, fmt.Sprintf("the block at line %d is damaged or cut short, and was skipped", b.line))
 		}
 	}
 	if r.others {
-		warnings = append(warnings, "it holds several sessions; only the one that wrote last was imported")
+		r.warnings = append(r.warnings, "it holds several sessions; only the one that wrote last was imported")
 	}
-	return r.history, warnings, nil
+	return r.history, r.warnings, nil
 }
 
 func (r *logReader) read(b block) error {
@@ -128,12 +128,20 @@ func (r *logReader) read(b block) error {
 		}
 		r.rewind(turns)
 	case markTurn:
-		if r.session != "" { // a number that comes again follows a `kerf undo`, which writes no log
-			number, _ := strconv.Atoi(b.argument)
-			r.rewind(number - 1)
-		}
+		r.startTurn(b)
 	}
 	return nil
+}
+
+func (r *logReader) startTurn(b block) {
+	number, _ := strconv.Atoi(b.argument) // the mark's pattern has checked it
+	if r.session != "" {                  // a number that comes again follows a `kerf undo`, which writes no log
+		r.rewind(number - 1)
+	}
+	if number > r.turn+1 {
+		r.warnings = append(r.warnings, fmt.Sprintf("some of what came before turn %d is not in the log", number))
+	}
+	r.turn = number
 }
 
 // enter turns to the session that a header names. Kerf may go on with a log of ntn's under an id of its own.

@@ -1,0 +1,59 @@
+package acp
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/kerf/kerf/internal/session"
+)
+
+// Kerf's own commands. They hide a skill of the same name.
+const (
+	commandCompact  = "compact"
+	commandContinue = "continue"
+)
+
+func (t *thread) commands() []sdk.AvailableCommand {
+	takes := func(hint string) *sdk.AvailableCommandInput {
+		return &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: hint}}
+	}
+	commands := []sdk.AvailableCommand{
+		{Name: commandCompact, Description: "Summarise the conversation, to free context", Input: takes("what to focus on (optional)")},
+		{Name: commandContinue, Description: "Finish a turn that was cut short"},
+	}
+	for _, skill := range t.session.Skills() {
+		if !slices.ContainsFunc(commands, func(c sdk.AvailableCommand) bool { return c.Name == skill.Name }) {
+			commands = append(commands, sdk.AvailableCommand{Name: skill.Name, Description: skill.Description, Input: takes("arguments (optional)")})
+		}
+	}
+	return commands
+}
+
+// run carries out a prompt, which may be a command. The session itself invokes skills.
+func (t *thread) run(ctx context.Context, prompt session.Prompt) error {
+	word, rest, _ := strings.Cut(strings.TrimSpace(prompt.Text), " ")
+	switch {
+	case strings.EqualFold(word, "/"+commandCompact):
+		return t.session.Compact(ctx, strings.TrimSpace(rest))
+	case strings.EqualFold(word, "/"+commandContinue) && rest == "":
+		return t.resume(ctx)
+	}
+	_, err := t.session.Chat(ctx, prompt)
+	return err
+}
+
+func (t *thread) resume(ctx context.Context) error {
+	if t.session.LastTurn() == session.Finished {
+		t.view.notify("There is no unfinished turn.")
+		return nil
+	}
+	before := t.mode()
+	_, err := t.session.Resume(ctx)
+	if now := t.mode(); now != before { // a turn that began in plan mode ends in it
+		t.view.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: now}})
+	}
+	return err
+}

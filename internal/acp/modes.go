@@ -1,0 +1,38 @@
+package acp
+
+import (
+	"context"
+
+	sdk "github.com/coder/acp-go-sdk"
+)
+
+const (
+	modeDefault sdk.SessionModeId = "default"
+	modePlan    sdk.SessionModeId = "plan"
+)
+
+func (t *thread) mode() sdk.SessionModeId {
+	if t.session.Status().Plan {
+		return modePlan
+	}
+	return modeDefault
+}
+
+func (t *thread) modes() *sdk.SessionModeState {
+	return &sdk.SessionModeState{CurrentModeId: t.mode(), AvailableModes: []sdk.SessionMode{
+		{Id: modeDefault, Name: "Default", Description: new("Edit files and run commands")},
+		{Id: modePlan, Name: "Plan", Description: new("Read and plan; change nothing")},
+	}}
+}
+
+func (s *server) SetSessionMode(_ context.Context, req sdk.SetSessionModeRequest) (sdk.SetSessionModeResponse, error) {
+	t, err := s.thread(req.SessionId)
+	if err != nil {
+		return sdk.SetSessionModeResponse{}, err
+	}
+	if req.ModeId != modeDefault && req.ModeId != modePlan {
+		return sdk.SetSessionModeResponse{}, refusal(codeInvalidParams, "there is no mode %q; use %s or %s", req.ModeId, modeDefault, modePlan)
+	}
+	t.session.SetPlan(req.ModeId == modePlan)
+	return sdk.SetSessionModeResponse{}, nil
+}
