@@ -1,0 +1,119 @@
+package tui
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	maxRemembered = 64 << 10 // bytes of one message
+	maxHistory    = 2 << 20  // bytes of the file, whose older half then goes
+)
+
+// history is the messages sent in any session, kept as one JSON string a line.
+type history struct {
+	path     string   // "" once it could not be written
+	messages []string // the oldest first
+	loaded   bool
+
+	back  int    // how many steps into the past the draft is
+	stash string // the draft from before the first step
+}
+
+func newHistory(stateDir string) history { return history{path: filepath.Join(stateDir, "history")} }
+
+// load waits until it is needed, to keep it out of start-up.
+func (h *history) load() {
+	if h.loaded {
+		return
+	}
+	h.loaded = true
+	data, _ := os.ReadFile(h.path) // there may be none yet
+	for line := range bytes.Lines(data) {
+		var message string
+		if json.Unmarshal(line, &message) == nil {
+			h.messages = append(h.messages, message)
+		}
+	}
+	h.messages = slices.Compact(h.messages)
+}
+
+func (h *history) rewind() { h.back = 0 }
+
+// add reports only the first failure to save.
+func (h *history) add(message string) error {
+	h.rewind()
+	if strings.TrimSpace(message) == "" || len(message) > maxRemembered || isCancel(message) || isExit(message) {
+		return nil
+	}
+	err := h.save(message)
+	if err != nil {
+		h.load()
+		h.path = ""
+	}
+	if h.loaded {
+		h.messages = slices.Compact(append(h.messages, message))
+	}
+	return err
+}
+
+func (h *history) save(message string) error {
+	if h.path == "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(h.path), 0o700); err != nil {
+		return err
+	}
+	if info, err := os.Stat(h.path); err == nil && info.Size() > maxHistory {
+		data, err := os.ReadFile(h.path)
+		if err == nil {
+			_, newer, _ := bytes.Cut(data[len(data)/2:], []byte("\n"))
+			err = os.WriteFile(h.path+".new", newer, 0o600)
+		}
+		if err == nil {
+			err = os.Rename(h.path+".new", h.path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(message), file.Close())
+}
+
+// move steps back (-1) or forward (1) from draft, and reports false at either end.
+func (h *history) move(by int, draft string) (string, bool) {
+	h.load()
+	back := h.back - by
+	if back < 0 || back > len(h.messages) {
+		return "", false
+	}
+	if h.back == 0 {
+		h.stash = draft
+	}
+	if h.back = back; back == 0 {
+		return h.stash, true
+	}
+	return h.messages[len(h.messages)-back], true
+}
+
+// newestFirst returns each message once.
+func (h *history) newestFirst() []string {
+	h.load()
+	var messages []string
+	seen := map[string]bool{}
+	for _, message := range slices.Backward(h.messages) {
+		if !seen[message] {
+			messages, seen[message] = append(messages, message), true
+		}
+	}
+	return messages
+}

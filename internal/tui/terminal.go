@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kerf/kerf/internal/config"
+)
+
+// Bracketed paste, and the two ways of asking a terminal to tell Shift+Enter from Enter.
+const (
+	modesOn  = ansi.SetModeBracketedPaste + "\x1b[>1u" + "\x1b[>4;2m"
+	modesOff = "\x1b[>4m" + "\x1b[<u" + ansi.ResetModeBracketedPaste + ansi.ShowCursor
+)
+
+// A terminal is the user's, which Kerf holds in raw mode and can lend out.
+type terminal struct {
+	in, out *os.File
+	env     config.Env
+	release func() // restores it; nil unless it is held
+}
+
+// hold enters raw mode and posts each input event to handle, and nil if the input ends.
+func (t *terminal) hold(mail *mailbox, handle func(uv.Event)) error {
+	console := uv.NewConsole(t.in, t.out, t.env)
+	if _, err := console.MakeRaw(); err != nil {
+		return fmt.Errorf("cannot take over the terminal; try --plain: %w", err)
+	}
+	reader, err := uv.NewCancelReader(t.in)
+	if err != nil {
+		_ = console.Restore()
+		return fmt.Errorf("cannot read the terminal; try --plain: %w", err)
+	}
+	_, _ = io.WriteString(t.out, modesOn) // the first draw meets any error
+
+	ctx, stop := context.WithCancel(context.Background())
+	events, done := make(chan uv.Event), make(chan struct{})
+	mail.spawn(func() {
+		defer close(events)
+		// Its own context would have it drop the bytes that it has read; the reader's cancel ends it.
+		_ = uv.NewTerminalReader(reader, t.env.Get("TERM")).StreamEvents(context.Background(), events)
+	})
+	mail.spawn(func() {
+		defer close(done)
+		for event := range events {
+			mail.post(func() { handle(event) })
+		}
+		if ctx.Err() == nil {
+			mail.post(func() { handle(nil) })
+		}
+	})
+	t.release = func() {
+		t.release = nil
+		if stop(); reader.Cancel() {
+			<-done
+		}
+		// These fail only if the terminal has gone.
+		_ = reader.Close()
+		_, _ = io.WriteString(t.out, modesOff)
+		_ = console.Restore()
+	}
+	return nil
+}
+
+// reflows reports whether the terminal is one of those known to rewrap its rows when it narrows.
+// A wrong yes would erase finished output, and a wrong no only leaves a stale row.
+func reflows(env config.Env) bool {
+	for _, name := range []string{"TMUX", "TERM_PROGRAM", "VTE_VERSION", "WT_SESSION", "KONSOLE_VERSION", "KITTY_WINDOW_ID", "ALACRITTY_WINDOW_ID"} {
+		if env.Get(name) != "" {
+			return true
+		}
+	}
+	return false
+}
