@@ -73,12 +73,20 @@ func seen(history kerf.History) string {
 		default:
 			fmt.Fprintf(&b, "model: %q", m.Reply.Text)
 			for _, c := range m.Reply.Calls {
-				fmt.Fprintf(&b, " %s", c.Args)
+				fmt.Fprintf(&b, " %s", respelled(c.Args))
 			}
 			b.WriteString("\n")
 		}
 	}
 	return b.String()
+}
+
+// respelled returns JSON that is the same whichever characters were escaped.
+func respelled(raw json.RawMessage) []byte {
+	var value any
+	_ = json.Unmarshal(raw, &value) // what is not JSON shows as null
+	encoded, _ := json.Marshal(value)
+	return encoded
 }
 
 func wantIn(t *testing.T, got string, parts ...string) {
