@@ -227,3 +227,12 @@ func TestSubAgentsResumeWithTheirParent(t *testing.T) {
 		w.run("-p", "-c").exits(0).prints("found apple | found banana")
 	}
 }
+
+func TestARepositorysSkillsAreFoundFromASubfolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("ok"))
+	w.shell("git init -q; mkdir sub")
+	w.write(".kerf/skills/release/SKILL.md", "Tag it, then push.")
+	w.run("-p", "-C", "sub", "/release").exits(0)
+	wantIn(t, "the conversation", conversation(w.request(0)), "Tag it, then push.")
+}

@@ -114,3 +114,14 @@ func TestAFailedSnapshotIsReported(t *testing.T) {
 	w.run("-p", "go").exits(0).warns("Undo covers only the file tools")
 	w.run("undo").exits(0).prints("not covered")
 }
+
+func TestUndoCoversWhatFileToolsChangedInAMount(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/lib/f", "old")
+	w.script(kerftest.Call("write_file", `{"path":`+quote(w.path("~/lib/f"))+`,"content":"new"}`), kerftest.Say("ok"))
+	w.run("-p", "--mount", w.path("~/lib"), "go").exits(0)
+	w.wantFile("~/lib/f", "new")
+	w.run("undo").exits(0)
+	w.wantFile("~/lib/f", "old")
+}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 )
@@ -33,8 +32,7 @@ func TestReferenceServer(t *testing.T) {
 		wantIn(t, run(t.Context(), p, "echo", `{"message":"héllo"}`).Text, "Echo: héllo")
 		wantIn(t, run(t.Context(), p, "get-sum", `{"a":2,"b":3}`).Text, "is 5")
 		wantIn(t, run(t.Context(), p, "get-resource-links", `{"count":1}`).Text, "[link to ")
-		// The logo's colour profile has a wrong checksum, so a strict decoder names it as damaged.
-		if out := run(t.Context(), p, "get-tiny-image", `{}`); len(out.Images) != 1 && !strings.Contains(out.Text, "invalid checksum") {
+		if out := run(t.Context(), p, "get-tiny-image", `{}`); len(out.Images) != 1 {
 			t.Errorf("got %+v", out)
 		}
 		if out := run(t.Context(), p, "get-sum", `{"a":"x"}`); !out.IsError {

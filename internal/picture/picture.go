@@ -90,6 +90,9 @@ func Decode(data []byte) (kerf.Image, error) {
 	if !ok {
 		return kerf.Image{}, errors.New("not a PNG, JPEG, GIF or WebP image; convert it to one of those")
 	}
+	if f.mediaType == "image/png" {
+		data = withoutBadExtras(data)
+	}
 	broken := func(err error) error {
 		return fmt.Errorf("this %s is damaged or of a rare kind (%w); save it again as PNG or JPEG", f.mediaType, err)
 	}

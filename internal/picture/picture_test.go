@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/draw"
 	"image/jpeg"
+	"image/png"
 	"os"
 	"slices"
 	"strings"
@@ -32,6 +33,16 @@ func TestScalesAndTurnsUpright(t *testing.T) {
 		if r, _, _, _ := img.At(white.X, white.Y).RGBA(); r < 0x8000 || img.Bounds().Dx()+img.Bounds().Dy() != 2040 {
 			t.Errorf("orientation %d: %v is dark in %v", i+1, white, img.Bounds())
 		}
+	}
+}
+
+func TestABadChecksumOnAnOptionalChunkCostsOnlyThatChunk(t *testing.T) {
+	var clean bytes.Buffer
+	_ = png.Encode(&clean, image.NewGray(image.Rect(0, 0, 2, 2)))
+	const afterHeader = 33
+	got, err := Decode(slices.Insert(bytes.Clone(clean.Bytes()), afterHeader, []byte("\x00\x00\x00\x01iCCPx\x00\x00\x00\x00")...))
+	if err != nil || !bytes.Equal(got.Data, clean.Bytes()) {
+		t.Errorf("got %q, %v", got.Data, err)
 	}
 }
 
@@ -64,6 +75,7 @@ func TestClipboardPrograms(t *testing.T) {
 func FuzzOrientation(f *testing.F) {
 	f.Add(photo(6)[:60])
 	f.Fuzz(func(t *testing.T, data []byte) {
+		withoutBadExtras(data)
 		for _, mediaType := range []string{"image/jpeg", "image/png", "image/webp"} {
 			if turn := orientation(mediaType, data); turn < 1 || turn > 8 {
 				t.Error(turn)

@@ -27,7 +27,7 @@ func (s *Session) openPrompt(context.Context) (err error) {
 		}
 	}
 	var warnings []string
-	s.skills, warnings = skills.Find(s.workspace.Root(), s.config.Dirs.Home)
+	s.skills, warnings = skills.Find(s.config.Dirs.Home, s.workspace.Root(), config.ProjectRoot(s.workspace.Root()))
 	for _, warning := range warnings {
 		s.notify(warning)
 	}

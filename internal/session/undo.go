@@ -76,6 +76,10 @@ func (st *Store) travel(ctx context.Context, when func(kerf.History) time.Time, 
 		return Undone{}, err
 	}
 	defer file.Close()
+	kept, _ := lastNote[kept](file.Entries())
+	for _, dir := range kept.Mounts {
+		_ = st.workspace.Mount(dir) // if it has gone, the report names its files as not covered
+	}
 	return move(timeline{&kerf.Agent{Journal: file}, st.snapshots()}, ctx)
 }
 

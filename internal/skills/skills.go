@@ -36,11 +36,11 @@ type Skill struct {
 	manual bool   // only the user may invoke it
 }
 
-// Find returns the skills of the project and of the home folder, sorted by name, and a warning
-// for each that it skipped. Of two with one name, the project's wins. Either folder may be "".
-func Find(project, home string) (found []Skill, warnings []string) {
+// Find returns the skills of the project's folders and of the home folder, sorted by name, and a warning
+// for each that it skipped. Of two with one name, the first project folder's wins. Any folder may be "".
+func Find(home string, project ...string) (found []Skill, warnings []string) {
 	var s search
-	for _, base := range slices.Compact([]string{project, home}) {
+	for _, base := range slices.Compact(append(slices.Clone(project), home)) {
 		if base == "" {
 			continue
 		}

@@ -32,7 +32,7 @@ func only(t *testing.T, content string) Skill {
 	t.Helper()
 	project := t.TempDir()
 	write(t, project+"/.kerf/skills/folder/SKILL.md", content)
-	found, warnings := Find(project, "")
+	found, warnings := Find("", project)
 	if len(found) != 1 || warnings != nil {
 		t.Fatalf("found %v, warnings %v", found, warnings)
 	}
@@ -82,7 +82,7 @@ func TestFind(t *testing.T) {
 	write(t, project+"/docs/guide.md", "guide")
 	link(t, project+"/docs/guide.md", project+"/.kerf/skills/doc/SKILL.md")
 
-	found, warnings := Find(project, home)
+	found, warnings := Find(home, project)
 	var got []string
 	for _, skill := range found {
 		got = append(got, skill.Name+"="+skill.Description)
@@ -107,7 +107,7 @@ func TestSkippedSkillsAreNamed(t *testing.T) {
 		project := t.TempDir()
 		write(t, project+"/.env", "KEY=hunter2")
 		prepare(project + "/.kerf/skills")
-		found, warnings := Find(project, "")
+		found, warnings := Find("", project)
 		if found != nil || len(warnings) != 1 || !strings.Contains(warnings[0], cause) || !strings.Contains(warnings[0], ".kerf/skills/") {
 			t.Errorf("%s: found %v, warnings %v", cause, found, warnings)
 		}
@@ -118,7 +118,7 @@ func TestCopiedSkillIsReported(t *testing.T) {
 	project := t.TempDir()
 	write(t, project+"/.kerf/skills/a/SKILL.md", "---\nname: a\n---\none")
 	write(t, project+"/.kerf/skills/b/SKILL.md", "---\nname: a\n---\ntwo")
-	if found, warnings := Find(project, ""); len(found) != 1 || len(warnings) != 1 {
+	if found, warnings := Find("", project); len(found) != 1 || len(warnings) != 1 {
 		t.Errorf("found %v, warnings %v", found, warnings)
 	}
 }
@@ -177,6 +177,6 @@ func BenchmarkFind(b *testing.B) {
 		write(b, fmt.Sprintf("%s/.claude/skills/s%d/SKILL.md", project, i), "---\ndescription: \"d\"\n---\n"+strings.Repeat("A line of text.\n", 300))
 	}
 	for b.Loop() {
-		Find(project, "")
+		Find("", project)
 	}
 }

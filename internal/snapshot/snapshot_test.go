@@ -154,7 +154,7 @@ func TestPruneDropsTheOldest(t *testing.T) {
 	f.maxStore = 1
 	var ids []ID
 	for i := range 3 {
-		f.sh(fmt.Sprintf("touch -c -t 20200101000%d %s/trees/*; echo %d>f", i, f.dir, i))
+		f.sh(fmt.Sprintf("touch -c -t 20200101000%d %s/trees/*; echo %d >f", i, f.dir, i))
 		if ids = append(ids, f.take()); i == 2 {
 			f.sh(fmt.Sprintf("touch -t 201901010000 %s/trees/%s", f.dir, ids[0]))
 		}
