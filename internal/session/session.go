@@ -227,6 +227,9 @@ func (s *Session) Workspace() *workspace.Workspace { return s.workspace }
 // Skills returns the skills that a prompt can invoke as /NAME.
 func (s *Session) Skills() []skills.Skill { return slices.Clone(s.skills) }
 
+// Redact masks the keys that the session knows, in text that a front end stores.
+func (s *Session) Redact(text string) string { return s.secrets.Redact(text) }
+
 // Jobs returns the background commands.
 func (s *Session) Jobs() []shell.Job { return s.shell.Jobs() }
 
