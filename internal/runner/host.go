@@ -83,9 +83,10 @@ func shellArgv(shell, script string) []string {
 	case "cmd":
 		return []string{shell, "/d", "/s", "/c", `"` + script + `"`}
 	case "pwsh", "powershell":
-		// Encoded, the script needs no quoting. PowerShell alone would turn every failure into 1.
+		// PowerShell alone would turn every failure into 1, and say nothing of a quote left open.
+		script += "\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
 		script = "[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); $ProgressPreference = 'SilentlyContinue'\n" +
-			script + "\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
+			". ([scriptblock]::Create('" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(script) + "'))"
 		units, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(script)))
 		return []string{shell, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(units)}
 	}

@@ -69,7 +69,10 @@ func TestCmdGetsTheScriptInOnePairOfQuotes(t *testing.T) {
 }
 
 func TestPowerShellGetsTheScriptEncoded(t *testing.T) {
-	const script = "echo \"a `\"b`\" 漢 😀\" # a comment"
+	const (
+		script = `echo 'a b' "it’s 漢 😀" # a comment`
+		quoted = `. ([scriptblock]::Create('echo ''a b'' "it’’s 漢 😀" # a comment`
+	)
 	for _, shell := range []string{`C:\Program Files\PowerShell\7\pwsh.exe`, `C:\Windows\PowerShell.exe`} {
 		argv := shellArgv(shell, script)
 		if want := []string{shell, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand"}; !slices.Equal(argv[:len(argv)-1], want) {
@@ -81,7 +84,7 @@ func TestPowerShellGetsTheScriptEncoded(t *testing.T) {
 			_, err = binary.Decode(raw, binary.LittleEndian, units)
 		}
 		lines := strings.Split(string(utf16.Decode(units)), "\n")
-		if err != nil || len(lines) != 3 || lines[1] != script || !strings.Contains(lines[2], "exit $LASTEXITCODE") {
+		if err != nil || len(lines) != 3 || lines[1] != quoted || !strings.Contains(lines[2], "exit $LASTEXITCODE") {
 			t.Errorf("decoded %q, %v", lines, err)
 		}
 	}
