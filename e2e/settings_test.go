@@ -68,7 +68,10 @@ func TestMistakesInSettings(t *testing.T) {
 	t.Parallel()
 	for content, want := range map[string]string{
 		"\n\nmodel = sonnet":               "kerf.toml:3",
-		"max_steps = 'ten'":                "kerf.toml:1",
+		"max_steps = 'ten'":                "kerf.toml:1:13: max_steps cannot be a TOML string; write a whole number",
+		"thinking = 'on'":                  "write true or false",
+		"allow = 'grep'":                   "write a list",
+		"mcp_wait = '5s'":                  "write a number",
 		"sandbox = 'jail'":                 "auto, os, docker, none",
 		"max_cost = -1":                    "max_cost",
 		"deny = ['run_shell(']":            "deny",

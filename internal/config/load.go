@@ -12,9 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
-
-	"github.com/kerf/kerf/internal/mcp"
 	"github.com/kerf/kerf/internal/text"
 )
 
@@ -46,9 +43,6 @@ type Config struct {
 	origins     map[string]string // by key
 	keys        []string          // every key seen in a file, in force or not
 }
-
-// File is a settings file as it was read.
-type File struct{ Path, Content string }
 
 // Load merges, weakest first: defaults, the environment, the user's
 // files, the workspace's trusted files, and overrides. Its errors are UsageErrors.
@@ -113,34 +107,6 @@ func ProjectRoot(dir string) string {
 			return dir
 		}
 	}
-}
-
-func (f File) parse() (s Settings, warnings []string, err error) {
-	if filepath.Ext(f.Path) == ".json" {
-		servers, err := mcp.ParseJSON(f.Content)
-		if err != nil {
-			return s, nil, fmt.Errorf("%s: %w", f.Path, err)
-		}
-		s.MCP = map[string]mcp.Server{}
-		for _, server := range servers {
-			s.MCP[server.Name] = server
-		}
-		return s, nil, nil
-	}
-	// Errors give a position and never the line itself, which may hold a key.
-	err = toml.NewDecoder(strings.NewReader(f.Content)).DisallowUnknownFields().Decode(&s)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		for _, key := range unknown.Errors {
-			line, _ := key.Position()
-			warnings = append(warnings, fmt.Sprintf("%s:%d: unknown key %s is ignored", f.Path, line, strings.Join(key.Key(), ".")))
-		}
-	} else if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := syntax.Position()
-		return s, nil, fmt.Errorf("%s:%d:%d: %s (correct line %d)", f.Path, line, column, strings.TrimPrefix(err.Error(), "toml: "), line)
-	} else if err != nil {
-		return s, nil, fmt.Errorf("%s: %w", f.Path, err)
-	}
-	return s, warnings, nil
 }
 
 // Apply puts a layer on top. Lists add up, a named table replaces its namesake, and the rest is replaced.
