@@ -137,7 +137,7 @@ func TestOneResultLargerThanTheWindow(t *testing.T) {
 
 func TestCompactionWithoutProgressStops(t *testing.T) {
 	requests := 0
-	alwaysFull := kerf.ModelFunc(func(_ context.Context, req kerf.Request, _ func(kerf.Event)) (kerf.Reply, error) {
+	alwaysFull := kerf.ModelFunc(func(_ context.Context, _ kerf.Request, _ func(kerf.Event)) (kerf.Reply, error) {
 		if requests++; requests > 50 {
 			return kerf.Reply{}, errors.New("it never stopped")
 		}

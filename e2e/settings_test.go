@@ -84,8 +84,8 @@ func TestMistakesInSettings(t *testing.T) {
 		w.run("-p", "go").exits(2).warns(want)
 	}
 	w := newWorld(t, kerftest.Say("ok"))
-	w.settings("modle = 'haiku'\neffort = 'LOW'")
-	w.run("-p", "go").exits(0).warns("kerf.toml:1: unknown key modle")
+	w.settings("flavor = 'haiku'\neffort = 'LOW'")
+	w.run("-p", "go").exits(0).warns("kerf.toml:1: unknown key flavor")
 	wantIn(t, "the request", string(w.server.Bodies()[0]), `"effort":"low"`)
 }
 

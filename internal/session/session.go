@@ -28,7 +28,7 @@ import (
 	"github.com/kerf/kerf/internal/workspace"
 )
 
-// Latest, as Options.Resume, means the workspace's most recent session.
+// Latest is the Options.Resume that means the workspace's most recent session.
 const Latest = "latest"
 
 // ErrBusy refuses what cannot be done while a turn runs.

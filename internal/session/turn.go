@@ -90,7 +90,7 @@ const (
 	Unfinished                  // by a crash, a signal, a failure or a limit
 )
 
-// ErrInterrupted, as the cause of a cancelled context, marks a turn as Unfinished rather than Cancelled.
+// ErrInterrupted as the cause of a cancelled context marks a turn as Unfinished rather than Cancelled.
 var ErrInterrupted = errors.New("interrupted")
 
 // LastTurn says how far the last turn got.

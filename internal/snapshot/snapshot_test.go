@@ -41,7 +41,7 @@ func (f fixture) sh(script string) {
 	}
 }
 
-func (f fixture) take(also ...string) ID { return must(f.Take(f.t.Context(), also)) }
+func (f fixture) take() ID { return must(f.Take(f.t.Context(), nil)) }
 
 func (f fixture) restore(from, to ID) Report { return must(f.Restore(f.t.Context(), from, to)) }
 

@@ -33,5 +33,5 @@ func ReadFile(path string, limit int64) (string, error) {
 // Read returns all of r as UTF-8 with "\n" line ends, obeying a byte order mark.
 func Read(r io.Reader) (string, error) {
 	data, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
 }

@@ -31,7 +31,7 @@ func FuzzCutsAndDisarms(f *testing.F) {
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
-	for _, saved := range []string{"é\n", "é\r\n", "é\r", "\uFEFFé\n", "\xff\xfe\xe9\x00\r\x00\n\x00", "\xfe\xff\x00\xe9\x00\n"} {
+	for _, saved := range []string{"é\n", "é\r\n", "\uFEFFé\n", "\xff\xfe\xe9\x00\r\x00\n\x00", "\xfe\xff\x00\xe9\x00\n"} {
 		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
 			t.Fatal(err)
 		}

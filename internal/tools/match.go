@@ -19,10 +19,10 @@ type replaced struct {
 // replace puts to in the place of from. It matches as if every line ended in "\n",
 // and keeps each byte of content that is outside the match.
 func replace(content, from, to string, all bool) (replaced, error) {
-	switch {
-	case from == "":
+	switch from {
+	case "":
 		return replaced{}, errors.New("old_string is empty; give the text to replace, or use write_file")
-	case from == to:
+	case to:
 		return replaced{}, errors.New("old_string and new_string are the same")
 	}
 	view := content

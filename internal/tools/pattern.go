@@ -33,7 +33,7 @@ func compilePattern(expr string, ignoreCase bool) (*pattern, error) {
 	}
 	re, err := regexp.Compile(expr)
 	if err != nil {
-		return nil, fmt.Errorf(`%.300s. Escape a literal ( [ { * + ? or . with \; there is no look-around or backreference`, err)
+		return nil, fmt.Errorf(`%.300s. Escape a literal ( [ { * + ? or . with \; there is no look-around or backreference`, err.Error())
 	}
 	tree, err := syntax.Parse(expr, syntax.Perl)
 	if err != nil {

@@ -104,7 +104,8 @@ func (w *Workspace) enter(r rules, dir string, has func(name string) bool) rules
 			r.err = err
 		}
 		// Any letter case, or on most Macs SECRETS/key would get past "secrets/".
-		r.agent = r.agent.add(dir, patterns, true)
+		// A bare CR ends a line too; to git it is part of a name, as in the Mac's "Icon\r".
+		r.agent = r.agent.add(dir, strings.ReplaceAll(patterns, "\r", "\n"), true)
 	}
 	return r
 }

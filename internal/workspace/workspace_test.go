@@ -41,7 +41,7 @@ func TestIgnoreAgreesWithGit(t *testing.T) {
 func TestLocateAndHidden(t *testing.T) {
 	home := t.TempDir()
 	sh(home, `mkdir -p out/in w/Vault w/testdata w/node_modules; cd w; ln -s ../out/in up; ln -s .env plain; ln -s ../gone dangling
-		printf '\357\273\277vault/\r\n' >.agentignore; printf 'node_modules\n.env\n' >.gitignore; echo '-----BEGIN CERTIFICATE-----' >ca.pem
+		printf '\357\273\277other\rvault/\r\n' >.agentignore; printf 'node_modules\n.env\n' >.gitignore; echo '-----BEGIN CERTIFICATE-----' >ca.pem
 		touch .env .env.example testdata/a.key node_modules/b.key; touch -t 202001010000 . .gitignore .agentignore .env ca.pem`)
 	w := must(New(home+"/w", Options{Home: home, Private: []string{home + "/state"}}))
 	w.AllowRead(home + "/state/spill")
