@@ -80,23 +80,19 @@ func (a *app) sessions(id string) error {
 	if err != nil {
 		return err
 	}
-	a.start("Reading sessions", func(context.Context) func() {
-		var items []item
-		for _, s := range store.List(false) {
-			detail := fmt.Sprintf("%s · %s · %s", describe.Age(time.Since(s.Updated)), describe.Cost(s.CostUSD), s.ID)
-			if s.ID == status.ID {
-				detail += " · this one"
-			}
-			items = append(items, item{value: s.ID, label: text.Line(cmp.Or(s.Error, s.Prompt), 44), detail: detail})
+	var items []item
+	for _, s := range store.List(false) {
+		detail := fmt.Sprintf("%s · %s · %s", describe.Age(time.Since(s.Updated)), describe.Cost(s.CostUSD), s.ID)
+		if s.ID == status.ID {
+			detail += " · this one"
 		}
-		return func() {
-			if len(items) == 0 {
-				a.notice("This folder has no saved session yet.")
-				return
-			}
-			a.picker = &picker{title: "Change to which session?", items: items, choose: change}
-		}
-	})
+		items = append(items, item{value: s.ID, label: text.Line(cmp.Or(s.Error, s.Prompt), 36), detail: detail})
+	}
+	if len(items) == 0 {
+		a.notice("This folder has no saved session yet.")
+	} else {
+		a.picker = &picker{title: "Change to which session?", items: items, choose: change}
+	}
 	return nil
 }
 
@@ -115,7 +111,7 @@ func (a *app) diff(string) error {
 		if a.gap(); diff == "" {
 			a.notice("The last turn changed no file.")
 		}
-		a.add(diffRows(diff, true)...)
+		a.add(diffRows(diff)...)
 	})
 	return nil
 }

@@ -111,7 +111,7 @@ func (a *app) current() session.Status {
 func (a *app) start(label string, do func(context.Context) (then func())) {
 	ctx, cancel := context.WithCancelCause(a.ctx)
 	w := &work{label: label, started: time.Now(), cancel: cancel}
-	a.work = w
+	a.work, a.picker = w, nil // a pick could start other work
 	a.mail.spawn(func() {
 		defer cancel(nil)
 		then := do(ctx)

@@ -109,6 +109,9 @@ func (v *view) progress(delta kerf.ToolDelta) {
 }
 
 func (v *view) endCall(result *kerf.Result) {
+	if slices.Contains(v.refused, result.CallID) {
+		return
+	}
 	call := v.calls[result.CallID]
 	r := newRunning(call)
 	if i := v.find(result.CallID); i >= 0 {
@@ -127,7 +130,7 @@ func (v *view) endCall(result *kerf.Result) {
 	case r.command != "" || call.Name == "job":
 		v.output(r, result.Output)
 	case result.Diff != "" && v.shown != result.CallID:
-		lines := diffRows(result.Diff, false)
+		lines := diffRows(result.Diff)
 		if v.add(lines[:min(len(lines), diffLines)]...); len(lines) > diffLines {
 			v.say(ink.Faint, "  "+v.fold(result.Path, lines, len(lines)-diffLines))
 		}
@@ -148,18 +151,18 @@ func (v *view) output(r *running, out kerf.Output) {
 	case out.IsError || r.own:
 		status = ink.Red.Paint("✗ stopped")
 	}
-	if !r.started.IsZero() {
-		facts = append(facts, duration(time.Since(r.started)))
+	if took := time.Since(r.started); !r.started.IsZero() && took >= spin {
+		facts = append(facts, duration(took))
 	}
 	seen := 0
 	for seen < min(len(lines), len(r.printed)) && lines[seen] == r.printed[seen] {
 		seen++
 	}
-	limit := tailLines
+	style, limit := ink.Faint, tailLines
 	if r.own {
-		limit = ownTailLines
+		style, limit = ink.Plain, ownTailLines
 	}
-	if hint := v.tail(cmp.Or(r.command, "the job"), lines, limit, seen); hint != "" {
+	if hint := v.tail(cmp.Or(r.command, "the job"), lines, style, limit, seen); hint != "" {
 		facts = append(facts, hint)
 	}
 	for _, fact := range facts {
@@ -169,10 +172,10 @@ func (v *view) output(r *running, out kerf.Output) {
 }
 
 // tail adds up to limit of the last lines, none of the first seen. If any is hidden or cut, it says how to see all.
-func (v *view) tail(title string, lines []string, limit, seen int) (hint string) {
+func (v *view) tail(title string, lines []string, style ink.Style, limit, seen int) (hint string) {
 	shown, cut := last(lines[seen:], limit), false
 	for _, line := range shown {
-		row := "  " + ink.Faint.Paint(line)
+		row := "  " + style.Paint(line)
 		if fitted := ink.Fit(row, 2*cmp.Or(v.width, 200)); ink.Width(fitted) < ink.Width(row) {
 			row, cut = fitted, true
 		}

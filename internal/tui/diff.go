@@ -10,12 +10,11 @@ import (
 )
 
 // diffRows colours a unified diff and numbers its lines: a removed one as it was, any other as it is.
-// With named, each file's hunks come under its name.
-func diffRows(diff string, named bool) []string {
+// A file is named only if it has a git header.
+func diffRows(diff string) []string {
 	var (
 		rows          []string
 		before, after side
-		oldName       string
 		hunks         int
 	)
 	numbered := func(n int, style ink.Style, line string) {
@@ -37,20 +36,17 @@ func diffRows(diff string, named bool) []string {
 			if hunks++; hunks > 1 {
 				rows = append(rows, ink.Faint.Paint("    ⋮"))
 			}
+		case strings.HasPrefix(line, "diff --git "):
+			if len(rows) > 0 {
+				rows = append(rows, "")
+			}
+			names := strings.TrimPrefix(line, "diff --git ") // the same name twice
+			rows, hunks = append(rows, ink.Cyan.With(ink.Bold).Paint(strings.Replace(names[:len(names)/2], "a/", "", 1))), 0
 		case strings.HasPrefix(line, "--- "):
-			name, remark, _ := strings.Cut(line[4:], "\t")
-			if oldName, hunks = strings.TrimPrefix(name, "a/"), 0; remark != "" {
+			if _, remark, _ := strings.Cut(line, "\t"); remark != "" {
 				rows = append(rows, ink.Faint.Paint("      replaces "+remark))
 			}
-		case strings.HasPrefix(line, "+++ "):
-			name := strings.TrimPrefix(line[4:], "b/")
-			if name == "/dev/null" {
-				name = oldName + " (deleted)"
-			}
-			if named {
-				rows = append(rows, ink.Cyan.With(ink.Bold).Paint(name))
-			}
-		case !strings.HasPrefix(line, "diff "):
+		case !strings.HasPrefix(line, "+++ "):
 			rows = append(rows, ink.Faint.Paint("      "+line))
 		}
 	}

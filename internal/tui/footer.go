@@ -14,6 +14,14 @@ const crowded = 70 // percent of the context window
 
 // footer returns the session's figures in rows of width columns, or in one row if width is 0.
 func footer(status session.Status, width int) []string {
+	between := ink.Faint.Paint(" · ")
+	if rows := flow(figures(status, false), between, width); len(rows) == 1 {
+		return rows
+	}
+	return flow(figures(status, true), between, width)
+}
+
+func figures(status session.Status, terse bool) []string {
 	var parts []string
 	if status.Plan {
 		parts = append(parts, ink.Magenta.Paint("plan"))
@@ -21,13 +29,12 @@ func footer(status session.Status, width int) []string {
 	if status.Yolo {
 		parts = append(parts, ink.Red.Paint("yolo"))
 	}
-	_, model, _ := strings.Cut(status.Model, "/")
-	if model == "" {
-		model = status.Model
+	model, context, tokens := modelID(status.Model), "context ", "%s in, %s out"
+	if terse {
+		model, context, tokens = strings.TrimPrefix(model, "claude-"), "ctx ", "↑%s ↓%s"
 	}
-	parts = append(parts, ink.Faint.Paint(strings.TrimSpace(model+" "+status.Effort)))
-	full, style := percent(status.Tokens, status.Window), ink.Faint
-	if full >= crowded {
+	style := ink.Faint
+	if percent(status.Tokens, status.Window) >= crowded {
 		style = ink.Yellow
 	}
 	used, lastCost := status.Spend.Usage, new(0.0)
@@ -38,10 +45,22 @@ func footer(status session.Status, width int) []string {
 	if lastCost == nil && status.Spend.CostUSD == nil {
 		cost = "cost unknown"
 	}
-	parts = append(parts, style.Paint(fmt.Sprintf("context %d%%", full)),
-		ink.Faint.Paint(fmt.Sprintf("%s in, %s out", describe.Tokens(used.Prompt()), describe.Tokens(used.Output))),
-		ink.Faint.Paint(fmt.Sprintf("cache %d%%", hitRate(used))), ink.Faint.Paint(cost))
-	return flow(parts, ink.Faint.Paint(" · "), width)
+	return append(parts,
+		ink.Faint.Paint(strings.TrimSpace(model+" "+status.Effort)),
+		style.Paint(context+fullness(status)),
+		ink.Faint.Paint(fmt.Sprintf(tokens, describe.Tokens(used.Prompt()), describe.Tokens(used.Output))),
+		ink.Faint.Paint(fmt.Sprintf("cache %d%%", hitRate(used))),
+		ink.Faint.Paint(cost))
+}
+
+func modelID(model string) string { return model[strings.LastIndexByte(model, '/')+1:] }
+
+func fullness(status session.Status) string {
+	full := percent(status.Tokens, status.Window)
+	if full == 0 && status.Tokens > 0 {
+		return "<1%"
+	}
+	return fmt.Sprintf("%d%%", full)
 }
 
 // flow joins parts into as few rows as width allows.

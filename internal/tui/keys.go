@@ -3,6 +3,7 @@ package tui
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	uv "github.com/charmbracelet/ultraviolet"
 
@@ -26,6 +27,9 @@ func (r *rich) input(event uv.Event) {
 	case uv.PasteEvent:
 		r.press(key{text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content), pasted: true})
 	case uv.KeyPressEvent:
+		if e.Code < utf8.RuneSelf { // the key's place on a US keyboard matters only to a layout with no Latin letters
+			e.BaseCode = 0
+		}
 		if e.Text != "" && e.Mod&(uv.ModCtrl|uv.ModAlt|uv.ModSuper) == 0 {
 			r.press(key{text: e.Text})
 		} else {

@@ -86,22 +86,21 @@ func (r *rich) thinkingPanel() []string {
 
 func (r *rich) activity() string {
 	frames, elapsed := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Since(r.work.started)
-	label := r.work.label
+	label, hint := r.work.label, " · "+seconds(elapsed)
 	switch wait := time.Until(r.retryAt); {
 	case r.work.cancelled:
 		label = "Cancelling"
 	case wait > 0:
-		label = "Retrying in " + seconds(wait+time.Second-1)
+		label, hint = "Retrying in "+seconds(wait+time.Second-1), ""
 	case r.compacting:
 		label = "Compacting"
 	case len(r.early) > 0:
 		label = text.Line(r.early[len(r.early)-1], 200)
 	}
-	hint := " · Esc to cancel"
-	if r.session == nil {
-		hint = ""
+	if r.session != nil {
+		hint += " · Esc to cancel"
 	}
-	return ink.Green.Paint(string(frames[int(elapsed/spin)%len(frames)])+" "+label) + ink.Faint.Paint(" · "+seconds(elapsed)+hint)
+	return ink.Green.Paint(string(frames[int(elapsed/spin)%len(frames)])+" "+label) + ink.Faint.Paint(hint)
 }
 
 func (r *rich) queuedRows() []string {
@@ -168,9 +167,9 @@ func (r *rich) belowRows(room int) []string {
 	if r.session == nil {
 		return rows
 	}
-	figures := footer(r.current(), r.width)
-	figures = figures[:min(len(figures), 3)]
-	room -= len(figures) + 2
+	status := footer(r.current(), r.width)
+	status = status[:min(len(status), 3)]
+	room -= len(status) + 2
 	switch items := r.completions(); {
 	case r.picker != nil:
 		matches := r.picker.matches()
@@ -181,7 +180,7 @@ func (r *rich) belowRows(room int) []string {
 	case len(r.images) > 0:
 		rows = append(rows, ink.Cyan.Paint(count(len(r.images), "image")+" attached"))
 	}
-	return append(rows, figures...)
+	return append(rows, status...)
 }
 
 func seconds(d time.Duration) string { return d.Truncate(time.Second).String() }

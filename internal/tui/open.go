@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -29,6 +30,9 @@ func (a *app) open(options session.Options, then func()) {
 				if !a.leaving {
 					then()
 				}
+			case a.leaving:
+			case old == nil && errors.Is(err, context.Canceled):
+				a.leave(session.ErrInterrupted)
 			case old == nil:
 				a.showEarly()
 				a.leave(err)

@@ -20,6 +20,8 @@ const (
 	// paused for typingPause. Keys before that were meant for something else.
 	readingTime = 300 * time.Millisecond
 	typingPause = time.Second
+
+	tallQuestion = 15 // lines, past which its start may have scrolled away
 )
 
 // A question is one that the session is waiting on.
@@ -56,7 +58,7 @@ func (a *app) ask(ctx context.Context, asked session.Question) (session.Answer, 
 // pose prints all that a question is about, so that it can be read however long it is.
 func (v *view) pose(q *question) {
 	v.gap()
-	mark := ink.Yellow.With(ink.Bold)
+	mark, start := ink.Yellow.With(ink.Bold), len(v.lines)
 	switch command := commandOf(q.Call); {
 	case len(q.Trust) > 0:
 		v.add(mark.Paint("Trust this folder's settings?"))
@@ -70,7 +72,7 @@ func (v *view) pose(q *question) {
 		if strings.HasSuffix(diff, " more bytes of diff]\n") {
 			diff = udiff.Unified("a", "b", q.Change.Old, q.Change.New)
 		}
-		v.add(diffRows(diff, false)...)
+		v.add(diffRows(diff)...)
 		v.shown = q.Call.ID
 	case command != "":
 		v.hang(mark.Paint("Approve? "), labelOf(q.Call, false))
@@ -80,6 +82,9 @@ func (v *view) pose(q *question) {
 		var args bytes.Buffer
 		_ = json.Indent(&args, q.Call.Args, "", "  ") // recorded arguments are JSON
 		v.code("json", args.String())
+	}
+	if n := len(v.lines) - start - 1; n > tallQuestion {
+		v.say(ink.Bold, "This question is about all "+count(n, "line")+" above.")
 	}
 	v.hang(ink.Faint.Paint("Why: "), ink.Plain.Paint(strings.ReplaceAll(q.Reason, "\n", " ")))
 }
@@ -130,7 +135,8 @@ func (a *app) respond(answer session.Answer) {
 	case answer.Choice == session.No && len(q.Trust) > 0:
 		a.say(ink.Red, "✗ Not trusted")
 	case answer.Choice == session.No:
-		a.say(ink.Red, "✗ Refused")
+		a.say(ink.Red, strings.TrimSuffix("✗ Refused: "+answer.Reason, ": "))
+		a.refused = append(a.refused, q.Call.ID)
 	case len(q.Trust) > 0:
 		a.say(ink.Green, "✓ Trusted until these files change")
 	case answer.Choice == session.Always:

@@ -22,8 +22,8 @@ func (a *app) context(string) error {
 		a.notice(fmt.Sprintf("The context is empty. It has room for %s tokens.", describe.Tokens(status.Window)))
 		return nil
 	}
-	a.notice(fmt.Sprintf("The context holds %s of %s tokens (%d%%). By estimate:",
-		describe.Tokens(status.Tokens), describe.Tokens(status.Window), percent(status.Tokens, status.Window)))
+	a.notice(fmt.Sprintf("The context holds %s of %s tokens (%s). By estimate:",
+		describe.Tokens(status.Tokens), describe.Tokens(status.Window), fullness(status)))
 	total := 0
 	for _, share := range shares {
 		total += share.Tokens
@@ -54,7 +54,7 @@ func (a *app) cost(string) error {
 	var groups []group
 	var misses [][]string
 	for i, expense := range expenses {
-		name := fmt.Sprintf("turn %d, %s", expense.Turn, expense.Model[strings.LastIndexByte(expense.Model, '/')+1:])
+		name := fmt.Sprintf("turn %d, %s", expense.Turn, modelID(expense.Model))
 		if expense.Side {
 			name = fmt.Sprintf("turn %d, summaries and sub-agents", expense.Turn)
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -21,6 +23,7 @@ type rich struct {
 	terminal terminal
 	screen   screen
 	unwatch  func()
+	lent     sync.WaitGroup
 
 	draft     draft
 	history   history
@@ -90,6 +93,9 @@ func (r *rich) takeBack(message string) {
 }
 
 func (r *rich) close() {
+	if r.ctx.Err() != nil { // an editor is ending, and restores what it has changed
+		r.lent.Wait()
+	}
 	r.letGo()
 	if r.unwatch != nil {
 		r.unwatch()
@@ -108,7 +114,9 @@ func (r *rich) letGo() {
 // lend gives the terminal to borrow, and takes it again afterwards. Meanwhile output gathers on the page.
 func (r *rich) lend(borrow func(context.Context) error, then func()) {
 	r.letGo()
+	r.lent.Add(1)
 	r.mail.spawn(func() {
+		defer r.lent.Done()
 		err := borrow(r.ctx)
 		r.mail.post(func() {
 			if r.leaving {
@@ -144,6 +152,7 @@ func (r *rich) compose() {
 		}
 		command := editorCommand(ctx, editor, file.Name())
 		command.Env, command.Stdin, command.Stdout, command.Stderr = env, r.terminal.in, r.terminal.out, r.terminal.out
+		command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, time.Second
 		if err := command.Run(); err != nil {
 			return fmt.Errorf("the editor %s failed, so the draft is as it was; $VISUAL or $EDITOR names another: %w", editor, err)
 		}

@@ -14,7 +14,7 @@ import (
 
 // Bracketed paste, and the two ways of asking a terminal to tell Shift+Enter from Enter.
 const (
-	modesOn  = ansi.SetModeBracketedPaste + "\x1b[>1u" + "\x1b[>4;2m"
+	modesOn  = ansi.SetModeBracketedPaste + "\x1b[>5u" + "\x1b[>4;2m"
 	modesOff = "\x1b[>4m" + "\x1b[<u" + ansi.ResetModeBracketedPaste + ansi.ShowCursor
 )
 

@@ -30,7 +30,8 @@ type view struct {
 
 	calls   map[string]kerf.Call // of the last reply
 	running []*running
-	shown   string // the id of the call whose diff an approval has shown
+	refused []string // ids of the calls that an answer has already shown as refused
+	shown   string   // the id of the call whose diff an approval has shown
 
 	compacting bool
 	retryAt    time.Time
@@ -60,7 +61,7 @@ func (v *view) show(event kerf.Event) {
 		}
 		v.endReply()
 		v.gap()
-		v.say(ink.Yellow, message)
+		v.say(ink.Red, message)
 		v.retryAt = time.Now().Add(e.Wait)
 	case kerf.Compacting:
 		v.notice("Compacting the conversation: " + e.Reason + ".")
@@ -84,7 +85,7 @@ func (v *view) entry(e kerf.Entry) {
 			v.answer(e.Reply.Text)
 		}
 		v.endReply()
-		v.calls = map[string]kerf.Call{}
+		v.calls, v.refused = map[string]kerf.Call{}, nil
 		for _, call := range e.Reply.Calls {
 			v.calls[call.ID] = call
 		}
@@ -135,7 +136,7 @@ func (v *view) echo(message string) {
 func (v *view) note(title, message string) {
 	heading, rest, _ := strings.Cut(message, "\n")
 	v.notice(heading)
-	if hint := v.tail(title, outputLines(rest), noteLines, 0); hint != "" {
+	if hint := v.tail(title, outputLines(rest), ink.Faint, noteLines, 0); hint != "" {
 		v.say(ink.Faint, "  "+hint)
 	}
 }

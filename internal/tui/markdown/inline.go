@@ -80,7 +80,7 @@ func emphasis(before rune, s string, style ink.Style) (string, int) {
 	case "~~":
 		added = ink.Strike
 	}
-	if next, _ := utf8.DecodeRuneInString(s[len(mark):]); added == ink.Plain || inWord(before) || before == '/' || strings.ContainsRune(" ./", next) {
+	if added == ink.Plain || inWord(before) || before == '/' || strings.HasPrefix(s[len(mark):], " ") {
 		return "", len(mark)
 	}
 	nested := 0 // marks opened inside
@@ -97,7 +97,7 @@ func emphasis(before rune, s string, style ink.Style) (string, int) {
 			switch {
 			case s[i-1] == ' ' && after != ' ':
 				nested += end - i
-			case s[i-1] == ' ' || inWord(after):
+			case s[i-1] == ' ' || inWord(after) || s[i-1:end] == "/*":
 			case end-i == nested+len(mark):
 				return inline(s[len(mark):end-len(mark)], style.With(added)), end
 			default:

@@ -16,6 +16,7 @@ import (
 
 const (
 	maxPreview = 4 << 10 // bytes of an unfinished line
+	maxQuotes  = 8       // within each other
 	ruleWidth  = 40
 )
 
@@ -137,7 +138,7 @@ func (s *Stream) prose(line string) {
 		return
 	}
 	margin, style := strings.ReplaceAll(line[:len(line)-len(strings.TrimLeft(line, " \t"))], "\t", ink.Tab), ink.Plain
-	for strings.HasPrefix(body, ">") {
+	for depth := 0; depth < maxQuotes && strings.HasPrefix(body, ">"); depth++ {
 		margin, body, style = margin+ink.Faint.Paint("│ "), strings.TrimLeft(body[1:], " "), ink.Italic
 	}
 	mark, rest, _ := strings.Cut(body, " ")
@@ -146,7 +147,7 @@ func (s *Stream) prose(line string) {
 		s.border(line, "")
 		return
 	case mark != "" && len(mark) <= 6 && strings.Trim(mark, "#") == "":
-		mark, body, style, s.gap = "", rest, ink.Bold.With(ink.Green), true
+		mark, body, style, s.gap = "", rest, ink.Bold, true
 	case mark == "-" || mark == "*" || mark == "+":
 		mark, body = "• ", rest
 	case isNumbering(mark):

@@ -10,7 +10,7 @@ import (
 const (
 	maxHeldRows = 200 // a longer table is shown in parts, each under the header
 	leastColumn = 8   // narrower than this, each row becomes a list
-	divider     = " │ "
+	divider     = 3   // columns between two cells
 )
 
 // tableRow holds back a line that is, or may be, part of a table, and reports whether it did.
@@ -94,10 +94,10 @@ func (t *table) add(row []string) {
 
 // shrink narrows the widest columns until the table fits, and reports whether it does.
 func (t *table) shrink(width int) bool {
-	excess := -width - ink.Width(divider)
+	excess := -width - divider
 	for i := range t.widths {
 		t.widths[i] = min(t.widths[i], max(width, leastColumn))
-		excess += t.widths[i] + ink.Width(divider)
+		excess += t.widths[i] + divider
 	}
 	for ; excess > 0; excess-- {
 		widest := slices.Index(t.widths, slices.Max(t.widths))
@@ -125,7 +125,7 @@ func (t *table) grid() []string {
 				}
 				parts[i] = t.pad(parts[i], i)
 			}
-			lines = append(lines, strings.TrimRight(strings.Join(parts, ink.Faint.Paint(divider)), " "))
+			lines = append(lines, strings.TrimRight(strings.Join(parts, " "+ink.Faint.Paint("│")+" "), " "))
 		}
 		if r == 0 {
 			for i, width := range t.widths {
