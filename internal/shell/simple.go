@@ -23,7 +23,8 @@ func whole(script string) chain { return chain{{script: script}} }
 // run calls each for the parts that a shell would run.
 func (c chain) run(each func(script string) (code int, carryOn bool)) {
 	var setup string
-	code, carryOn := 0, true
+	var code int
+	var carryOn bool
 	for _, p := range c {
 		if p.after == syntax.AndStmt && code != 0 || p.after == syntax.OrStmt && code == 0 {
 			continue

@@ -37,7 +37,7 @@ type Request struct {
 	Rules Rules
 }
 
-// Kill, sent after a Request, kills the command and its children.
+// Kill is sent after a Request, to kill the command and its children.
 const Kill = 'k'
 
 // A Reply reports a start or an exit.
