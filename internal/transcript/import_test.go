@@ -118,7 +118,8 @@ func TestALogCutAtAnyByte(t *testing.T) {
 		checkRules(t, history)
 		entries = len(history)
 	}
-	_, warnings, _ := parse(log[:strings.Index(log, "stdout")])
+	torn, _, _ := strings.Cut(log, "stdout")
+	_, warnings, _ := parse(torn)
 	wantIn(t, strings.Join(warnings, "\n"), "line 40 is damaged or cut short")
 }
 
