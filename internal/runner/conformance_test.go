@@ -203,7 +203,8 @@ func TestTheSupervisorKeepsTheEnvironmentAndFolder(t *testing.T) {
 
 func TestALostSupervisorIsReplaced(t *testing.T) {
 	f := newFixture(t, onHost)
-	p, _ := f.start(Command{Script: "kill -9 $PPID"})
+	p, _ := f.start(Command{Script: "until [ -e go ]; do sleep 0.01; done; kill -9 $PPID"})
+	f.write("go", "")
 	if exit := p.Wait(); exit.Err == nil && exit.Code != 0 {
 		t.Errorf("exit = %+v", exit)
 	}

@@ -21,8 +21,8 @@ import (
 
 var (
 	errSupervisorLost   = errors.New("the process that supervises commands was killed, and the command with it; the next command starts another")
-	errSupervisorSilent = errors.New("the process that supervises commands ended before it answered; " +
-		"it is this program started again, so see that no package's init exits or panics there")
+	errSupervisorSilent = errors.New("the process that supervises commands ended before it answered: " +
+		"it was killed or, being this program started again, failed in a package's init")
 )
 
 // A launcher starts programs through a supervisor, which it starts when there is none.
