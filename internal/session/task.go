@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/describe"
 	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/prompt"
-	"github.com/kerf/kerf/internal/text"
 )
 
 const taskName = "task"
@@ -57,7 +57,8 @@ func (s *Session) runTask(ctx context.Context, args taskArgs) (string, error) {
 		OnEvent: func(event kerf.Event) {
 			switch e := event.(type) {
 			case kerf.Running:
-				kerf.Progress(ctx, e.Call.Name+" "+text.Line(string(e.Call.Args), 100)+"\n")
+				label := describe.Call(e.Call)
+				kerf.Progress(ctx, label.Action+" "+label.Target+"\n")
 			case kerf.Retrying:
 				kerf.Progress(ctx, "retrying: "+e.Reason+"\n")
 			case kerf.Entry:
