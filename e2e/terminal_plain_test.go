@@ -12,9 +12,9 @@ import (
 )
 
 // prompts waits until the text holds parts, and ends with a prompt for a line.
-func (c *console) prompts(prompt string, parts ...string) string {
+func (c *console) prompts(prompt string, parts ...string) {
 	c.t.Helper()
-	return c.until("a prompt after "+strings.Join(parts, ", "), func(text string) bool {
+	c.until("a prompt after "+strings.Join(parts, ", "), func(text string) bool {
 		return inOrder(text, parts...) && strings.HasSuffix(text, prompt+"\n")
 	})
 }
@@ -31,7 +31,7 @@ func TestPlainModeInATerminal(t *testing.T) {
 			} else {
 				w.setenv("TERM", "dumb")
 			}
-			c := w.attach(w.command(args...), 200, 24)
+			c := w.attach(w.command(args...), 200, 10)
 			c.prompts("\n>")
 			c.send(`two\`)
 			c.prompts("\n>", "two")

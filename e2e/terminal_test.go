@@ -200,7 +200,7 @@ func TestTerminalShowsTasksSideBySide(t *testing.T) {
 	}))
 	c := w.terminal("go")
 	c.until("both tasks", func(text string) bool {
-		return inOrder(text, "Research alpha · ", "\n  ", "alpha") && inOrder(text, "Research beta · ", "\n  ", "beta")
+		return inOrder(text, "Research alpha · ", "\n  Search alpha") && inOrder(text, "Research beta · ", "\n  Search beta")
 	})
 	close(release)
 	wantOnce(t, c.rests("Found."), "Research alpha", "Research beta")
@@ -254,11 +254,13 @@ func TestTerminalSurvivesResizingInTmux(t *testing.T) {
 	long := strings.Repeat("filler\n", 50) + "```\n" + strings.Repeat("x = 1; ", 20) + "end\n```\n"
 	w := newWorld(t, kerftest.Say(long+"An unfinished line that is wider than the narrow window."))
 	release := w.holdBlocks()
+	w.setenv("LC_ALL", "C.UTF-8")
+	w.setenv("SHELL", "/bin/sh")
 	sockets, err := os.MkdirTemp("", "tmux") //nolint:usetesting // a socket's path must be short
 	w.must(err)
 	tmux := func(args ...string) string {
 		cmd := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", filepath.Join(sockets, "s")}, args...)...)
-		cmd.Dir, cmd.Env = w.dir, append(w.env, "LC_ALL=C.UTF-8", "SHELL=/bin/sh")
+		cmd.Dir, cmd.Env = w.dir, w.env
 		out, _ := cmd.CombinedOutput()
 		return string(out)
 	}
@@ -324,8 +326,9 @@ func TestTerminalLeavesACancelledTurnForTheUser(t *testing.T) {
 func TestTerminalSuspends(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	w.setenv("PS1", "shell> ")
 	shell := exec.CommandContext(t.Context(), "/bin/sh", "-i")
-	shell.Dir, shell.Env = w.dir, append(w.env, "PS1=shell> ")
+	shell.Dir, shell.Env = w.dir, w.env
 	c := w.attach(shell, 80, 24)
 	c.send(program)
 	c.rests("sandbox")

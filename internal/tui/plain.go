@@ -24,7 +24,8 @@ type plain struct {
 	more      chan struct{} // lets the reader go on
 	ended     bool          // the input has
 	endErr    error
-	continued string // lines that ended with a backslash
+	lastTyped time.Time // when a line last came during work
+	continued string    // lines that ended with a backslash
 
 	prompted bool   // a prompt is the last thing printed
 	begun    string // what is printed of the stream's unfinished line
@@ -81,9 +82,10 @@ func (p *plain) read(line string) bool {
 		case !p.typed && !isCancel(line):
 			p.respond(session.Answer{Choice: session.No})
 			return false
-		case !isCancel(line) && !isExit(line):
-			return true // it is asked again
 		}
+	}
+	if p.typed && p.work != nil {
+		p.lastTyped = time.Now()
 	}
 	if !p.typed && p.work != nil && (!isCancel(line) || p.session == nil) {
 		return false
@@ -160,7 +162,7 @@ func (p *plain) invite() time.Duration {
 	case p.prompted:
 		return 0
 	case q != nil:
-		if wait := q.arm(time.Time{}); wait > 0 && p.typed {
+		if wait := q.arm(p.lastTyped); wait > 0 && p.typed {
 			return wait
 		}
 		var offers []string

@@ -20,7 +20,7 @@ func inline(source string, style ink.Style) string {
 		n, rest := 1, source[i:min(len(source), i+maxSpan)]
 		switch rest[0] {
 		case '\\':
-			if len(rest) > 1 && strings.Contains("`*_[]|~#<>", rest[1:2]) {
+			if len(rest) > 1 && strings.ContainsAny(rest[1:2], "`*_[]|~#<>") {
 				painted, n = style.Paint(rest[1:2]), 2
 			}
 		case '`':

@@ -159,7 +159,7 @@ func (s *Stream) prose(line string) {
 }
 
 func isRule(body string) bool {
-	return len(body) >= 3 && strings.Contains("-*_", body[:1]) && strings.Trim(body, body[:1]+" ") == ""
+	return len(body) >= 3 && strings.ContainsAny(body[:1], "-*_") && strings.Trim(body, body[:1]+" ") == ""
 }
 
 func isNumbering(mark string) bool {
