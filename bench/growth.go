@@ -11,13 +11,14 @@ import (
 
 // growth shows how Kerf's time and memory follow the length of a session.
 func (b *bench) growth() error {
-	header("", "Time", "Peak memory")
+	header("", "Data", "Time", "Peak memory")
 	for _, steps := range []int{200, 2000} {
 		turns, err := repeat(b, func() (turn, error) { return b.echoes(kerf, steps) })
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %d shell steps | %.0f ms | %.0f MiB |\n", steps, median(turns, turn.totalMs), median(turns, turn.peak))
+		fmt.Printf("| %d shell steps | %.0f MB of requests | %.0f ms | %.0f MiB |\n",
+			steps, float64(turns[0].sentBytes)/1e6, median(turns, turn.totalMs), median(turns, turn.peak))
 	}
 	for _, megabytes := range []int{5, 50} {
 		if err := b.resume(megabytes); err != nil {
@@ -58,7 +59,7 @@ func (b *bench) resume(megabytes int) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Resuming a %.0f MB journal, to the first request | %.0f ms | %.0f MiB |\n",
+	fmt.Printf("| Resuming, to the first request | %.0f MB of journal | %.0f ms | %.0f MiB |\n",
 		float64(info.Size())/1e6, median(turns, turn.startMs), median(turns, turn.peak))
 	return nil
 }

@@ -23,16 +23,16 @@ type bench struct {
 func main() {
 	var b bench
 	flag.StringVar(&b.tools, "tools", "", "the `folder` that bench/run installs into")
-	flag.StringVar(&b.tree, "tree", "", "a large source `folder` to search")
+	flag.StringVar(&b.tree, "tree", "", "a large source `folder` to work in")
 	flag.IntVar(&b.runs, "runs", 9, "take the median of `N` runs")
-	only := flag.String("only", "", "measure one `part`: peers, grep or growth")
+	only := flag.String("only", "", "measure one `part`: peers, tree or growth")
 	flag.Parse()
 
 	fmt.Printf("%s, %d cores, %s/%s; medians of %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
 	for _, part := range []struct {
 		name    string
 		measure func() error
-	}{{"peers", b.peers}, {"grep", b.grep}, {"growth", b.growth}} {
+	}{{"peers", b.peers}, {"tree", b.largeTree}, {"growth", b.growth}} {
 		if *only != "" && *only != part.name {
 			continue
 		}

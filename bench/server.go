@@ -25,6 +25,7 @@ type server struct {
 
 	mu       sync.Mutex
 	requests int
+	received int             // bytes
 	first    time.Time       // when the first request had arrived whole
 	answered time.Time       // when the latest reply was sent
 	gaps     []time.Duration // from each reply to the next request
@@ -53,6 +54,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.received += body.Len()
 	if s.requests++; s.requests == 1 {
 		s.first, s.opening = arrived, body.Bytes()
 	} else {

@@ -21,6 +21,7 @@ type turn struct {
 	gaps         []time.Duration
 	peakMiB      float64
 	promptBytes  int
+	sentBytes    int // in all requests
 	log          string
 }
 
@@ -52,7 +53,7 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 	if err != nil || s.requests != len(calls)+1 || !bytes.Contains(s.closing, []byte(proof)) {
 		return turn{}, fmt.Errorf("%s made %d of %d requests, or the last lacks %q (exit: %w)\n%s", a.name, s.requests, len(calls)+1, proof, err, &log)
 	}
-	t.start, t.gaps, t.log = s.first.Sub(began), s.gaps, log.String()
+	t.start, t.gaps, t.sentBytes, t.log = s.first.Sub(began), s.gaps, s.received, log.String()
 	t.promptBytes, err = s.promptBytes()
 	return t, err
 }
@@ -64,6 +65,10 @@ func (b *bench) echoes(a agent, steps int) (turn, error) {
 		return turn{}, err
 	}
 	defer at.remove()
+	return b.echoesIn(a, at, steps)
+}
+
+func (b *bench) echoesIn(a agent, at place, steps int) (turn, error) {
 	calls := make([]call, steps)
 	for i := range calls {
 		calls[i] = call{a.shellTool, fmt.Sprintf(`{"command":"echo step'-'%d"}`, i+1)}
