@@ -309,7 +309,7 @@ func TestRootHasNoPowerOverTheMachine(t *testing.T) {
 		f.blocked("mknod null c 1 3")
 		f.blocked("mkdir m && mount -t tmpfs none m")
 		if f.mode.kind == "namespaces" {
-			f.ok("kill 1; kill -9 1; true")
+			f.ok(`[ "$PPID" = 1 ] && { kill 1; kill -9 1; true; }`) // only if 1 is the supervisor
 			f.equal(f.ok("ls /proc/self/fd/"), "0\n1\n2\n3\n")
 		}
 	})
