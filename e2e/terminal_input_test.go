@@ -48,7 +48,6 @@ func TestTerminalMakesNewLines(t *testing.T) {
 	w := newWorld(t, replies(1)...)
 	c := w.terminal()
 	const kittyShiftEnter, xtermShiftEnter, altEnter = "\x1b[13;2u", "\x1b[27;2;13~", "\x1b\r"
-	const kittyEsc = "\x1b[27u" // a key of its own, as when Enter follows it late
 	c.press("a", kittyShiftEnter, "b", xtermShiftEnter, "c", altEnter, "d", ctrlJ, "e", kittyEsc, keyEnter, "f")
 	c.press(keyUp, keyUp, "!", keyEnter)
 	c.rests("Reply 1.")
@@ -130,4 +129,14 @@ func TestTerminalCompletes(t *testing.T) {
 	c.rests("> /skills", "/review  Look it over")
 	c.send("/revue")
 	c.rests("there is no command or skill /revue")
+}
+
+func TestTerminalKeepsTheDraftAtEscThenEnterDuringATurn(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t, sh(waitFor("never"))).terminal("--yolo", "go")
+	c.shows("  waiting")
+	c.press("half", kittyEsc)
+	c.shows("Cancelled.")
+	c.press(keyEnter, "done")
+	c.shows("> half\n  done\n──")
 }

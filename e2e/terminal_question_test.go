@@ -77,3 +77,20 @@ func TestTerminalAsksForTrust(t *testing.T) {
 	}
 	wantNotIn(t, "the screen", w.terminal().rests("claude-haiku"), "Trust this")
 }
+
+func TestTerminalTakesNoSentenceForAnAnswer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("mkdir -p one"), kerftest.Say("Done."))
+	c := w.terminal("--sandbox", "none", "go")
+	for _, sentence := range []string{"actually no", "you should not", "always ask", "no way"} {
+		c.answer(sentence)
+		c.shows("> " + sentence + "\n")
+		c.press(ctrlU)
+	}
+	c.answer("use ")
+	c.shows("> use\n")
+	c.answer("a")
+	c.shows("> use a\n")
+	c.answer("no", keyEnter)
+	wantNotIn(t, "the screen", c.shows("✗ Refused", "Done.", "> use a\n"), "✓")
+}

@@ -155,7 +155,6 @@ func (r *rich) completionKey(k key) bool {
 		accept()
 	case "esc":
 		c.dismiss(r.draft)
-		r.escaped = true
 	case "enter":
 		if strings.HasPrefix(items[c.selected].value, "/") && r.draft.cursor == len(r.draft.text) {
 			accept()

@@ -42,7 +42,7 @@ func (r *rich) press(k key) {
 	if r.escaped && k.name == "enter" {
 		k.name = "alt+enter"
 	}
-	r.escaped = false
+	r.escaped = k.name == "esc" || k.name == "alt+esc"
 	switch k.name {
 	case "alt+esc": // two in quick succession
 		k.name = "esc"
@@ -65,33 +65,6 @@ func (r *rich) press(k key) {
 	case !r.completionKey(k):
 		r.draftKey(k)
 	}
-}
-
-// answerKey reports whether the question took the key. Any other goes to the draft, and holds the question off.
-func (r *rich) answerKey(k key) bool {
-	q := r.question
-	answer, isAnswer := q.parse(k.text)
-	switch {
-	case r.explaining == q && k.name == "enter":
-		r.respond(session.Answer{Choice: session.No, Reason: r.reason.text})
-	case r.explaining == q && k.name == "esc":
-		r.explaining = nil
-	case r.explaining == q:
-		r.reason.edit(k)
-	case k.name == "esc" && len(q.Trust) > 0:
-		r.respond(session.Answer{Choice: session.No})
-	case !q.armed:
-		return false
-	case isAnswer && !k.pasted:
-		r.respond(answer)
-	case k.name == "tab" && len(q.Trust) == 0:
-		r.explaining, r.reason = q, draft{}
-	case k.name == "enter": // the draft is out of sight
-	default:
-		q.armed = k.text == ""
-		return false
-	}
-	return true
 }
 
 func (r *rich) pickerKey(k key) {
@@ -121,7 +94,9 @@ func (r *rich) draftKey(k key) {
 	case "enter":
 		r.send()
 	case "esc":
-		r.escaped = r.session == nil || !r.cancel()
+		if r.session != nil {
+			r.cancel()
+		}
 	case "ctrl+d":
 		if r.draft.text == "" {
 			r.leave(nil)

@@ -131,6 +131,9 @@ func (r *rich) entryRows(limit int) ([]string, place) {
 		for _, row := range flow(offers, "   ", r.width) {
 			rows = append(rows, ink.Wrap(row, r.width)...)
 		}
+		if q.held != "" {
+			rows = append(rows, ink.Cyan.With(ink.Bold).Paint("> ")+ink.Plain.Paint(q.held))
+		}
 		return rows[:min(len(rows), limit)], place{}
 	case q != nil && r.draft.text == "":
 		return []string{""}, place{}

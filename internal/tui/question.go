@@ -30,6 +30,8 @@ type question struct {
 	answer chan session.Answer
 	shown  time.Time // when a face first printed it
 	armed  bool      // the choices are on show, and keys answer it
+	held   string    // typed since, and so far the start of a choice's word
+	heldAt time.Time
 }
 
 // A choice is one answer that a question offers.

@@ -30,7 +30,7 @@ type rich struct {
 	sent      []string // and not yet in the history
 	completer completer
 	lastTyped time.Time
-	escaped   bool // the last key was an Esc that did nothing else
+	escaped   bool // the last key was Esc
 
 	reason     draft     // for a no
 	explaining *question // that reason is being typed for
@@ -57,8 +57,8 @@ func (r *rich) refresh() (again time.Duration) {
 	width, height, _ := term.GetSize(int(r.terminal.out.Fd())) // a serial line has no size
 	r.screen.resize(cmp.Or(width, 80), cmp.Or(height, 24))
 	r.width = max(1, r.screen.width-1)
-	if r.question != nil {
-		again = r.question.arm(r.lastTyped)
+	if wait := r.answerHeld(); r.question != nil {
+		again = cmp.Or(r.question.arm(r.lastTyped), wait)
 	} else if r.work != nil {
 		again = spin
 	}
@@ -126,7 +126,7 @@ func (r *rich) lend(borrow func(context.Context) error, then func()) {
 				r.leave(err)
 			}
 			if r.question != nil {
-				r.question.shown, r.question.armed = time.Time{}, false
+				r.question.shown, r.question.armed, r.question.held = time.Time{}, false, ""
 			}
 			if err != nil {
 				r.report(err)

@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kerf/kerf/internal/session"
+)
+
+// answerPause is how long y or n must stand alone. A choice that lasts must for typingPause.
+const answerPause = 500 * time.Millisecond
+
+// answerKey reports whether the question took the key. Any other goes to the draft, and holds the question off.
+//
+// A choice's letter may be the start of a sentence, so it is held until Enter, a pause or the next key tells which.
+func (r *rich) answerKey(k key) bool {
+	q := r.question
+	answer, isAnswer := q.parse(q.held)
+	switch {
+	case r.explaining == q && k.name == "enter":
+		r.respond(session.Answer{Choice: session.No, Reason: r.reason.text})
+	case r.explaining == q && k.name == "esc":
+		r.explaining = nil
+	case r.explaining == q:
+		r.reason.edit(k)
+	case k.name == "esc" && len(q.Trust) > 0:
+		r.respond(session.Answer{Choice: session.No})
+	case !q.armed:
+		return false
+	case k.name == "enter" && isAnswer:
+		r.respond(answer)
+	case k.name == "enter": // the draft is out of sight
+	case k.text != "" && !k.pasted && q.begins(q.held+k.text):
+		q.held, q.heldAt = q.held+k.text, time.Now()
+	case k.name == "tab" && len(q.Trust) == 0:
+		r.explaining, r.reason, q.held = q, draft{}, ""
+	default:
+		q.armed = k.text == ""
+		r.releaseHeld()
+		return false
+	}
+	return true
+}
+
+// begins reports whether typed is the start of a choice's word.
+func (q *question) begins(typed string) bool {
+	return slices.ContainsFunc(q.choices(), func(c choice) bool { return strings.HasPrefix(c.word, strings.ToLower(typed)) })
+}
+
+// releaseHeld gives the draft what has turned out to be no answer.
+func (r *rich) releaseHeld() {
+	if q := r.question; q.held != "" {
+		r.draftKey(key{text: q.held})
+		q.held, q.armed = "", false
+	}
+}
+
+// answerHeld answers with a letter that has stood alone for long enough, and otherwise returns how long that will be.
+func (r *rich) answerHeld() time.Duration {
+	q := r.question
+	if q == nil || len(q.held) != 1 {
+		return 0
+	}
+	answer, _ := q.parse(q.held)
+	lasts, pause := answer.Choice == session.Always || answer.Choice == session.Mount, answerPause
+	if lasts {
+		pause = typingPause
+	}
+	switch wait := pause - time.Since(q.heldAt); {
+	case wait > 0:
+		return wait
+	case lasts && strings.HasSuffix(r.draft.text, " "): // "a" may be a slow sentence's next word
+		r.releaseHeld()
+	default:
+		r.respond(answer)
+	}
+	return 0
+}
