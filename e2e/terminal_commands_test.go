@@ -78,7 +78,9 @@ func TestTerminalChangesSessions(t *testing.T) {
 
 	c.does("/export my notes.html", "Saved the transcript as my notes.html")
 	wantIn(t, "the export", w.read("my notes.html"), "<html", "plums", "Reply 3.")
-	c.does("/export my notes.html", "exists")
+	c.send("/export my notes.html")
+	c.shows("exists")
+	c.press(ctrlU)
 	c.does("/init", "Reply 4.")
 	wantIn(t, "the request", conversation(w.request(3)), "Draft an AGENTS.md")
 	c.send("/exit")
@@ -98,7 +100,9 @@ func TestTerminalAttachesAndRuns(t *testing.T) {
 	w.settings("[mcp.broken]\ncommand = \"false\"\n")
 	c := w.terminal("--yolo")
 
-	c.does("/img", "use /img PATH")
+	c.send("/img")
+	c.shows("use /img PATH")
+	c.press(ctrlU)
 	c.does("/img missing.png", "Error:")
 	c.does(`/img my\ shot.png`, "1 image will go")
 	images := 1
@@ -121,4 +125,39 @@ func TestTerminalAttachesAndRuns(t *testing.T) {
 	c.does("/jobs", "running for", "sleep 600")
 	c.does("/mcp", "broken  failed")
 	c.does("/help", strings.Fields("/clear /compact /sessions /undo /export /exit Ctrl+G")...)
+	c.does("/fork", "stopped with the last session: sleep 600")
+}
+
+func TestTerminalSteersWithAnImage(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(waitFor("sent")), kerftest.Say("Seen."))
+	w.write("shot.png", pngOf(7, 7))
+	c := w.terminal("--yolo", "go")
+	c.shows("  waiting")
+	c.press("/img shot.png", keyEnter, "like this", keyEnter)
+	c.shows("at the next step: like this")
+	w.write("sent", "")
+	c.rests("Seen.")
+	if widths := imageWidths(t, w.request(1)); len(widths) != 1 {
+		t.Errorf("the request has images of widths %v", widths)
+	}
+}
+
+func TestTerminalOffersTheUsersOwnModels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.settings("[models.mine]\nprovider = \"anthropic\"\nmodel = \"homemade-7b\"\n")
+	c := w.terminal()
+	c.send("/model")
+	c.shows("› mine", "homemade-7b", "opus")
+	c.press(keyEnter)
+	c.rests("Now anthropic/homemade-7b")
+	c.does("/effort high", "The level has no effect")
+}
+
+func TestTerminalNamesASkillThatACommandHides(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write(".kerf/skills/plan/SKILL.md", "Make a plan.")
+	w.terminal().does("/skills", "/plan", "own command hides this skill")
 }

@@ -30,7 +30,7 @@ const (
 	keyUp, keyDown, keyLeft                = "\x1b[A", "\x1b[B", "\x1b[D"
 	ctrlC, ctrlD, ctrlG, ctrlJ             = "\x03", "\x04", "\x07", "\n"
 	ctrlO, ctrlR, ctrlT, ctrlZ             = "\x0f", "\x12", "\x14", "\x1a"
-	ctrlU, ctrlV                           = "\x15", "\x16"
+	ctrlU                                  = "\x15"
 	kittyEsc                               = "\x1b[27u" // a key of its own, as when Enter follows it late
 )
 

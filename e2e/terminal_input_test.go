@@ -128,7 +128,38 @@ func TestTerminalCompletes(t *testing.T) {
 	c.send("/skil")
 	c.rests("> /skills", "/review  Look it over")
 	c.send("/revue")
-	c.rests("there is no command or skill /revue")
+	c.shows("there is no command or skill /revue", "> /revue\n──")
+}
+
+func TestTerminalRunsNoPastedCommand(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, replies(4)...)
+	c := w.terminal()
+	for i, pasted := range []string{"![logo](logo.png)\ntouch ran", "/api returns 500\nwhy?", "\n!touch ran"} {
+		c.paste(pasted)
+		c.press(keyEnter)
+		c.rests(fmt.Sprintf("Reply %d.", i+1))
+		wantIn(t, "the request", conversation(w.request(i)), "user: "+strings.TrimSpace(pasted)+"\n")
+	}
+	c.press(keyUp, keyEnter)
+	c.rests("Reply 4.")
+	w.wantFile("ran", "(missing)")
+
+	c.press("!")
+	c.paste("/bin/echo $((6 * 7))")
+	c.press(keyEnter)
+	c.rests("  42\n")
+}
+
+func TestTerminalKeepsARefusedCommand(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t, sh(waitFor("never"))).terminal("--yolo", "go")
+	c.shows("  waiting")
+	for _, line := range []string{"/api returns 500", "/cost of it all", "/plan the release"} {
+		c.send(line)
+		c.shows("> "+line+"\n", "Error:", "> "+line+"\n──")
+		c.press(ctrlU)
+	}
 }
 
 func TestTerminalKeepsTheDraftAtEscThenEnterDuringATurn(t *testing.T) {

@@ -175,10 +175,18 @@ func (a *app) pasteImage(string) error {
 
 func (a *app) attach(load func(context.Context) (kerf.Image, error)) {
 	var image kerf.Image
-	a.try("Reading the image", func(ctx context.Context) (err error) { image, err = load(ctx); return err }, func() {
+	read := func(ctx context.Context) (err error) { image, err = load(ctx); return err }
+	add := func() {
 		a.images = append(a.images, image)
 		a.notice(count(len(a.images), "image") + " will go with your next message.")
-	})
+	}
+	if a.work == nil {
+		a.try("Reading the image", read, add)
+	} else if err := read(a.ctx); err != nil { // here and now, since the next line may steer the turn
+		a.report(err)
+	} else {
+		add()
+	}
 }
 
 func (a *app) export(where string) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/skills"
 	"github.com/kerf/kerf/internal/tui/ink"
 )
@@ -49,6 +50,23 @@ func commands() []command {
 	}
 }
 
+// escape makes a message of text that would be a command, by a space before it.
+// Being part of the draft, the space survives the history and the editor, and the user can delete it.
+func escape(text string) string {
+	if body := strings.TrimLeft(text, "\n"); strings.IndexAny(body, "!/") == 0 {
+		return " " + body
+	}
+	return text
+}
+
+// unescaped returns a prompt as the model should get it.
+func unescaped(prompt session.Prompt) session.Prompt {
+	if body, ok := strings.CutPrefix(prompt.Text, " "); ok && escape(body) == prompt.Text {
+		prompt.Text = body
+	}
+	return prompt
+}
+
 // splitCommand cuts "/name argument". The name is empty if the line has no such form.
 func splitCommand(line string) (name, argument string) {
 	if !strings.HasPrefix(line, "/") {
@@ -68,6 +86,14 @@ func findCommand(line string) (found command, argument string, ok bool) {
 	return command{}, "", false
 }
 
+func isBuiltIn(line string) bool {
+	_, _, found := findCommand(line)
+	return found || isExit(line)
+}
+
+// attaches reports whether the command belongs with the message after it, and so must not fall behind one that steers.
+func (c command) attaches() bool { return c.name == "img" || c.name == "paste-image" }
+
 // misspelt returns an error for a line that looks like a command, but names no skill and no path.
 func (a *app) misspelt(line string) error {
 	name, _ := splitCommand(line)
@@ -77,7 +103,7 @@ func (a *app) misspelt(line string) error {
 	if _, err := os.Stat(strings.Fields(line)[0]); err == nil {
 		return nil
 	}
-	return fmt.Errorf("there is no command or skill /%s; /help lists the commands", name)
+	return fmt.Errorf("there is no command or skill /%s; /help lists the commands, and a space before the / sends it as a message", name)
 }
 
 // runCommand reports false for a line that is a message to the model.
@@ -97,7 +123,9 @@ func (a *app) runCommand(line string) bool {
 		err = c.run(a, argument)
 	}
 	if err != nil {
-		a.report(err)
+		if a.report(err); !a.plain {
+			a.face.takeBack(line)
+		}
 	}
 	return true
 }

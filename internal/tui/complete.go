@@ -82,7 +82,9 @@ func (r *rich) commandItems(typed string) []item {
 		offer("/"+c.name, c.takes, c.help)
 	}
 	for _, skill := range r.session.Skills() {
-		offer("/"+skill.Name, "", skill.Description)
+		if !isBuiltIn("/" + skill.Name) {
+			offer("/"+skill.Name, "", skill.Description)
+		}
 	}
 	return items
 }

@@ -126,6 +126,9 @@ func (r *rich) draftKey(k key) {
 			r.report(errTooLong)
 			return
 		}
+		if k.pasted && strings.Trim(r.draft.text[:r.draft.cursor], "\n") == "" {
+			k.text = escape(k.text)
+		}
 		r.draft.edit(k)
 		r.lastTyped = time.Now()
 	}

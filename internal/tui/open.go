@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/shell"
+	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/tui/ink"
 )
 
@@ -16,7 +18,9 @@ func (a *app) open(options session.Options, then func()) {
 	a.start("Starting", func(ctx context.Context) func() {
 		opened, err := session.Open(ctx, options)
 		var closing error
+		var jobs []shell.Job
 		if err == nil && old != nil {
+			jobs = old.Jobs()
 			closing = old.Close()
 		}
 		return func() {
@@ -24,6 +28,7 @@ func (a *app) open(options session.Options, then func()) {
 			case err == nil:
 				a.session, a.carried, a.failure, a.folds = opened, options, nil, nil
 				a.banner()
+				a.stopped(jobs)
 				if closing != nil {
 					a.report(closing)
 				}
@@ -41,6 +46,16 @@ func (a *app) open(options session.Options, then func()) {
 			}
 		}
 	})
+}
+
+// stopped names the jobs that ended with the session before.
+func (a *app) stopped(jobs []shell.Job) {
+	for _, job := range jobs {
+		if job.Running {
+			a.gap()
+			a.say(ink.Yellow, "A background command stopped with the last session: "+text.Line(job.Command, 200))
+		}
+	}
 }
 
 func (a *app) banner() {

@@ -106,7 +106,11 @@ func (a *app) jobs(string) error {
 func (a *app) skills(string) error {
 	var rows [][]string
 	for _, skill := range a.session.Skills() {
-		rows = append(rows, []string{ink.Cyan.Paint("/" + skill.Name), ink.Plain.Paint(cmp.Or(skill.Description, a.short(skill.Path)))})
+		about := ink.Plain.Paint(cmp.Or(skill.Description, a.short(skill.Path)))
+		if isBuiltIn("/" + skill.Name) {
+			about = ink.Yellow.Paint("Kerf's own command hides this skill. To invoke it, rename it in " + a.short(skill.Path))
+		}
+		rows = append(rows, []string{ink.Cyan.Paint("/" + skill.Name), about})
 	}
 	return a.listing(rows, "There is no skill. Add one as .kerf/skills/NAME/SKILL.md.")
 }

@@ -1,24 +1,39 @@
 package tui
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/provider/catalog"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/tui/ink"
 )
 
 func (a *app) model(name string) error {
 	s := a.session
 	change := func(name string) {
-		a.retune(func(ctx context.Context) error { return s.SetModel(ctx, name) }, func(flags *config.Settings) { flags.Model = name })
+		a.retune(func(ctx context.Context) error { return s.SetModel(ctx, name) }, config.Settings{Model: name})
 	}
 	if name != "" {
 		change(name)
 		return nil
 	}
+	settings, err := config.Load(a.current().Dir, a.options.Env)
+	if err != nil {
+		return err
+	}
 	var items []item
+	for _, name := range slices.Sorted(maps.Keys(settings.Models)) {
+		items = append(items, item{value: name, label: name, detail: settings.Models[name].Model})
+	}
 	for _, alias := range catalog.Aliases() {
-		items = append(items, item{value: alias.Name, label: alias.Name, detail: alias.ID})
+		if _, hidden := settings.Models[alias.Name]; !hidden {
+			items = append(items, item{value: alias.Name, label: alias.Name, detail: alias.ID})
+		}
 	}
 	a.picker = &picker{title: "Now " + a.current().Model + ". Pick another, or give any name to /model.", items: items, choose: change}
 	return nil
@@ -27,7 +42,7 @@ func (a *app) model(name string) error {
 func (a *app) effort(level string) error {
 	s := a.session
 	change := func(level string) {
-		a.retune(func(ctx context.Context) error { return s.SetEffort(ctx, level) }, func(flags *config.Settings) { flags.Effort = level })
+		a.retune(func(ctx context.Context) error { return s.SetEffort(ctx, level) }, config.Settings{Effort: level})
 	}
 	if level != "" {
 		change(level)
@@ -47,17 +62,36 @@ func (a *app) thinking(argument string) error {
 	s := a.session
 	on, err := toggle(a.current().Thinking, argument)
 	if err == nil {
-		a.retune(func(ctx context.Context) error { return s.SetThinking(ctx, on) }, func(flags *config.Settings) { flags.Thinking = &on })
+		a.retune(func(ctx context.Context) error { return s.SetThinking(ctx, on) }, config.Settings{Thinking: &on})
 	}
 	return err
 }
 
 // retune changes the model's settings and, if that works, carries the change to later sessions.
-func (a *app) retune(change func(context.Context) error, carry func(*config.Settings)) {
+func (a *app) retune(change func(context.Context) error, asked config.Settings) {
 	a.try("Changing", change, func() {
-		carry(&a.carried.Flags)
+		flags := &a.carried.Flags
+		flags.Model, flags.Effort, flags.Thinking = cmp.Or(asked.Model, flags.Model), cmp.Or(asked.Effort, flags.Effort), cmp.Or(asked.Thinking, flags.Thinking)
 		a.notice("Now " + tuning(a.current()) + ".")
+		if why := unmet(asked, a.current()); why != "" {
+			a.say(ink.Yellow, why)
+		}
 	})
+}
+
+// unmet says how the model's settings fall short of what was asked, if they do.
+func unmet(asked config.Settings, now session.Status) string {
+	switch {
+	case asked.Thinking != nil && *asked.Thinking && !now.Thinking:
+		return "That had no effect: Kerf knows no way to make this model think."
+	case asked.Effort == "" || strings.EqualFold(asked.Effort, now.Effort):
+		return ""
+	case now.Effort != "":
+		return "Effort " + asked.Effort + " is not available with this model and thinking " + onOff(now.Thinking) + "."
+	case now.Thinking:
+		return "Kerf sends this model no effort level. If it takes a thinking budget, the level sets that."
+	}
+	return "The level has no effect: Kerf sends this model none while thinking is off."
 }
 
 func (a *app) plan(argument string) error {

@@ -31,6 +31,7 @@ func isExit(line string) bool   { return isOneOf(line, "q", "quit", "exit", "/ex
 func (a *app) submit(line string) {
 	line = strings.TrimRight(strings.TrimLeft(line, "\n"), " \t\n")
 	command, _, isCommand := findCommand(line)
+	steers := a.work != nil && a.work.turn && !a.work.cancelled
 	switch {
 	case line == "":
 	case isExit(line):
@@ -39,9 +40,9 @@ func (a *app) submit(line string) {
 		if !a.cancel() && a.work == nil {
 			a.notice("Nothing is running.")
 		}
-	case a.work == nil || a.session != nil && command.anytime:
+	case a.work == nil, a.session != nil && command.anytime, steers && (command.attaches() || !isCommand && a.misspelt(line) != nil):
 		a.act(line)
-	case a.work.turn && !a.work.cancelled && !isCommand && line[0] != '!' && a.misspelt(line) == nil:
+	case steers && !isCommand && line[0] != '!':
 		a.steer(a.prompt(line))
 	default:
 		a.waiting = append(a.waiting, line)
@@ -88,7 +89,7 @@ func (a *app) prompt(text string) session.Prompt {
 }
 
 func (a *app) steer(prompt session.Prompt) {
-	if err := a.session.Steer(a.ctx, prompt); err != nil {
+	if err := a.session.Steer(a.ctx, unescaped(prompt)); err != nil {
 		a.report(err)
 		return
 	}
@@ -97,7 +98,7 @@ func (a *app) steer(prompt session.Prompt) {
 
 func (a *app) chat(prompt session.Prompt) {
 	s := a.session
-	a.turn(func(ctx context.Context) (session.Outcome, error) { return s.Chat(ctx, prompt) })
+	a.turn(func(ctx context.Context) (session.Outcome, error) { return s.Chat(ctx, unescaped(prompt)) })
 }
 
 func (a *app) turn(run func(context.Context) (session.Outcome, error)) {
