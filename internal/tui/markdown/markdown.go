@@ -29,7 +29,10 @@ type Stream struct {
 	table   []string
 	fence   string // that opened the code block, if in one
 	indent  int    // of the fence
+	quotes  int    // around the fence
 	code    highlight.Lexer
+	item    int  // the column of the open list item's text, or 0
+	inText  bool // the last line was neither blank nor indented code
 
 	begun, gap bool // a line has been given; a blank line is owed before the next
 	out        []string
@@ -88,23 +91,67 @@ func (s *Stream) emit(lines ...string) {
 
 func (s *Stream) line(line string) {
 	line = strings.TrimSuffix(line, "\r")
-	body := strings.TrimLeft(line, " \t")
-	indent := len(line) - len(body)
-	switch fence, language := fenceOf(body); {
-	case s.fence != "" && strings.HasPrefix(fence, s.fence) && language == "" && indent < s.indent+4:
-		s.fence = ""
-		s.border(line, "")
-	case s.fence != "":
-		s.emit(s.code.Line(line[min(indent, s.indent):]))
+	if s.fence != "" && s.fenced(line) {
+		return
+	}
+	inner, quotes, mark := line, 0, ""
+	if !s.Verbatim {
+		if !strings.HasPrefix(line, strings.Repeat(" ", s.item+4)) { // or its > is code
+			inner, quotes = unquote(line, maxQuotes)
+		}
+		mark = itemMark(strings.TrimLeft(inner, " \t"))
+	}
+	body := strings.TrimLeft(inner, " \t")
+	indent := len(inner) - len(body)
+	column := indent + 3*strings.Count(inner[:indent], "\t")
+	// Just after text, an indented item is more likely a list than code.
+	isCode := body != "" && column >= s.item+4 && (mark == "" || !s.inText)
+	if s.inText = body != "" && !isCode; s.inText {
+		if s.item = min(s.item, column); mark != "" {
+			s.item = column + len(mark)
+		}
+	}
+	switch fence, language := fenceOf(body[len(mark):]); {
 	case fence != "":
-		s.endTable()
-		s.fence, s.indent, s.code = fence, indent, highlight.New(language)
+		if s.endTable(); mark != "" {
+			s.emit(ink.Green.Paint(bullet(mark)))
+		}
+		s.fence, s.indent, s.quotes, s.code = fence, indent+len(mark), quotes, highlight.New(language)
 		s.border(line, language)
 	case s.Verbatim:
 		s.emit(ink.Plain.Paint(line))
+	case isCode:
+		s.endTable()
+		s.emit(ink.Plain.Paint(inner))
 	case !s.tableRow(line):
 		s.prose(line)
 	}
+}
+
+// fenced takes a line of a code block, and reports false if the block has ended with the quote around it.
+func (s *Stream) fenced(line string) bool {
+	inner, quotes := unquote(line, s.quotes)
+	body := strings.TrimLeft(inner, " \t")
+	indent := len(inner) - len(body)
+	if fence, language := fenceOf(body); quotes < s.quotes || strings.HasPrefix(fence, s.fence) && language == "" && indent < s.indent+4 {
+		s.fence = ""
+		s.border(line, "")
+	} else {
+		s.emit(s.code.Line(inner[min(indent, s.indent):]))
+	}
+	return quotes == s.quotes
+}
+
+// unquote removes up to limit quote marks, and says how many there were.
+func unquote(line string, limit int) (inner string, quotes int) {
+	for ; quotes < limit; quotes++ {
+		rest, quoted := strings.CutPrefix(strings.TrimLeft(line, " \t"), ">")
+		if !quoted {
+			break
+		}
+		line = strings.TrimPrefix(rest, " ")
+	}
+	return line, quotes
 }
 
 // fenceOf returns the fence that a line is, and the language that it names.
@@ -148,10 +195,8 @@ func (s *Stream) prose(line string) {
 		return
 	case mark != "" && len(mark) <= 6 && strings.Trim(mark, "#") == "":
 		mark, body, style, s.gap = "", rest, ink.Bold, true
-	case mark == "-" || mark == "*" || mark == "+":
-		mark, body = "• ", rest
-	case isNumbering(mark):
-		mark, body = mark+" ", rest
+	case itemMark(body+" ") != "":
+		mark, body = bullet(mark+" "), rest
 	default:
 		mark = ""
 	}
@@ -160,6 +205,21 @@ func (s *Stream) prose(line string) {
 
 func isRule(body string) bool {
 	return len(body) >= 3 && strings.ContainsAny(body[:1], "-*_") && strings.Trim(body, body[:1]+" ") == ""
+}
+
+// itemMark returns the mark, with its space, that makes body an item of a list.
+func itemMark(body string) string {
+	if mark, _, spaced := strings.Cut(body, " "); spaced && (mark == "-" || mark == "*" || mark == "+" || isNumbering(mark)) {
+		return mark + " "
+	}
+	return ""
+}
+
+func bullet(mark string) string {
+	if isNumbering(strings.TrimSpace(mark)) {
+		return mark
+	}
+	return "• "
 }
 
 func isNumbering(mark string) bool {
