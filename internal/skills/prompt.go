@@ -3,6 +3,7 @@ package skills
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,8 +31,9 @@ func Prompt(skills []Skill) string {
 func oneLine(path string) string { return strings.ReplaceAll(text.Printable(path), "\n", " ") }
 
 // Invoke returns the message for "/NAME arguments": the skill's instructions as they are now.
-// $ARGUMENTS stands for the arguments, and $ARGUMENTS[N] or $N for one of them, from 0.
+// $ARGUMENTS stands for the arguments, and $ARGUMENTS[N] for one of them, from 0.
 // Without $ARGUMENTS, the arguments follow the instructions.
+// $N may as well be a price or part of a script, so it stays, and a note gives the argument that it may mean.
 func (s Skill) Invoke(arguments string) (string, error) {
 	doc, err := s.read()
 	if err != nil {
@@ -42,6 +44,7 @@ func (s Skill) Invoke(arguments string) (string, error) {
 	}
 	arguments = strings.TrimSpace(arguments)
 	words, placed := splitArguments(arguments), false
+	var meanings []string
 	placeholders := regexp.MustCompile(`\$(ARGUMENTS(\[\d+\]|\b)|\d+\b|\{CLAUDE_SKILL_DIR\})`)
 	body := placeholders.ReplaceAllStringFunc(doc.body, func(found string) string {
 		switch found {
@@ -52,17 +55,23 @@ func (s Skill) Invoke(arguments string) (string, error) {
 			return s.Dir
 		}
 		index, long := strings.CutPrefix(found[1:], "ARGUMENTS")
-		if n, err := strconv.Atoi(strings.Trim(index, "[]")); err == nil && n < len(words) {
+		n, err := strconv.Atoi(strings.Trim(index, "[]"))
+		switch given := err == nil && n < len(words); {
+		case long && given:
 			return words[n]
-		}
-		if long {
+		case long:
 			return ""
+		case given:
+			meanings = append(meanings, fmt.Sprintf("%s is %q", found, words[n]))
 		}
-		return found // a price, or part of a script
+		return found
 	})
 	message := fmt.Sprintf("Follow the skill %s. Paths in it are relative to %s.\n\n%s", s.Name, oneLine(s.Dir), body)
 	if !placed && arguments != "" {
 		message += "\n\nARGUMENTS: " + arguments
+	}
+	if slices.Sort(meanings); len(meanings) > 0 {
+		message += "\n\nWhere it stands for an argument, not a price or a script's variable: " + strings.Join(slices.Compact(meanings), ", ")
 	}
 	return message, nil
 }

@@ -138,7 +138,9 @@ func TestInvoke(t *testing.T) {
 		{"Fix $ARGUMENTS now", "bug $1", "Fix bug $1 now"},
 		{"Fix $ARGUMENTS.", "", "Fix ."},
 		{"Review", "a b", "Review\n\nARGUMENTS: a b"},
-		{"$1 to $ARGUMENTS[0]$ARGUMENTS[7] for $5: $ARGUMENTS", `a "b c"`, `b c to a for $5: a "b c"`},
+		{"$ARGUMENTS[1] to $ARGUMENTS[0]$ARGUMENTS[7] for $5: $ARGUMENTS", `a "b c"`, `b c to a for $5: a "b c"`},
+		{`awk '{print $1}'; echo "$0"; $1.50`, "a b", `awk '{print $1}'; echo "$0"; $1.50` + "\n\nARGUMENTS: a b\n\n" +
+			`Where it stands for an argument, not a price or a script's variable: $0 is "a", $1 is "b"`},
 	} {
 		got, err := only(t, c.body).Invoke(c.arguments)
 		if err != nil || !strings.HasSuffix(got, "\n\n"+c.want) {
