@@ -87,6 +87,8 @@ func tidy(parent *html.Node, at *url.URL) {
 			if textOf(n) != "" && dom.FindFirstNode(n, named("p", "div", "pre")) == nil {
 				n.Data = "h6"
 			}
+		case "summary", "legend", "center", "menu", "search": // blocks that the converter would run into the text beside them
+			n.Data = "div"
 		case "table":
 			tidyTable(n)
 		case "pre":
@@ -170,7 +172,7 @@ func tidyTable(t *html.Node) {
 				n.Data = strings.ReplaceAll(n.Data, "|", `\|`)
 			case named("pre")(n):
 				n.Data = "code"
-			case named("ul", "ol", "li", "hr", "blockquote", "p", "div", "dl", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6")(n):
+			case named("ul", "ol", "li", "hr", "blockquote", "p", "div", "details", "summary", "dl", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6")(n):
 				n.Data = "span"
 				if dom.NextSiblingElement(n) != nil {
 					n.AppendChild(textNode(" <br> "))

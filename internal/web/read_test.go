@@ -204,6 +204,7 @@ func TestPagesJoinUp(t *testing.T) {
 }
 
 var conversions = map[string]string{
+	`<details><summary>S</summary>hid</details><fieldset><legend>L</legend>field</fieldset>`:             "S\n\nhid\n\nL\n\nfield",
 	`<dl><dt>f(<em>**kw</em>)<dd>Up to 2<sup>31</sup>.</dl>`:                                             "###### f(**kw)\n\nUp to 2^31.",
 	`<title>T</title><nav>menu</nav><p>a_b &lt;c&gt;<script>x</script><p hidden>h</p><footer>f</footer>`: "# T\n\na_b <c>",
 	`<div>side</div><main><h1>H<a href="#h">¶</a></h1></main>`:                                           "# H",
