@@ -21,6 +21,7 @@ type Server struct {
 	URL     string            `json:"url" toml:"url"`
 	Headers map[string]string `json:"headers" toml:"headers"`
 	Type    string            `json:"type" toml:"type"` // "stdio", "http" or "sse"; inferred if empty
+	Literal bool              `json:"-" toml:"-"`       // its values are final: ${VAR} is not expanded
 }
 
 // ParseJSON returns the servers of a .mcp.json, sorted by name and without those marked disabled.
@@ -66,6 +67,9 @@ func (s Server) resolve(env []string) (Server, secret.Set, error) {
 	var missing, hidden []string
 	variable := regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
 	expand := func(value string) string {
+		if s.Literal {
+			return value
+		}
 		return variable.ReplaceAllStringFunc(value, func(found string) string {
 			match := variable.FindStringSubmatch(found)
 			value, set := lookup(env, match[1])

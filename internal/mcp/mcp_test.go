@@ -149,7 +149,7 @@ func TestTransports(t *testing.T) {
 			}
 			wantIn(t, fmt.Sprint(names), "[crash:false echo:true get_env:false hang:false pictures:false refuse:false]")
 			wantIn(t, run(t.Context(), p, "echo", `{"n":9007199254740993}`).Text, "9007199254740993")
-			wantIn(t, run(t.Context(), p, "echo", `{"s":"`+strings.Repeat("x", 1<<20)+`"}`).Text, "bytes cut")
+			wantIn(t, run(t.Context(), p, "echo", `{"s":"`+strings.Repeat("x", 1<<20)+`"}`).Text, "bytes cut", "ask the tool for less")
 			wantIn(t, run(t.Context(), p, "refuse", `{}`).Text, "error: MCP server my server: ", "not today")
 			if out := run(t.Context(), p, "pictures", `{}`); len(out.Images) != 1 || out.Images[0].MediaType != "image/png" || !strings.Contains(out.Text, "left out") {
 				t.Errorf("got %+v", out)
@@ -283,5 +283,17 @@ func TestServersEndWithKerf(t *testing.T) {
 				t.Error("the server's child is still running")
 			}
 		})
+	}
+}
+
+func TestACutResultIsSavedWhole(t *testing.T) {
+	var saved string
+	save := func(whole string) (string, error) { saved = whole; return "/out/result.txt", nil }
+	server, long := self("server"), strings.Repeat("x", 300<<10)
+	server.Name = "s"
+	p := start(t, Options{Save: save}, server)
+	wantIn(t, run(t.Context(), p, "echo", `{"s":"`+long+`"}`).Text, "bytes cut", "the whole result is in /out/result.txt")
+	if !strings.Contains(saved, long) {
+		t.Errorf("%d bytes were saved", len(saved))
 	}
 }

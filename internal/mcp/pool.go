@@ -24,6 +24,9 @@ type Options struct {
 	MaxResult func() int   // how many bytes of text a result may have
 	Notify    func(string) // is told, from any goroutine, when a server fails
 
+	// Save keeps the whole of a result that is cut, where the model can read it.
+	Save func(text string) (path string, err error)
+
 	StartTimeout time.Duration // default 30 seconds
 	CallTimeout  time.Duration // default 10 minutes
 	Version      string        // Kerf's own

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/picture"
+	"github.com/kerf/kerf/internal/text"
 )
 
 const maxImages = 8
@@ -61,4 +62,19 @@ func output(result *sdk.CallToolResult) kerf.Output {
 	}
 	out.Text = strings.Join(parts, "\n")
 	return out
+}
+
+// bound cuts a result that is too long, and says how to get the rest.
+func (o Options) bound(whole string) string {
+	limit := o.MaxResult()
+	if len(whole) <= limit {
+		return whole
+	}
+	remedy := "to see what was cut, ask the tool for less: a filter, a range or a page"
+	if o.Save != nil {
+		if path, err := o.Save(whole); err == nil {
+			remedy = "the whole result is in " + path
+		}
+	}
+	return text.Clip(whole, limit) + "\n[" + remedy + "]"
 }

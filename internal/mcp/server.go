@@ -130,7 +130,7 @@ func (s *server) call(ctx context.Context, tool string, args json.RawMessage) (k
 			s.restarts = 0
 			s.mu.Unlock()
 			out := output(result)
-			out.Text = text.Clip(conn.secrets.Redact(out.Text), s.options.MaxResult())
+			out.Text = s.options.bound(conn.secrets.Redact(out.Text))
 			return out, nil
 		case ctx.Err() != nil:
 			return kerf.Output{}, context.Cause(ctx)

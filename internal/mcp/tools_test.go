@@ -12,7 +12,7 @@ import (
 
 func TestParseJSON(t *testing.T) {
 	for content, want := range map[string]string{
-		"\ufeff{\r\n" + `"mcpServers":{"b":{"command":"x","args":["y"]},"a":{"type":"http","url":"u"},"c":{"disabled":true}}}`: "[{a  [] map[] u map[] http} {b x [y] map[]  map[] }] <nil>",
+		"\ufeff{\r\n" + `"mcpServers":{"b":{"command":"x","args":["y"]},"a":{"type":"http","url":"u"},"c":{"disabled":true}}}`: "[{a  [] map[] u map[] http false} {b x [y] map[]  map[]  false}] <nil>",
 		`{"servers":{"a":{"command":"x"}}}`: "[{a x ",
 		"":                                  "[] <nil>", "{}": "[] <nil>",
 		"{\n\"mcpServers\":{,}}":                  "line 2: invalid character",
