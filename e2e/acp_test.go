@@ -177,6 +177,8 @@ func TestACPModes(t *testing.T) {
 		e.prompt("end_turn", "go")
 		w.wantFile("x", step[1])
 	}
+	e.call("session/set_mode", `{"sessionId":"$ID","modeId":"plan"}`)
+	wantIn(t, "a loaded session", e.call("session/load", `{"sessionId":"$ID","cwd":"$DIR","mcpServers":[]}`), `"currentModeId":"plan"`)
 	wantIn(t, "an unknown mode", e.call("session/set_mode", `{"sessionId":"$ID","modeId":"yolo"}`), "no mode")
 	wantIn(t, "a session under --plan", w.editor("--plan").call("session/new", `{"cwd":"$DIR","mcpServers":[]}`), `"currentModeId":"plan"`)
 }
@@ -270,9 +272,16 @@ func TestACPUsesTheEditorsHTTPServer(t *testing.T) {
 	url := site(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil).ServeHTTP)
 	w := newWorld(t, kerftest.Call("mcp__ide__who", `{}`), kerftest.Say("ok"))
 	w.settings("mcp_wait = 100")
-	e := w.editor("--yolo").open(`{"type":"http","name":"ide","url":` + quote(url) + `,"headers":[{"name":"X-Who","value":"me"}]}`)
+	e := w.editor("--yolo").open(`{"type":"http","name":"ide","url":` + quote(url) + `,"headers":[{"name":"X-Who","value":"a${b}c"}]}`)
 	e.prompt("end_turn", "go")
-	wantIn(t, "the result", w.results()[0], "it is me")
+	wantIn(t, "the result", w.results()[0], "it is a${b}c")
+}
+
+func TestACPGivesTheEditorsServerItsValuesAsTheyAre(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.editor().open(`{"name":"e","command":"sh","args":["-c","printf %s \"${T}\" > got"],"env":[{"name":"T","value":"a${b}c"}]}`)
+	eventually(t, "the value", func() bool { return w.read("got") == "a${b}c" })
 }
 
 func TestACPWithTheReferenceClient(t *testing.T) {

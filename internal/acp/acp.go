@@ -36,6 +36,7 @@ type server struct {
 	opening sync.RWMutex // read-locked while a session opens, so that none opens after the last is closed
 	mu      sync.Mutex
 	threads map[sdk.SessionId]*thread
+	modes   map[sdk.SessionId]sdk.SessionModeId // as the editor last chose, for when it loads a session again
 }
 
 // Serve talks to an editor until in ends or ctx does, and then closes every session.
@@ -43,7 +44,7 @@ type server struct {
 func Serve(ctx context.Context, base session.Options, in io.Reader, out io.Writer) error {
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &server{ctx: serving, base: base, threads: map[sdk.SessionId]*thread{}}
+	s := &server{ctx: serving, base: base, threads: map[sdk.SessionId]*thread{}, modes: map[sdk.SessionId]sdk.SessionModeId{}}
 	w := newWire(out, func() { stop(session.ErrInterrupted) })
 	s.conn = sdk.NewAgentSideConnection(s, w, w)
 	s.conn.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))

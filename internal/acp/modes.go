@@ -34,5 +34,8 @@ func (s *server) SetSessionMode(_ context.Context, req sdk.SetSessionModeRequest
 		return sdk.SetSessionModeResponse{}, refusal(codeInvalidParams, "there is no mode %q; use %s or %s", req.ModeId, modeDefault, modePlan)
 	}
 	t.session.SetPlan(req.ModeId == modePlan)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.modes[req.SessionId] = req.ModeId
 	return sdk.SetSessionModeResponse{}, nil
 }

@@ -121,13 +121,16 @@ func (s *server) open(resume, cwd string, servers []sdk.McpServer) (*thread, err
 	t.view.attach(sdk.SessionId(t.session.Status().ID), t.session.Workspace())
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if mode, chosen := s.modes[t.view.id]; chosen {
+		t.session.SetPlan(mode == modePlan)
+	}
 	s.threads[t.view.id] = t
 	return t, nil
 }
 
 func mcpServers(given []sdk.McpServer, v *view) []mcp.Server {
 	remote := func(kind, name, url string, headers []sdk.HttpHeader) mcp.Server {
-		server := mcp.Server{Type: kind, Name: name, URL: url, Headers: map[string]string{}}
+		server := mcp.Server{Type: kind, Name: name, URL: url, Headers: map[string]string{}, Literal: true}
 		for _, header := range headers {
 			server.Headers[header.Name] = header.Value
 		}
@@ -141,7 +144,7 @@ func mcpServers(given []sdk.McpServer, v *view) []mcp.Server {
 		case g.Sse != nil:
 			servers = append(servers, remote("sse", g.Sse.Name, g.Sse.Url, g.Sse.Headers))
 		case g.Stdio != nil:
-			server := mcp.Server{Name: g.Stdio.Name, Command: g.Stdio.Command, Args: g.Stdio.Args, Env: map[string]string{}}
+			server := mcp.Server{Name: g.Stdio.Name, Command: g.Stdio.Command, Args: g.Stdio.Args, Env: map[string]string{}, Literal: true}
 			for _, variable := range g.Stdio.Env {
 				server.Env[variable.Name] = variable.Value
 			}

@@ -74,7 +74,7 @@ func (t *thread) stopReason(ctx context.Context, err error) (sdk.StopReason, err
 		reason = sdk.StopReasonRefusal
 	case !errors.Is(err, kerf.ErrLimit):
 		return sdk.StopReasonEndTurn, err
-	case t.session.LastTurn() == session.Finished && cutOff(t.session.History()):
+	case cutOff(t.session.History()):
 		reason = sdk.StopReasonMaxTokens
 	default:
 		reason = sdk.StopReasonMaxTurnRequests
@@ -83,11 +83,11 @@ func (t *thread) stopReason(ctx context.Context, err error) (sdk.StopReason, err
 	return reason, nil
 }
 
-// cutOff reports whether the last reply reached the model's output limit.
+// cutOff reports whether the conversation ends with an answer that reached the model's output limit.
 func cutOff(history kerf.History) bool {
 	for _, entry := range slices.Backward(history) {
-		if entry.Reply != nil {
-			return entry.Reply.Stop == kerf.StopLength
+		if entry.Reply != nil || entry.Input != nil {
+			return entry.Reply != nil && entry.Reply.Stop == kerf.StopLength && len(entry.Reply.Calls) == 0
 		}
 	}
 	return false
