@@ -7,10 +7,10 @@ import (
 	"github.com/kerf/kerf/internal/text"
 )
 
-// repositoryRules returns the ignore rules that git keeps outside the work tree at dir:
-// the user's global file and info/exclude. anyCase is core.ignoreCase.
-func (w *Workspace) repositoryRules(dir string) (top *layer, anyCase bool) {
-	data := commonDir(dir)
+// enterRepository replaces git's part of r with what git keeps outside the
+// work tree at dir: the user's global ignore file, info/exclude and the index.
+func (w *Workspace) enterRepository(r *rules, dir string) {
+	own, data := gitDirs(dir)
 	var config gitConfig
 	if w.configHome != "" {
 		config.excludesFile = filepath.Join(w.configHome, "git", "ignore")
@@ -20,32 +20,34 @@ func (w *Workspace) repositoryRules(dir string) (top *layer, anyCase bool) {
 		config.read(filepath.Join(w.home, ".gitconfig"), w.home, 0)
 	}
 	config.read(filepath.Join(data, "config"), w.home, 0)
+	r.git, r.anyCase, r.onlyTracked = nil, config.ignoreCase, false
+	r.tracks = w.tracker(dir, join(own, "index"), config.sha256)
 	for _, path := range []string{anchor(dir, config.excludesFile), filepath.Join(data, "info", "exclude")} {
 		if patterns := readOptional(path); patterns != "" {
-			top = top.add(dir, patterns, config.ignoreCase)
+			r.git = r.git.add(dir, patterns, config.ignoreCase)
 		}
 	}
-	return top, config.ignoreCase
 }
 
-// commonDir returns where the work tree at dir keeps its settings.
+// gitDirs returns where the work tree at dir keeps its index, and where its settings.
 // In a submodule or a linked work tree, .git is a file that points there.
-func commonDir(dir string) string {
-	data := join(dir, gitDir)
-	if path, ok := strings.CutPrefix(readOptional(data), "gitdir:"); ok {
-		data = anchor(dir, filepath.FromSlash(strings.TrimSpace(path)))
+func gitDirs(dir string) (own, common string) {
+	own = join(dir, gitDir)
+	if path, ok := strings.CutPrefix(readOptional(own), "gitdir:"); ok {
+		own = anchor(dir, filepath.FromSlash(strings.TrimSpace(path)))
 	}
-	if path := strings.TrimSpace(readOptional(join(data, "commondir"))); path != "" {
-		data = anchor(data, filepath.FromSlash(path))
+	if path := strings.TrimSpace(readOptional(join(own, "commondir"))); path != "" {
+		return own, anchor(own, filepath.FromSlash(path))
 	}
-	return data
+	return own, own
 }
 
-// gitConfig is the two settings of git that bear on what is ignored.
+// gitConfig is the settings of git that bear on what is ignored.
 // Running git to learn them would cost more than a whole walk of a small project.
 type gitConfig struct {
 	excludesFile string
 	ignoreCase   bool
+	sha256       bool
 }
 
 // read follows [include], but not [includeIf].
@@ -61,6 +63,8 @@ func (c *gitConfig) read(path, home string, depth int) {
 		case key == "core.ignorecase":
 			value = strings.ToLower(value)
 			c.ignoreCase = value == "true" || value == "yes" || value == "on" || value == "1"
+		case key == "extensions.objectformat":
+			c.sha256 = value == "sha256"
 		case key == "include.path" && depth < maxIncludeDepth:
 			c.read(anchor(filepath.Dir(path), filepath.FromSlash(value)), home, depth+1)
 		}

@@ -2,9 +2,11 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +15,8 @@ import (
 const (
 	// Hidden looks through this much, from the top down, and then gives up.
 	maxScannedFolders = 20_000
-	maxScannedEntries = 400_000
+	maxFoldersAround  = 1000 // in the rest of a repository, which every command pays for and few look at
+	entriesPerFolder  = 20
 
 	// clockTick is the coarsest step of a file system's clock. A file stamped
 	// less long ago could change again and keep its stamp.
@@ -36,52 +39,94 @@ type stamp struct {
 	info fs.FileInfo // nil if it is too fresh to trust
 }
 
-// Hidden returns the existing paths in the workspace and mounts that a sandbox must hide: secret
-// files, git-ignored or not, and what .agentignore names, a folder as one entry. A link is
-// given as its target. So that builds and tests work, it leaves out public certificates,
-// test fixtures and git-ignored dependency folders.
+// Hidden returns the existing paths that a sandbox must hide, in the workspace, the mounts and the
+// repositories around them: secret files, git-ignored or not, and what .agentignore names, a folder
+// as one entry. A link is given as its target. So that builds and tests work, it leaves out public
+// certificates, test fixtures and git-ignored dependency folders.
 //
 // A repeated call costs one stat for each folder. If the tree is too large to search, or an
 // .agentignore cannot be read, Hidden returns the paths that it did find along with the error.
-func (w *Workspace) Hidden(ctx context.Context) (hidden []string, err error) {
+func (w *Workspace) Hidden(ctx context.Context) ([]string, error) {
 	w.scanning.Lock()
 	defer w.scanning.Unlock()
-	type pending struct {
-		path  string
-		outer rules
-	}
-	var queue []pending
-	for _, path := range append([]string{w.root}, w.Mounts()...) {
-		outer, _ := w.rulesAbove(path)
-		queue = append(queue, pending{path, outer})
-	}
-	scans, entries := make(map[string]*scan, len(w.scans)), 0
-	for ; len(queue) > 0; queue = queue[1:] {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if len(scans) >= maxScannedFolders || entries >= maxScannedEntries {
-			err = fmt.Errorf("the workspace has over %d folders or %d files, so secrets deep in it are not hidden; start in a smaller folder",
-				maxScannedFolders, maxScannedEntries)
-			break
-		}
-		path, outer := queue[0].path, queue[0].outer
-		s := w.scans[path]
-		if s == nil || !s.holds(outer) {
-			s = w.scan(path, outer)
-		}
-		scans[path], entries = s, entries+s.entries
-		hidden = append(hidden, s.hidden...)
-		hidden = append(hidden, w.targets(s.links)...)
-		if s.rules.err != nil {
-			err = fmt.Errorf("what an %s names is not hidden: %w", agentIgnore, s.rules.err)
-		}
-		for _, folder := range s.folders {
-			queue = append(queue, pending{folder, s.rules})
+	s := search{Workspace: w, seen: make(map[string]*scan, len(w.scans))}
+	bases := w.bases()
+	var inside, around []pending
+	for _, base := range bases {
+		outer, _ := w.rulesAbove(base)
+		inside = append(inside, pending{path: base, top: base, outer: outer})
+		top := repositoryAround(base)
+		for dir := base; top != "" && dir != top; {
+			dir = filepath.Dir(dir)
+			outer, _ := w.rulesAbove(dir)
+			around = append(around, pending{path: dir, top: top, outer: outer, shallow: w.holdsHome(top)})
 		}
 	}
-	w.scans = scans
-	return outermost(hidden), err
+	if !s.run(ctx, inside, maxScannedFolders) {
+		s.err = fmt.Errorf("the workspace has over %d folders or %d files, so secrets deep in it are not hidden; start in a smaller folder",
+			maxScannedFolders, maxScannedFolders*entriesPerFolder)
+	}
+	if !s.run(ctx, around, maxFoldersAround) && s.err == nil {
+		s.err = errors.New("the repository around the workspace is large, so only the part of it nearest to the workspace is searched")
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	w.scans = s.seen
+	// Whoever starts in a folder that an outer .agentignore names wants to see it.
+	return outermost(slices.DeleteFunc(s.hidden, func(path string) bool {
+		return w.base(filepath.Dir(path)) == "" && slices.ContainsFunc(bases, func(base string) bool { return within(path, base) })
+	})), s.err
+}
+
+// holdsHome reports whether dir is the home folder or above it. A repository there is not one project.
+func (w *Workspace) holdsHome(dir string) bool {
+	home, _, err := resolve(w.absolute("~"))
+	return err == nil && w.home != "" && within(dir, home)
+}
+
+// A search is one call of Hidden.
+type search struct {
+	*Workspace
+	seen   map[string]*scan
+	hidden []string
+	err    error
+}
+
+type pending struct {
+	path    string
+	top     string // the workspace, mount or repository that it is part of
+	outer   rules
+	shallow bool // its subfolders are left out
+}
+
+// run scans the queued folders and those below them, and reports whether it got through within limit.
+func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
+	for folders, entries := 0, 0; len(queue) > 0; queue = queue[1:] {
+		next := queue[0]
+		if s.seen[next.path] != nil {
+			continue
+		}
+		if folders >= limit || entries >= limit*entriesPerFolder || ctx.Err() != nil {
+			return false
+		}
+		found := s.scans[next.path]
+		if found == nil || !found.holds(next.outer) {
+			found = s.scan(next)
+		}
+		s.seen[next.path], folders, entries = found, folders+1, entries+found.entries
+		s.hidden = append(append(s.hidden, found.hidden...), s.targets(found.links)...)
+		if found.rules.err != nil {
+			s.err = fmt.Errorf("what an %s names is not hidden: %w", agentIgnore, found.rules.err)
+		}
+		if next.shallow {
+			continue
+		}
+		for _, folder := range found.folders {
+			queue = append(queue, pending{path: folder, top: next.top, outer: found.rules})
+		}
+	}
+	return true
 }
 
 func (r rules) checksum() uint64 { return r.git.checksum() + 31*r.agent.checksum() }
@@ -89,9 +134,12 @@ func (r rules) checksum() uint64 { return r.git.checksum() + 31*r.agent.checksum
 func (s *scan) holds(outer rules) bool {
 	return s.inherited == outer.checksum() && s.rules.err == nil && !slices.ContainsFunc(s.stamps, func(old stamp) bool {
 		info, err := os.Stat(old.path)
-		return err != nil || old.info == nil || !os.SameFile(info, old.info) ||
-			!info.ModTime().Equal(old.info.ModTime()) || info.Size() != old.info.Size() || info.Mode() != old.info.Mode()
+		return err != nil || !unchanged(old.info, info)
 	})
+}
+
+func unchanged(old, now fs.FileInfo) bool {
+	return old != nil && os.SameFile(old, now) && now.ModTime().Equal(old.ModTime()) && now.Size() == old.Size() && now.Mode() == old.Mode()
 }
 
 func (s *scan) stamp(path string) {
@@ -102,17 +150,17 @@ func (s *scan) stamp(path string) {
 	s.stamps = append(s.stamps, stamp{path, info})
 }
 
-func (w *Workspace) scan(path string, outer rules) *scan {
-	s := &scan{inherited: outer.checksum()}
-	s.stamp(path)
-	dir := w.readDir(path, outer)
+func (w *Workspace) scan(folder pending) *scan {
+	s := &scan{inherited: folder.outer.checksum()}
+	s.stamp(folder.path)
+	dir := w.readDir(folder.path, folder.outer)
 	s.rules, s.entries = dir.rules, len(dir.Entries)
 	for _, entry := range dir.Entries {
 		if entry.Name == gitIgnore || entry.Name == agentIgnore {
 			s.stamp(entry.Path)
 		}
 		hide := entry.Excluded && dir.rules.err == nil
-		if !hide && entry.Secret && !isFixture(below(w.base(path), path), entry.Name) {
+		if !hide && entry.Secret && !isFixture(below(folder.top, folder.path), entry.Name) {
 			s.stamp(entry.Path)
 			hide = !isPublicPEM(entry.Path)
 		}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"hash/fnv"
 	"io"
 	"os"
@@ -82,12 +83,15 @@ type rules struct {
 	git, agent *layer
 	anyCase    bool  // git's core.ignoreCase
 	err        error // an .agentignore could not be read
+
+	tracks      func(path string) bool // whether git's index has the path, or one below it
+	onlyTracked bool                   // the folder is ignored, and is entered only for what git tracks
 }
 
 // enter returns r with the ignore files of dir added. has reports whether dir holds a name.
 func (w *Workspace) enter(r rules, dir string, has func(name string) bool) rules {
 	if has(gitDir) { // a repository does not heed the one around it
-		r.git, r.anyCase = w.repositoryRules(dir)
+		w.enterRepository(&r, dir)
 	}
 	if has(gitIgnore) {
 		path := join(dir, gitIgnore)
@@ -114,13 +118,10 @@ func (w *Workspace) enter(r rules, dir string, has func(name string) bool) rules
 // a parent. Rules that ignore dir altogether are dropped: whoever starts there wants to see it.
 func (w *Workspace) rulesAbove(dir string) (r rules, excluded bool) {
 	base := w.base(dir)
-	if base == "" {
-		base = dir
-	}
-	at := repositoryAround(base)
+	at := repositoryAround(cmp.Or(base, dir))
 	if at == "" {
-		at = base
-		r.git, r.anyCase = w.repositoryRules(at)
+		at = cmp.Or(base, dir)
+		w.enterRepository(&r, at)
 	}
 	for name := range strings.SplitSeq(below(at, dir), "/") {
 		if name == "" {
@@ -133,7 +134,7 @@ func (w *Workspace) rulesAbove(dir string) (r rules, excluded bool) {
 		}
 		if r.agent.ignores(at, true) {
 			r.agent = nil
-			excluded = excluded || !within(at, base)
+			excluded = excluded || !within(at, cmp.Or(base, w.root))
 		}
 	}
 	return r, excluded

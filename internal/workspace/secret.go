@@ -64,7 +64,7 @@ func (w *Workspace) whySecret(path string, isDir bool) string {
 	if !isDir && secretName(filepath.Base(path)) {
 		return "it looks like a secret"
 	}
-	if w.base(path) == "" || path == w.base(path) {
+	if !w.inProject(path) || path == w.base(path) {
 		return ""
 	}
 	dir := filepath.Dir(path)
@@ -119,6 +119,10 @@ func secretName(name string) bool {
 
 func envName(name string) bool {
 	if !strings.HasSuffix(name, ".env") && !strings.HasPrefix(name, ".env.") || name == "go.env" {
+		return false
+	}
+	switch name[max(0, strings.LastIndex(name, ".d.")):] {
+	case ".d.ts", ".d.mts", ".d.cts": // types, which hold no values
 		return false
 	}
 	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune(".-_", r) }) {

@@ -29,7 +29,7 @@ type Entry struct {
 	Path string // absolute
 	Type fs.FileMode
 
-	Ignored  bool // by git's rules
+	Ignored  bool // by git's rules, and not tracked
 	Excluded bool // by an .agentignore, or as a credential or Kerf's own
 	Private  bool // one of Options.Private
 	Secret   bool // a file whose name looks like a secret
@@ -37,6 +37,8 @@ type Entry struct {
 	// Enter says whether the walk goes into the entry. It starts true for a folder
 	// that is neither Ignored nor Excluded, and the visitor may change it.
 	Enter bool
+
+	onlyTracked bool // it would be Ignored, if git did not track it or something in it
 }
 
 // Visible reports whether listings and searches include the entry.
@@ -53,7 +55,7 @@ func (w *Workspace) Walk(ctx context.Context, path string, visit func(*Dir) erro
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		dir := w.readDir(path, outer)
+		dir := w.readDir(path, outer).admitTracked()
 		if err := visit(dir); err != nil {
 			return err
 		}
@@ -61,7 +63,9 @@ func (w *Workspace) Walk(ctx context.Context, path string, visit func(*Dir) erro
 			if !entry.Enter {
 				continue
 			}
-			descend := func() error { return walk(entry.Path, dir.rules) }
+			inner := dir.rules
+			inner.onlyTracked = entry.onlyTracked
+			descend := func() error { return walk(entry.Path, inner) }
 			if !group.TryGo(descend) {
 				if err := descend(); err != nil {
 					return err
@@ -78,9 +82,10 @@ func (w *Workspace) Walk(ctx context.Context, path string, visit func(*Dir) erro
 // List reads the one folder at a real, absolute path.
 func (w *Workspace) List(path string) *Dir {
 	outer, _ := w.rulesAbove(path)
-	return w.readDir(path, outer)
+	return w.readDir(path, outer).admitTracked()
 }
 
+// readDir leaves git's index unread, which Hidden has no need of.
 func (w *Workspace) readDir(path string, outer rules) *Dir {
 	found, err := os.ReadDir(path)
 	dir := &Dir{Path: path, Err: err, Entries: make([]Entry, 0, len(found))}

@@ -33,6 +33,9 @@ type Workspace struct {
 
 	scanning sync.Mutex
 	scans    map[string]*scan // what Hidden last saw, by folder
+
+	indexing sync.Mutex
+	indexes  map[string]index // by path
 }
 
 // New returns the workspace at root. It reads nothing below root.
@@ -41,7 +44,7 @@ func New(root string, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{root: root, home: o.Home, configHome: o.ConfigHome}
+	w := &Workspace{root: root, home: o.Home, configHome: o.ConfigHome, indexes: map[string]index{}}
 	if w.root, err = w.folder(root); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
@@ -112,6 +115,16 @@ func (w *Workspace) folder(dir string) (string, error) {
 		err = fmt.Errorf("%s is not a folder", dir)
 	}
 	return dir, err
+}
+
+func (w *Workspace) bases() []string { return append([]string{w.root}, w.Mounts()...) }
+
+// inProject reports whether path is in the workspace, a mount, or a repository around one.
+func (w *Workspace) inProject(path string) bool {
+	return w.base(path) != "" || slices.ContainsFunc(w.bases(), func(base string) bool {
+		top := repositoryAround(base)
+		return top != "" && top != path && within(top, path)
+	})
 }
 
 // base returns the root or mount that holds path, or "".

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,58 @@ func TestIgnoreAgreesWithGit(t *testing.T) {
 	}
 }
 
+func TestATrackedFileIsNotIgnored(t *testing.T) {
+	for _, format := range []string{"sha1 2", "sha1 3", "sha1 4", "sha256 2", "sha256 4"} {
+		home := t.TempDir()
+		sh(home, `set -- `+format+`; git init -q --object-format=$1 r; cd r; long=out/$(printf %0200d 0)
+			for d in . out out/in out/none out-b $long; do mkdir -p $d; touch $d/a $d/b $d/t.log $d/u.log; done
+			printf '*.log\nout/\n' >.gitignore; git add -f t.log out/in/a out/t.log $long/a; git -c user.name=a -c user.email=a@b commit -qm a
+			git worktree add -q ../linked; cp .gitignore u.log ../linked; [ $2 = 2 ] || git add -fN out/b; git update-index --index-version $2`)
+		for _, dir := range []string{"r", "linked"} {
+			w := must(New(home+"/"+dir, Options{Home: home}))
+			for _, change := range []string{"true", "git add -f u.log"} {
+				want := strings.Fields(sh(home, "cd "+dir+"; "+change+"; git ls-files -co --exclude-standard"))
+				slices.Sort(want)
+				if got := must(w.Files(t.Context(), 1000)); !slices.Equal(got, want) {
+					t.Errorf("%s, in %s: got %v, want %v", format, dir, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestHiddenAroundTheWorkspace(t *testing.T) {
+	for setup, want := range map[string]string{
+		"true":                                 "[r/a/w/.env] false",
+		"mkdir r/.git":                         "[r/.env r/a/k.key r/a/w/.env r/b/.env r/hid] false",
+		"mkdir .git":                           "[r/.env r/a/k.key r/a/w/.env r/hid] false", // the home folder
+		"mkdir r/.git; echo a >r/.agentignore": "[r/.env r/a/k.key r/a/w/.env r/b/.env] false",
+		"mkdir r/.git; cd r/a; seq 1000 | xargs mkdir": "[r/.env r/a/k.key r/a/w/.env r/hid] true",
+	} {
+		home := must(filepath.EvalSymlinks(t.TempDir()))
+		sh(home, "mkdir -p r/a/w r/b/testdata; echo hid >r/.agentignore; touch r/.env r/hid r/a/k.key r/a/w/.env r/b/.env r/b/testdata/k.key; "+setup)
+		w := must(New(home+"/r/a/w", Options{Home: home}))
+		hidden, err := w.Hidden(t.Context())
+		if got := strings.ReplaceAll(fmt.Sprint(hidden, err != nil), home+"/", ""); got != want {
+			t.Errorf("%s: got %s, want %s", setup, got, want)
+		}
+		if secret := must(w.Locate("../../hid")).Secret != ""; secret != strings.Contains(want, "hid") {
+			t.Errorf("%s: hid is secret: %t", setup, secret)
+		}
+	}
+}
+
+func FuzzIndex(f *testing.F) {
+	for _, version := range "\x02\x04" {
+		f.Add("DIRC\x00\x00\x00" + string(version) + "\xff\xff\xff\xff" + strings.Repeat("\x00", 63) + "a" + strings.Repeat("\x00", 63) + "\xff\xff\xff\xff")
+	}
+	f.Fuzz(func(t *testing.T, data string) {
+		if paths := readIndex(strings.NewReader(data), false); len(paths) > len(data)/62 {
+			t.Errorf("%d paths in %d bytes", len(paths), len(data))
+		}
+	})
+}
+
 func TestLocateAndHidden(t *testing.T) {
 	home := t.TempDir()
 	sh(home, `mkdir -p out/in w/Vault w/testdata w/node_modules; cd w; ln -s ../out/in up; ln -s .env plain; ln -s ../gone dangling
@@ -46,7 +99,7 @@ func TestLocateAndHidden(t *testing.T) {
 	w := must(New(home+"/w", Options{Home: home, Private: []string{home + "/state"}}))
 	w.AllowRead(home + "/state/spill")
 	for path, want := range map[string]string{ // Inside, Readable, Secret, Protected
-		"new/f": "IR", ".env.example": "IR", "plain": "IRS", "A.PEM": "IRS", "VAULT/x": "IRS", "up/../f": "", "dangling": "",
+		"new/f": "IR", ".env.example": "IR", ".env.d.ts": "IR", ".env.ts": "IRS", "plain": "IRS", "A.PEM": "IRS", "VAULT/x": "IRS", "up/../f": "", "dangling": "",
 		"no/../up/f": "", "~/.ssh/config": "S", "~/state/f": "SP", "~/state/spill/f": "RP", "d/.Git/hooks/x": "IRP", "kerf.toml": "IRP",
 	} {
 		loc, got := must(w.Locate(path)), ""
