@@ -7,18 +7,25 @@ import (
 	"strings"
 )
 
-const (
-	mask = "[redacted]"
-	// minLength spares the placeholders that local servers are given, such as "ollama" or "x".
-	minLength = 8
-)
+// Mask is what stands in the place of a key.
+const Mask = "[redacted]"
+
+// isPlaceholder reports whether a value is one that local servers are given for want of a key,
+// such as "x" or "sk-no-key-required". Masking it would garble ordinary text.
+func isPlaceholder(value string) bool {
+	const minLength = 8
+	const words = " sk api key token no not none needed required used unused empty dummy fake placeholder anything changeme " +
+		"your here local lm studio lmstudio ollama llama cpp llamacpp localai vllm abc123 "
+	parts := strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return strings.ContainsRune("-_. ", r) })
+	return len(value) < minLength || !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(words, " "+part+" ") })
+}
 
 // Set is some keys. Its zero value hides nothing.
 type Set []string
 
-// NewSet returns a Set of the values that are long enough to be keys.
+// NewSet returns a Set of the values that are not placeholders.
 func NewSet(values ...string) Set {
-	set := slices.DeleteFunc(slices.Clone(values), func(v string) bool { return len(v) < minLength })
+	set := slices.DeleteFunc(slices.Clone(values), isPlaceholder)
 	slices.SortFunc(set, func(a, b string) int { return len(b) - len(a) }) // one key may hold another
 	return set
 }
@@ -26,7 +33,7 @@ func NewSet(values ...string) Set {
 // Redact returns text with each key masked.
 func (s Set) Redact(text string) string {
 	for _, key := range s {
-		text = strings.ReplaceAll(text, key, mask)
+		text = strings.ReplaceAll(text, key, Mask)
 	}
 	return text
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +57,7 @@ func (f files) planEdit(args editArgs) (*revision, replaced, error) {
 		return r, replaced{line: 1, count: 1}, nil
 	case r.info == nil:
 		err = r.missing()
-	case r.encoding.utf16 != nil && !bytes.Equal(r.encoding.encode(r.before), r.data):
+	case r.encoding.utf16 != nil && r.misencoded():
 		err = fmt.Errorf("%s is not valid UTF-16, so an edit would damage it; change it with a command", r.name)
 	}
 	if err != nil {

@@ -49,7 +49,7 @@ func (f files) glob(ctx context.Context, args globArgs) (string, error) {
 		return "", err
 	}
 	if len(found) == 0 {
-		return "No files match. Only ** crosses folders, and ignored folders are searched only when given as the path.\n" + note, nil
+		return "No files match. Only ** crosses folders, and ignored folders are searched only when given as the path.\n" + bracketHint(pattern) + note, nil
 	}
 	for i, file := range found {
 		found[i] = oneLine(f.ws.Rel(file))
@@ -59,6 +59,14 @@ func (f files) glob(ctx context.Context, args globArgs) (string, error) {
 		out += fmt.Sprintf("[%d more. Narrow the pattern or the path.]\n", left)
 	}
 	return out + note, nil
+}
+
+// bracketHint is for a pattern that matched no file, perhaps because of a name such as app/[id].
+func bracketHint(pattern string) string {
+	if !strings.Contains(pattern, "[") {
+		return ""
+	}
+	return "[id] matches one character, i or d; for a name with brackets in it, write [[]id].\n"
 }
 
 // confine returns a valid pattern relative to the folder searched, which it may not leave.

@@ -64,6 +64,9 @@ func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 	if len(failures) > 0 {
 		note += fmt.Sprintf("[%s not fully searched: %.120s]\n", count(len(failures), "file"), failures[0])
 	}
+	if len(paths) == 0 {
+		note += bracketHint(args.Glob)
+	}
 	if len(lines) == 0 {
 		return fmt.Sprintf("No matches in %s.\n%s", count(len(paths), "file"), note), nil
 	}

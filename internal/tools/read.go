@@ -30,6 +30,7 @@ type readArgs struct {
 const (
 	defaultLines = 2000
 	maxLineShown = 2000 // bytes, unless the call asks for that line alone
+	cutMark      = "[…]"
 )
 
 func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
@@ -109,7 +110,7 @@ func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, erro
 		}
 		shown := strings.ToValidUTF8(string(line), "\uFFFD")
 		if dropped = dropped || len(shown) > longest; dropped {
-			shown = text.Head(shown, longest) + "[…]"
+			shown = text.Head(shown, longest) + cutMark
 		}
 		shown = fmt.Sprintf("%d\t%s\n", total, shown)
 		if full = total-first >= limit || page.Len()+len(shown) > room; !full {
@@ -128,7 +129,7 @@ func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, erro
 		fmt.Fprintf(&page, "[Lines %d-%d of a very large file. Continue with offset %d, or use grep.]\n", first, last, last+1)
 	}
 	if cut {
-		page.WriteString("[Long lines are cut at […]. See more of one with limit 1, or use grep or a command.]\n")
+		page.WriteString("[Long lines are cut at " + cutMark + ". See more of one with limit 1, or use grep or a command.]\n")
 	}
 	return page.String(), nil
 }
