@@ -77,12 +77,20 @@ func (j *judge) checkFile(path string, loc workspace.Location, use access) (outs
 	case guarded:
 		j.ask(shown+" is guarded: "+loc.Protected, Rule{})
 	case use.bounded && (!loc.Readable || use.writes && !loc.Inside):
-		j.ask(shown+" is outside the workspace", rule)
+		j.ask(shown+" is outside the workspace"+j.otherTmp(loc.Path), rule)
 		return true
 	case use.writes && j.tool == "run_shell" && use.bounded:
 		j.ask("a redirection writes "+shown+", and no sandbox confines it", rule)
 	}
 	return false
+}
+
+// otherTmp returns a remark for a file tool's path that sandboxed commands take for another file.
+func (j *judge) otherTmp(path string) string {
+	if j.tool == "run_shell" || !j.HidesSecrets || !strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, j.home()+"/") {
+		return ""
+	}
+	return ", and the sandbox has a different /tmp, which only commands reach"
 }
 
 // namesFile reports whether the rule's path is one of the paths, or a folder above one. As a

@@ -109,20 +109,17 @@ const (
 	readsURLs
 )
 
+// builtins names the built-in tools of each kind.
+var builtins = [...]string{
+	readsFiles:   "read_file list_dir glob grep",
+	writesFiles:  "write_file edit_file",
+	runsCommands: "run_shell",
+	readsURLs:    "read_url",
+	harmless:     "job task web_search",
+}
+
 func kindOf(tool string) toolKind {
-	switch tool {
-	case "read_file", "list_dir", "glob", "grep":
-		return readsFiles
-	case "write_file", "edit_file":
-		return writesFiles
-	case "run_shell":
-		return runsCommands
-	case "read_url":
-		return readsURLs
-	case "job", "task", "web_search":
-		return harmless
-	}
-	return foreign
+	return max(foreign, toolKind(slices.IndexFunc(builtins[:], func(names string) bool { return among(tool, names) })))
 }
 
 // judge gathers the objections to one call.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -212,4 +213,16 @@ func FuzzParseRule(f *testing.F) {
 			t.Errorf("%q does not read back", rule)
 		}
 	})
+}
+
+func TestARuleForNoToolIsReported(t *testing.T) {
+	p := Policy{
+		Deny:  rules(t, "runshell", "shell", "web-search", "web_search", "Run_Shell(ls)", "read_*", "*", "mcp*", "mcp__a__b", "own"),
+		Allow: rules(t, "nothing*"),
+	}
+	got := p.Warnings([]kerf.Tool{{ToolSpec: kerf.ToolSpec{Name: "own"}}})
+	want := []string{`"runshell"`, `"shell"`, `"web-search"`, `"nothing*"`}
+	if !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("got %q", got)
+	}
 }

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf"
 )
 
 const hostPrefix = "host:"
@@ -121,6 +124,25 @@ func (r Rule) String() string {
 func (r Rule) coversTool(tool string) bool {
 	wholeServer := strings.HasPrefix(r.tool, "mcp__") && strings.Count(r.tool, "__") == 1
 	return r.subject == "" && (wildMatch(r.tool, tool) || wholeServer && strings.HasPrefix(tool, r.tool+"__"))
+}
+
+// Warnings names each rule that does nothing because no tool has its name. tools need hold only
+// those that are not built in. A rule for an MCP server passes, as its tools may not be known yet.
+func (p Policy) Warnings(tools []kerf.Tool) (warnings []string) {
+	names := strings.Fields(strings.Join(builtins[:], " "))
+	for _, tool := range tools {
+		if !slices.Contains(names, tool.Name) {
+			names = append(names, tool.Name)
+		}
+	}
+	for _, rule := range slices.Concat(p.Deny, p.Allow) {
+		forMCP := strings.HasPrefix(rule.tool, "mcp__") || wildMatch(rule.tool, "mcp__server__tool")
+		if !forMCP && !slices.ContainsFunc(names, func(name string) bool { return wildMatch(rule.tool, name) }) {
+			warnings = append(warnings, fmt.Sprintf("The rule %q names no tool, so it does nothing. The tools are %s and mcp__SERVER__TOOL.",
+				rule, strings.Join(names, ", ")))
+		}
+	}
+	return warnings
 }
 
 // offer returns the rule to show for "always", or the zero Rule if it cannot be shown faithfully.
