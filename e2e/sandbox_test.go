@@ -85,6 +85,68 @@ func TestDotEnvIsHiddenOrAskedAbout(t *testing.T) {
 	})
 }
 
+func TestTheSecretsOfTheRepositoryAroundAreHiddenOrAskedAbout(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := newWorld(t, sh("cat ../.env"), sh("cat ../other/server.key"), sh("cat ../hid.txt"), sh("git status --short; cat ../plain"), kerftest.Say("ok"))
+		w.shell(`mkdir sub other; echo TOPSECRET | tee .env other/server.key hid.txt; echo hid.txt >.agentignore; echo plain >plain
+			git init -q; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm first`)
+		w.dir = w.path("sub")
+		w.runIn(kind, "-p", "go").exits(0)
+		wantNotIn(t, "the conversation", conversation(w.request(-1)), "TOPSECRET")
+		if got := w.results()[3]; got != "plain\n" {
+			t.Errorf("the rest of the repository reads as %q", got)
+		}
+	})
+}
+
+func TestAHalfFinishedGitCommandIsExplainedAndCanBeMended(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ dir, setup, command, file, want string }{
+		"a checkout from a subfolder":    {"sub", "", "git checkout other", "../top", "other\n"},
+		"a stash from a subfolder":       {"sub", "echo edit | tee top sub/f", "git stash", "../top", "first\n"},
+		"a checkout of a hidden file":    {"", "", "git checkout other", ".env", "other\n"},
+		"a checkout of a protected file": {"", "", "git checkout other", ".agentignore", "other\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, sh(test.command), kerftest.Call("run_shell", `{"command":"git restore `+test.file+`","host":true}`), kerftest.Say("ok"))
+			w.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
+			w.shell(`git init -qb first; mkdir sub; for b in first other; do git checkout -qB $b
+				echo $b | tee top sub/f .env .agentignore; git add -A; git commit -qm $b; done; git checkout -q first; ` + test.setup)
+			w.dir = w.path(test.dir)
+			w.runIn("namespaces", "-p", "--yolo", "go").exits(0)
+			wantIn(t, "the result", w.results()[0], "git may have half-finished", "`git restore`", "`host: true`")
+			w.wantFile(test.file, test.want)
+		})
+	}
+}
+
+func TestWhatHidingAFileBreaksIsExplained(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("mv svc api"), sh("cp -r svc api"), sh("echo KEY >k.pem"), sh("grep -q KEY k.pem"),
+		sh("grep -q KEY k.pem || { echo cannot load k.pem; false; }"), sh("echo KEY >$TMPDIR/k.pem"), sh("cat $TMPDIR/k.pem"), kerftest.Say("ok"))
+	w.write("svc/.env", "TOPSECRET")
+	w.settings("[[hooks]]\nwhen = 'after_tool'\ncommand = 'true'") // it must not use up a note
+	w.runIn("namespaces", "-p", "go").exits(0)
+	results := w.results()
+	wantIn(t, "the rename", results[0], "nor can a folder that holds one", "`host: true`")
+	wantIn(t, "the copy", results[1], "api/.env is not a true copy", "`host: true`")
+	wantIn(t, "the first use of a new key", results[3], "k.pem is now hidden", "TMPDIR")
+	wantIn(t, "a later use", results[4], blockedNote, "an earlier command made")
+	if results[6] != "KEY\n" {
+		t.Errorf("a key in $TMPDIR reads as %q", results[6])
+	}
+}
+
+func TestAFileToolSaysThatTheSandboxHasItsOwnTmp(t *testing.T) {
+	t.Parallel()
+	note := fmt.Sprint("/tmp/note-", rand.Int())
+	for flag, want := range map[string]string{"--yolo=false": "sandbox has a different /tmp", "--yolo": "sandbox's own /tmp"} {
+		w := newWorld(t, sh("echo x >$TMPDIR/"+filepath.Base(note)), kerftest.Call("read_file", `{"path":"`+note+`"}`), kerftest.Say("ok"))
+		w.runIn("namespaces", "-p", flag, "go").exits(0)
+		wantIn(t, "the result", w.results()[1], want)
+	}
+}
+
 func TestABlockedWriteIsExplainedAndTheHostNeedsApproval(t *testing.T) {
 	eachOSSandbox(t, func(t *testing.T, kind string) {
 		onHost := kerftest.Call("run_shell", `{"command":"touch ~/out","host":true}`)

@@ -18,6 +18,8 @@ type planner struct {
 	container bool // commands see nothing of the host but what is mounted
 	ownTmp    bool // /tmp is private
 
+	secrets secretLog
+
 	mu       sync.Mutex
 	roots    []string // the workspace, then the mounts
 	repos    []repository
@@ -127,12 +129,25 @@ func (pl *planner) keepVisible(p *policy) {
 	}
 }
 
+// findSecrets returns the sorted paths to hide.
+func (pl *planner) findSecrets(ctx context.Context) ([]string, error) {
+	if pl.config.Hidden == nil {
+		return nil, nil
+	}
+	found, err := pl.config.Hidden(ctx)
+	found = slices.Sorted(slices.Values(found))
+	if ctx.Err() == nil {
+		pl.secrets.record(found)
+	}
+	return found, err
+}
+
 // plan returns the policy for a command that starts now.
 func (pl *planner) plan(ctx context.Context, withSecrets bool) (*policy, error) {
 	var secrets []string
 	var partial error
-	if withSecrets && pl.config.Hidden != nil {
-		secrets, partial = pl.config.Hidden(ctx)
+	if withSecrets {
+		secrets, partial = pl.findSecrets(ctx)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -157,7 +172,7 @@ func (pl *planner) plan(ctx context.Context, withSecrets bool) (*policy, error) 
 			p.protect(path)
 		}
 	}
-	for _, path := range slices.Sorted(slices.Values(secrets)) {
+	for _, path := range secrets {
 		if target, ok := p.hide(path, workspace); ok {
 			p.secrets = append(p.secrets, target)
 		}

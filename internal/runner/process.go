@@ -42,8 +42,8 @@ func (p *Process) Wait() Exit {
 }
 
 // Revert moves away protected files, such as kerf.toml, that have come into being since the
-// command started, and returns a note for the model if there were any. Call it after Wait, and
-// not for a command that ran in the background: by then such a file may be the user's.
+// command started, and returns a note for the model on them and on newly hidden files. Call it after
+// Wait, and not for a command that ran in the background: by then such a file may be the user's.
 func (p *Process) Revert() string { return p.revert() }
 
 // Done is closed once nothing can write to Output any more. If the command

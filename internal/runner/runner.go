@@ -38,7 +38,7 @@ type Config struct {
 	Home      string
 	Env       []string // the commands' environment
 
-	// Hidden returns the paths in the workspace and mounts that commands must not read.
+	// Hidden returns the paths in and around the workspace and mounts that commands must not read.
 	// It is called before each command. An error with a partial list is shown once.
 	Hidden     func(context.Context) ([]string, error)
 	Unreadable []string     // credentials, and Kerf's settings and state
@@ -208,10 +208,17 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 		return nil, err
 	}
 	process.revert = func() string {
-		if note := s.planner.revert(p.absent); note != "" {
-			return note + ". " + askForHost
+		if len(p.secrets) > 0 && mayCopy(c.Script) {
+			_, _ = s.planner.findSecrets(context.WithoutCancel(ctx)) // the next plan reports a failure
 		}
-		return ""
+		var news string
+		if c.Stdin == nil { // a command with input is a hook, whose result the model seldom sees
+			news = s.planner.secrets.news()
+		}
+		if note := s.planner.revert(p.absent); note != "" {
+			return strings.TrimPrefix(news+"; "+note, "; ") + ". " + askForHost
+		}
+		return news
 	}
 	return process, nil
 }
