@@ -36,6 +36,7 @@ linters:
             - errors
             - fmt
             - math
+            - reflect
             - slices
             - strings
             - sync

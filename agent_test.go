@@ -204,3 +204,18 @@ func TestRetries(t *testing.T) {
 		})
 	}
 }
+
+func TestArgumentsOfEachJSONFormReachATool(t *testing.T) {
+	type args struct {
+		Raw   json.RawMessage `json:"raw"`
+		Bytes []byte          `json:"bytes"`
+		N     int             `json:"n"`
+	}
+	var got args
+	take := kerf.NewTool("take", "A test tool.", func(_ context.Context, a args) (string, error) { got = a; return "", nil })
+	model := kerftest.NewModel(kerftest.Call("take", `{"raw":{"a":1},"bytes":"aGk=","n":2.0}`), kerftest.Say("ok"))
+	mustRun(t, &kerf.Agent{Model: model, Tools: []kerf.Tool{take}}, task("go"))
+	if string(got.Raw) != `{"a":1}` || string(got.Bytes) != "hi" || got.N != 2 {
+		t.Errorf("the tool got %+v", got)
+	}
+}

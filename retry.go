@@ -35,7 +35,7 @@ func (a *Agent) generate(ctx context.Context, req Request, emit func(Event)) (Re
 		case failure.RetryAfter > maxRetryAfter:
 			return Reply{}, fmt.Errorf("%w (the provider asks to wait %s; resume then)", err, failure.RetryAfter)
 		}
-		wait := cmp.Or(failure.RetryAfter, backoff+rand.N(backoff/4))
+		wait := cmp.Or(failure.RetryAfter, min(backoff+rand.N(backoff/4), maxBackoff))
 		backoff = min(2*backoff, maxBackoff)
 		a.emit(Retrying{Reason: failure.Message, Wait: wait, Attempt: attempt})
 		select {

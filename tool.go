@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -49,8 +50,8 @@ func NewTool[Args any, Out string | Output](name, description string, run func(c
 	return Tool{
 		ToolSpec: ToolSpec{Name: name, Description: description, Schema: schema},
 		Run: func(ctx context.Context, call Call) (Output, error) {
-			var args Args
-			if err := json.Unmarshal(call.Args, &args); err != nil {
+			args, err := decodeArgs[Args](call.Args)
+			if err != nil {
 				return Output{}, fmt.Errorf("invalid arguments: %w", err)
 			}
 			out, err := run(ctx, args)
@@ -62,8 +63,24 @@ func NewTool[Args any, Out string | Output](name, description string, run func(c
 	}
 }
 
+func decodeArgs[Args any](raw json.RawMessage) (args Args, err error) {
+	if err = json.Unmarshal(raw, &args); err == nil {
+		return args, nil
+	}
+	// To a schema 2.0 is an integer, but not to Go until it is written as 2.
+	var fields map[string]any
+	if json.Unmarshal(raw, &fields) == nil {
+		raw, _ = json.Marshal(fields)
+	}
+	err = json.Unmarshal(raw, &args)
+	return args, err
+}
+
 func schemaOf[Args any]() (json.RawMessage, error) {
-	schema, err := jsonschema.For[Args](nil)
+	schema, err := jsonschema.For[Args](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	}})
 	if err != nil {
 		return nil, err
 	}

@@ -140,7 +140,7 @@ func TestEachEndingHasItsExitCodeAndResult(t *testing.T) {
 		"a bad key":       {nil, []kerftest.Step{kerftest.Fail(&kerf.ModelError{Kind: kerf.Unauthorized})}, 1, "ANTHROPIC_API_KEY"},
 		"a refusal":       {nil, []kerftest.Step{kerftest.Reply(kerf.Reply{Text: "no", Stop: kerf.StopRefusal})}, 1, "refused"},
 		"a cut answer":    {nil, []kerftest.Step{kerftest.Reply(kerf.Reply{Text: "so", Stop: kerf.StopLength})}, 3, "output limit"},
-		"max steps":       {[]string{"--max-steps", "2"}, []kerftest.Step{sh("echo 1"), sh("echo 2")}, 3, "2 steps"},
+		"max steps":       {[]string{"--max-steps", "2"}, []kerftest.Step{sh("echo 1"), sh("echo 2")}, 3, "--max-steps 2"},
 		"max cost":        {[]string{"--max-cost", "0.5"}, []kerftest.Step{using(kerf.Usage{Input: 100_001}, same)}, 3, "--max-cost"},
 		"no price to cap": {[]string{"--max-cost", "1", "-m", "claude-next-9"}, nil, 2, "price"},
 		"a loop":          {nil, []kerftest.Step{same, same, same, same, same, same}, 3, "loop"},

@@ -131,3 +131,44 @@ func TestInstructions(t *testing.T) {
 	wantIn(t, "the second request", conversation(w.request(1)), "rule 4")
 	wantNotIn(t, "the last request", system+conversation(w.request(-1)), "shadowed", "elsewhere", "private\n", "You are Kerf")
 }
+
+func TestAPromptMayStartLikeACommand(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("ok"), kerftest.Say("ok"))
+	for _, word := range []string{"undo", "help"} {
+		w.run("-p", word, "the", "rename").exits(0)
+		wantIn(t, "the conversation", conversation(w.request(-1)), word+" the rename")
+	}
+	w.run("-p", "- fix a\n- fix b").exits(2).warns("put -- in front")
+	w.run("completion", "tcsh").exits(2)
+}
+
+func TestABareIDGoesToTheDefaultModelsGateway(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("from the vendor"))
+	gateway := kerftest.NewServer(kerftest.NewModel(kerftest.Say("from the gateway")))
+	defer gateway.Close()
+	w.settings("[providers.mine]\napi_key = " + quote(dummyKey) + "\nbase_url = " + quote(gateway.URL+"/v1") + "\n[models.default]\nprovider = 'mine'\nmodel = 'gpt-4o-mini'")
+	w.run("-p", "-m", "gpt-4o", "go").exits(0).prints("from the gateway")
+	w.run("-p", "-m", "openai/gpt-4o", "go").exits(0).prints("from the vendor")
+}
+
+func TestAHookOrRuleThatMatchesNoToolIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("ok"))
+	w.settings("deny = ['runshell']\n[[hooks]]\nwhen = 'before_tool'\ntools = ['Bash', 'edit_*', 'mcp__later__*']\ncommand = 'exit 2'")
+	wantNotIn(t, "stderr", w.run("-p", "go").exits(0).warns(`"Bash" matches no tool`, "runshell").stderr, "edit_*", "mcp__later")
+}
+
+func TestMentionsAndCommandsBringAFoldersInstructions(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Call("run_shell", `{"command":"true","dir":"d"}`), kerftest.Say("ok"))
+	for _, dir := range []string{"a", "b", "c", "d", "e"} {
+		w.write(dir+"/AGENTS.md", "rules of "+dir)
+		w.write(dir+"/f.txt", "content of "+dir)
+	}
+	w.run("-p", "see @a/f.txt:2, [@b/f.txt], @c/f.txt's end and @nosuch.txt").exits(0).warns("@nosuch.txt is not attached")
+	wantIn(t, "the first request", conversation(w.request(0)), "content of a", "content of b", "content of c", "rules of a")
+	wantIn(t, "the second request", conversation(w.request(1)), "rules of d")
+	wantNotIn(t, "the second request", conversation(w.request(1)), "rules of e")
+}

@@ -136,6 +136,19 @@ func TestTerminalCancels(t *testing.T) {
 	}
 }
 
+func TestTheModelIsToldThatARequestWasCancelled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(waitFor("never")), kerftest.Say("Second answer."))
+	c := w.terminal("--yolo", "go")
+	c.shows("  waiting")
+	c.press(ctrlC)
+	c.rests("Cancelled.")
+	c.send("another thing")
+	c.rests("Second answer.")
+	wantIn(t, "the request", conversation(w.request(-1)), "cancelled their previous request")
+	wantNotIn(t, "the request", conversation(w.request(-1)), "context canceled")
+}
+
 func TestTerminalSteers(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, sh(waitFor("first")), sh(waitFor("second")))
@@ -152,7 +165,7 @@ func TestTerminalSteers(t *testing.T) {
 	c.send("too late")
 	c.shows("at the next step: too late")
 	c.press(keyEsc)
-	c.shows("Cancelled.", "> too late\n  /effort low\n──")
+	c.shows("Not run: /effort low", "Cancelled.", "> too late\n──")
 	c.press(ctrlC)
 	c.rests("Cancelled.")
 	c.press(ctrlC)

@@ -100,7 +100,7 @@ func TestUndoLeavesTheUsersLaterWorkAlone(t *testing.T) {
 	w.write("between", "user")
 	w.run("-p", "-c").exits(0)
 	w.write("b", "user")
-	w.run("undo").exits(0).prints("restored a", "restored c", "changed since: b")
+	w.run("undo").exits(0).prints("removed a", "removed c", "changed since: b")
 	for name, want := range map[string]string{"a": "(missing)", "b": "user", "c": "(missing)", "between": "user"} {
 		w.wantFile(name, want)
 	}
@@ -124,4 +124,84 @@ func TestUndoCoversWhatFileToolsChangedInAMount(t *testing.T) {
 	w.wantFile("~/lib/f", "new")
 	w.run("undo").exits(0)
 	w.wantFile("~/lib/f", "old")
+}
+
+func TestUndoAfterAKillLeavesTheUsersLaterWorkAlone(t *testing.T) {
+	t.Parallel()
+	for _, resumed := range []bool{false, true} {
+		w := newWorld(t, sh("echo agent > a; sleep 600"), sh("echo agent > c"), kerftest.Say("ok"))
+		w.write("b", "old")
+		p := w.start(w.command("-p", "go"))
+		eventually(t, "the command", func() bool { return w.read("a") == "agent\n" })
+		w.must(p.cmd.Process.Kill())
+		p.wait()
+		w.shell("printf user > b; printf user > mine; touch -t 203701010000 b mine")
+		if resumed {
+			w.run("-p", "-c").exits(0)
+		}
+		wantNotIn(t, "the diff", w.run("diff").exits(0).prints("+agent").stdout, "user")
+		w.run("undo").exits(0).prints("removed a\n", "changed since: b\n", "changed since: mine\n")
+		for name, want := range map[string]string{"a": "(missing)", "b": "user", "c": "(missing)", "mine": "user"} {
+			w.wantFile(name, want)
+		}
+	}
+}
+
+func TestUndoSparesAnIgnoredFileThatWasMoved(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("mv a.log a.txt; echo new > b.txt"), kerftest.Say("ok"))
+	w.shell("echo '*.log' > .gitignore; printf only > a.log")
+	w.run("-p", "--yolo", "go").exits(0)
+	w.run("undo").exits(0).prints("removed b.txt", "was moved: a.txt")
+	w.wantFile("a.txt", "only")
+}
+
+func TestUndoSaysThatACommitStays(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("echo a > a; git add a; git -c user.name=n -c user.email=n@example.com commit -qm a"), kerftest.Say("ok"))
+	w.shell("git init -q")
+	w.run("-p", "go").exits(0)
+	w.run("undo").exits(0).prints("removed a", "git reflog")
+}
+
+func TestKerfsOwnLogsAreNoChangeOfTheTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("echo a > a"), kerftest.Say("ok"))
+	w.shell(program + " -p --json --debug-log debug.txt go >events.jsonl 2>stderr.txt")
+	wantNotIn(t, "the diff", w.run("diff").exits(0).prints("+a").stdout, "debug.txt", "events.jsonl", "stderr.txt")
+	if got := w.run("undo").exits(0).stdout; got != "Undid: go\nremoved a\n" {
+		t.Errorf("undo printed %q", got)
+	}
+}
+
+func TestUndoFollowsASessionToAnotherFolder(t *testing.T) {
+	t.Parallel()
+	ok := kerftest.Say("ok")
+	w := newWorld(t, sh("echo 1 > first"), ok, sh("echo n > n"), ok, ok)
+	_, result := w.run("-p", "--json", "one").exits(0).events()
+	other := w.path("~/other")
+	w.write("~/other/keep", "")
+	w.run("-p", "--session", result.Session, "-C", other, "two").exits(0)
+	w.write("n", "n\n")
+	w.run("undo").exits(1).warns("no turn")
+	w.run("undo", "-C", other).exits(0).prints("Undid: two", "removed n")
+	w.wantFile("~/other/n", "(missing)")
+	w.wantFile("n", "n\n")
+
+	renamed := w.path("~/renamed")
+	w.must(os.Rename(w.dir, renamed))
+	w.dir = renamed
+	w.run("-p", "--session", result.Session, "three").exits(0)
+	w.run("sessions").exits(0).prints(result.Session)
+	w.run("undo").exits(0).prints("Undid: three")
+	w.run("undo").exits(0).prints("Undid: one", "removed first")
+}
+
+func TestUndoRefusesANewerJournalByName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("ok"))
+	w.run("-p", "go").exits(0)
+	journal := w.journals()[0]
+	w.write(journal, strings.Replace(w.read(journal), `"version":1`, `"version":2`, 1))
+	w.run("undo").exits(1).warns("version is 2")
 }

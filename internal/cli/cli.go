@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -42,19 +43,37 @@ type app struct {
 func Main(args, env []string, version string) int {
 	a := &app{env: env, version: buildVersion(version)}
 	root := a.root()
-	root.SetArgs(joinOptionalValues(args))
+	root.SetArgs(keepPrompt(root, joinOptionalValues(args)))
 	err := root.Execute()
 	if err == nil {
 		return exitDone
 	}
 	if !a.parsed {
-		err = &config.UsageError{Err: fmt.Errorf("%w; see `kerf --help`", err)}
+		remedy := "see `kerf --help`"
+		if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "- ") || strings.HasPrefix(arg, "---") }) {
+			remedy = "put -- in front of a prompt that starts with a dash"
+		}
+		err = usageError("%w; %s", err, remedy)
 		if slices.Contains(args, "--json") && (a.flags.print || slices.Contains(args, "-p")) {
 			newJSONEvents(os.Stdout).result("", session.Outcome{}, err)
 		}
 	}
+	if errors.Is(err, context.Canceled) {
+		err = session.ErrInterrupted
+	}
 	warn(err.Error())
 	return exitCode(err)
+}
+
+// keepPrompt keeps a word after -p from being taken for a command, as in `kerf -p undo the rename`.
+func keepPrompt(root *cobra.Command, args []string) []string {
+	flag := slices.IndexFunc(args, func(arg string) bool { return arg == "-p" || arg == "--print" })
+	before, _, _ := root.Find(args[:flag+1]) // Execute reports any error
+	whole, _, _ := root.Find(args)
+	if flag >= 0 && before == root && whole != root {
+		return append([]string{"chat"}, args...)
+	}
+	return args
 }
 
 func exitCode(err error) int {
@@ -102,6 +121,10 @@ func (a *app) root() *cobra.Command {
 	a.flags.addRun(chat)
 	root.AddCommand(chat, serve, doctor, a.sessionsCommand(), a.exportCommand(), a.modelsCommand())
 	root.AddCommand(a.undoCommands()...)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(*cobra.Command, []string) error { return usageError("name a shell: bash, zsh, fish or powershell") }
 	return root
 }
 

@@ -39,7 +39,7 @@ func (f *flags) addSettings(command *cobra.Command) {
 	set.StringVar(&s.DockerImage, "docker-image", "", "the Docker sandbox's `IMAGE` (default python:slim)")
 	set.StringArrayVar(&s.Mounts, "mount", nil, "also work in `DIR`; repeatable")
 	set.StringVar(&s.Net, "net", "", "turn the sandbox's network `on|off`")
-	set.BoolVar(&f.yolo, "yolo", false, "approve everything that no deny rule forbids")
+	set.BoolVarP(&f.yolo, "yolo", "y", false, "approve everything that no deny rule forbids")
 	set.BoolVar(&f.ask, "ask", false, "ask before every command")
 	set.BoolVar(&f.plan, "plan", false, "change nothing: only read and plan")
 	set.BoolVar(&f.trust, "trust", false, "accept this folder's kerf.toml, cognit.toml and .mcp.json")
@@ -65,7 +65,7 @@ func (f *flags) addRun(command *cobra.Command) {
 	set.BoolVarP(&f.print, "print", "p", false, "run one turn unattended, and print the answer")
 	set.BoolVar(&f.json, "json", false, "with -p, print one JSON event a line")
 	set.BoolVarP(&f.latest, "continue", "c", false, "resume this folder's latest session")
-	set.StringVar(&f.session, "session", "", "resume the session `ID`")
+	set.StringVarP(&f.session, "session", "s", "", "resume the session `ID`")
 	set.StringVarP(&f.resume, "resume", "r", "", "resume `ID|FILE`: a session, a journal, an ntn log or a mini-cognit session")
 	set.Lookup("resume").NoOptDefVal = session.Latest
 	set.StringArrayVar(&f.images, "img", nil, "attach the image at `PATH`; repeatable")
@@ -97,9 +97,13 @@ func (a *app) options(command *cobra.Command) (session.Options, error) {
 	f, given := &a.flags, command.Flags().Changed
 	options := session.Options{
 		Dir: f.dir, Env: a.env, Flags: f.settings, Version: a.version, Trust: f.trust, Yolo: f.yolo, Plan: f.plan,
+		Outputs: []*os.File{os.Stdout, os.Stderr},
 	}
 	if f.ask && f.yolo {
 		return options, usageError("--ask and --yolo contradict each other; give one")
+	}
+	if f.print && f.plan && f.check != "" {
+		return options, usageError("--plan changes nothing, so it cannot run --check; give one")
 	}
 	if given("thinking") {
 		var err error

@@ -26,10 +26,11 @@ type progress struct {
 	w        io.Writer
 	midLine  bool
 	streamed map[string]int // bytes of output, by call
+	unrun    map[string]kerf.Call
 }
 
 func newProgress(w io.Writer, quiet bool) *progress {
-	return &progress{w: w, quiet: quiet, streamed: map[string]int{}}
+	return &progress{w: w, quiet: quiet, streamed: map[string]int{}, unrun: map[string]kerf.Call{}}
 }
 
 func (p *progress) banner(status session.Status) {
@@ -73,6 +74,7 @@ func (p *progress) event(event kerf.Event) {
 	case kerf.Compacting:
 		p.line("kerf: compacting: %s", e.Reason)
 	case kerf.Running:
+		delete(p.unrun, e.Call.ID)
 		label := describe.Call(e.Call)
 		p.line("> %s %s", label.Action, label.Target)
 	case kerf.ToolDelta:
@@ -91,6 +93,10 @@ func (p *progress) entry(e kerf.Entry) {
 		if said := strings.TrimSpace(e.Reply.Text); said != "" && len(e.Reply.Calls) > 0 {
 			p.line("%s", said)
 		}
+		clear(p.unrun)
+		for _, call := range e.Reply.Calls {
+			p.unrun[call.ID] = call
+		}
 		p.line("  [%s]", usage(e.Reply.Usage, e.Reply.CostUSD))
 	case e.Result != nil:
 		streamed := p.streamed[e.Result.CallID]
@@ -99,6 +105,10 @@ func (p *progress) entry(e kerf.Entry) {
 			p.line("  …")
 		}
 		if e.Result.IsError {
+			if call, ok := p.unrun[e.Result.CallID]; ok {
+				label := describe.Call(call)
+				p.line("> Not run: %s %s", label.Action, label.Target)
+			}
 			p.line("  failed: %s", text.Line(lastWords(e.Result, streamed > 0), 200))
 		}
 	}

@@ -41,10 +41,13 @@ func (a *app) unattended(command *cobra.Command, args []string) error {
 		_, failure := fmt.Println(answer)
 		err = cmp.Or(err, failure)
 	}
-	if err != nil && id != "" {
-		return fmt.Errorf("%w\nTo go on: kerf -p --session %s", err, id)
+	switch {
+	case err == nil || id == "" || exitCode(err) == exitUsage:
+		return err
+	case a.flags.maxCost > 0 || a.flags.maxSteps > 0:
+		return fmt.Errorf("%w\nLimits are not kept, so give again any that you want.\nTo go on: kerf -p --session %s", err, id)
 	}
-	return err
+	return fmt.Errorf("%w\nTo go on: kerf -p --session %s", err, id)
 }
 
 // runTurn returns the session's id if there is one to resume.
@@ -86,6 +89,11 @@ func (a *app) runTurn(ctx context.Context, command *cobra.Command, args []string
 		outcome, err = s.Resume(ctx)
 	} else {
 		outcome, err = s.Chat(ctx, prompt)
+	}
+	for _, job := range s.Jobs() {
+		if job.Running {
+			options.OnEvent(kerf.Notice{Text: "Stopping a job that is still running: " + text.Line(s.Redact(job.Command), 100)})
+		}
 	}
 	if status = s.Status(); status.Saved {
 		id = status.ID

@@ -105,7 +105,7 @@ func parseTokens(value string) (int, error) {
 // ParseSwitch reads on or off, in the usual spellings.
 func ParseSwitch(value string) (*bool, error) {
 	switch strings.ToLower(value) {
-	case "on", "1", "true", "yes":
+	case "on", "1", "true", "yes", "adaptive": // ntn's word for thinking
 		return new(true), nil
 	case "off", "0", "false", "no":
 		return new(false), nil

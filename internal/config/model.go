@@ -126,6 +126,8 @@ func (c *Config) route(name string) (providerName, id string, err error) {
 		return c.routeByKey()
 	case rest != "" && service(strings.ToLower(prefix)) != nil:
 		return strings.ToLower(prefix), rest, nil
+	case id == name && c.Providers[c.Models["default"].Provider].BaseURL != "": // code meant for a gateway stays there
+		return c.ownProvider(), id, nil
 	case rest == "" && c.hasKey(home):
 		return home, id, nil
 	case id == name && c.ownProvider() != "":
@@ -183,6 +185,8 @@ func (c *Config) connection(name string) (provider.Config, error) {
 		config.BaseURL = cmp.Or(own.BaseURL, c.Env.Get(strings.ToUpper(name)+"_BASE_URL"), builtin.BaseURL)
 	case !configured:
 		return config, fmt.Errorf("there is no provider %q; add a [providers.%s] table to kerf.toml", name, name)
+	case own.BaseURL == "" && own.Type == "openai" && strings.HasSuffix(c.origins["providers."+name], "cognit.toml"): // as mini-cognit reads it
+		config.BaseURL = cmp.Or(c.Env.Get("OPENAI_BASE_URL"), service("openai").BaseURL)
 	case own.BaseURL == "":
 		return config, fmt.Errorf("%s: providers.%s needs a base_url", c.origins["providers."+name], name)
 	}

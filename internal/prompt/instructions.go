@@ -1,6 +1,8 @@
 package prompt
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,15 +36,32 @@ func (in Instructions) Standing() Fact {
 	return Fact{Topic: "instructions", Text: strings.Join(parts, "\n\n")}
 }
 
-// Nested returns the instructions of each subfolder in which the messages show work.
-func (in Instructions) Nested(messages []kerf.Message) []Fact {
-	var facts []Fact
-	root, seen := in.Workspace.Root(), map[string]bool{}
+// Nested returns the instructions of each subfolder in which the messages show work, or that holds one of paths.
+func (in Instructions) Nested(messages []kerf.Message, paths []string) []Fact {
+	var folders []string
+	var latest []kerf.Call // what earlier calls named has been told already
+	root := in.Workspace.Root()
 	for _, message := range messages {
-		if message.Result == nil || !filepath.IsLocal(message.Result.Path) {
-			continue
+		if message.Reply != nil {
+			latest = message.Reply.Calls
+		} else if message.Result != nil && filepath.IsLocal(message.Result.Path) {
+			folders = append(folders, filepath.Dir(filepath.Join(root, message.Result.Path)))
 		}
-		for _, dir := range below(root, filepath.Dir(filepath.Join(root, message.Result.Path))) {
+	}
+	for _, call := range latest {
+		var named struct{ Path, Dir string }
+		_ = json.Unmarshal(call.Args, &named) // it may name neither
+		paths = append(paths, cmp.Or(named.Dir, named.Path))
+	}
+	for _, path := range paths {
+		if at, err := in.Workspace.Locate(path); err == nil && filepath.IsLocal(in.Workspace.Rel(at.Path)) {
+			folders = append(folders, at.Path) // if it is a file, its parents count
+		}
+	}
+	var facts []Fact
+	seen := map[string]bool{}
+	for _, folder := range folders {
+		for _, dir := range below(root, folder) {
 			if !seen[dir] {
 				seen[dir] = true
 				facts = append(facts, Fact{fmt.Sprintf("instructions folder=%q", in.Workspace.Rel(dir)), in.read(dir)})

@@ -62,6 +62,9 @@ func (s *Session) openPolicy(context.Context) (err error) {
 	if s.policy.Allow, err = parseRules("allow", s.config.Allow); err == nil {
 		s.policy.Deny, err = parseRules("deny", s.config.Deny)
 	}
+	for _, warning := range s.policy.Warnings(s.tools) {
+		s.notify(warning)
+	}
 	return err
 }
 

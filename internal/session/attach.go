@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,6 +57,9 @@ func (s *Session) expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]
 			continue
 		}
 		inputs[0].Images = append(inputs[0].Images, out.Images...)
+		s.mu.Lock()
+		s.shown = append(s.shown, path)
+		s.mu.Unlock()
 		attach("The user attached " + path + ":\n" + out.Text)
 	}
 	for i := range inputs {
@@ -81,16 +85,19 @@ func (s *Session) mentions(text string) []string {
 		return nil
 	}
 	var paths []string
-	for _, match := range regexp.MustCompile(`(?:^|[\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))`).FindAllStringSubmatch(text, -1) {
+	for _, match := range regexp.MustCompile(`(?:^|[\s(\[])@(?:"([^"\n]+)"|((?:\\ |\S)+))`).FindAllStringSubmatch(text, -1) {
 		written := match[1] + strings.ReplaceAll(match[2], `\ `, " ")
-		for _, path := range []string{written, strings.TrimRight(written, `.,;:!?)'"`)} {
+		bare := strings.TrimRight(written, `.,;:!?)]'"`)
+		readings := []string{written, bare, strings.TrimSuffix(bare, "'s"), strings.SplitN(bare, ":", 2)[0]}
+		i := slices.IndexFunc(readings, func(path string) bool {
 			at, err := s.workspace.Locate(path)
-			if _, missing := os.Stat(at.Path); path != "" && err == nil && missing == nil {
-				if !slices.Contains(paths, path) {
-					paths = append(paths, path)
-				}
-				break
-			}
+			_, missing := os.Stat(at.Path)
+			return path != "" && err == nil && missing == nil
+		})
+		if i >= 0 && !slices.Contains(paths, readings[i]) {
+			paths = append(paths, readings[i])
+		} else if i < 0 && filepath.Ext(bare) != "" && !strings.Contains(text, "\n") { // pasted code is full of @
+			s.notify(fmt.Sprintf("@%s is not attached: there is no such file", bare))
 		}
 	}
 	return paths

@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
@@ -38,12 +40,14 @@ func (s *Session) verify(ctx context.Context) ([]kerf.Input, error) {
 			return nil, err
 		}
 	}
-	if objection == "" && t.check != "" && !s.currentPolicy().Plan {
+	if t.check != "" && s.currentPolicy().Plan {
+		s.warnOnce("The check does not run in plan mode.")
+	} else if objection == "" && t.check != "" {
 		s.notify("Checking: " + t.check)
 		if err := t.files.beforeChange(ctx, kerf.Call{}); err != nil {
 			return nil, err
 		}
-		out, err := s.shell.Exec(ctx, shell.Request{Command: t.check})
+		out, err := s.runCheck(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("cannot run the check: %w", err)
 		}
@@ -62,6 +66,29 @@ func (s *Session) verify(ctx context.Context) ([]kerf.Input, error) {
 	}
 	s.notify(fmt.Sprintf("That failed, and goes back to the model (round %d of %d).", t.rounds, *s.config.CheckRounds))
 	return []kerf.Input{{Kind: kerf.Background, Topic: topicCheck, Text: objection}}, nil
+}
+
+// runCheck runs the check, and again if it passed while a background job may have been changing files.
+// Jobs are not stopped for it, since a check may need a server.
+func (s *Session) runCheck(ctx context.Context) (out kerf.Output, err error) {
+	for _, warning := range []string{
+		"Files changed during the check, with a job running; checking again.",
+		"Files changed during the check again, so it may not have seen their final state.",
+	} {
+		during := s.turn.files.span
+		during.Before = "" // stays so if no job runs, or there are no snapshots
+		if slices.ContainsFunc(s.Jobs(), func(job shell.Job) bool { return job.Running }) {
+			during.Before, _ = during.now(ctx, s.snapshots)
+		}
+		if out, err = s.shell.Exec(ctx, shell.Request{Command: s.turn.check}); err != nil || out.IsError || during.Before == "" {
+			break
+		}
+		if _, changes, _ := during.close(ctx, s.snapshots, s.logs, time.Time{}); len(changes) == 0 {
+			break
+		}
+		s.notify(warning)
+	}
+	return out, err
 }
 
 // Shell runs the user's own command on the host, passing its output to live as it comes.

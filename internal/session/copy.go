@@ -47,7 +47,6 @@ func (st *Store) resumable(name string, notify func(string)) (string, error) {
 // Fork copies the conversation so far into a new session, and returns its id.
 func (s *Session) Fork() (id string, err error) {
 	err = s.exclusive(func() error {
-		store := Store{s.options.Env, s.config.Dirs, s.workspace}
 		s.mu.Lock()
 		inherited := s.kept
 		s.mu.Unlock()
@@ -58,7 +57,7 @@ func (s *Session) Fork() (id string, err error) {
 		}
 		last := noteEntry(inherited)
 		last.Seq, last.Time = history.LastSeq()+1, history[len(history)-1].Time
-		path, err := store.create(append(slices.Clip(history), last))
+		path, err := s.store.create(append(slices.Clip(history), last))
 		id = idOf(path)
 		return err
 	})

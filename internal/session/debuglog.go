@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
@@ -20,11 +21,15 @@ func (s *Session) openDebugLog(context.Context) error {
 	if s.config.DebugLog == "" {
 		return nil
 	}
+	_ = os.MkdirAll(filepath.Dir(s.config.DebugLog), 0o700) // a failure recurs in the open
 	file, err := os.OpenFile(s.config.DebugLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return &config.UsageError{Err: fmt.Errorf("cannot write the debug log: %w", err)}
 	}
 	info, err := file.Stat()
+	if err == nil {
+		s.logs = append(s.logs, info)
+	}
 	meta := transcript.Meta{ID: s.id, Workspace: s.workspace.Root(), Container: s.kept.Container, Mounts: s.kept.Mounts}
 	s.emitting.Lock()
 	defer s.emitting.Unlock()

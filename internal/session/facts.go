@@ -72,5 +72,8 @@ func (s *Session) news() []kerf.Input {
 	if s.currentPolicy().Plan {
 		mode.Text = prompt.Plan
 	}
-	return prompt.Updates(req, slices.Concat(s.facts(), s.redacted(s.instructions().Nested(req.Messages)...), []prompt.Fact{mode}))
+	s.mu.Lock()
+	shown := slices.Clone(s.shown)
+	s.mu.Unlock()
+	return prompt.Updates(req, slices.Concat(s.facts(), s.redacted(s.instructions().Nested(req.Messages, shown)...), []prompt.Fact{mode}))
 }

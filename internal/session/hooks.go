@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kerf/kerf"
@@ -85,6 +86,18 @@ func (s *Session) runHooks(ctx context.Context, input hookInput) (objection stri
 		}
 	}
 	return "", nil
+}
+
+// warnOfIdleHooks names each pattern that matches no tool. MCP's tools may yet come.
+func (s *Session) warnOfIdleHooks() {
+	for _, hook := range s.config.Hooks {
+		for _, pattern := range hook.Tools {
+			matches := func(tool kerf.Tool) bool { ok, _ := path.Match(pattern, tool.Name); return ok }
+			if !strings.HasPrefix(pattern, "mcp__") && !slices.ContainsFunc(s.agent.Tools, matches) {
+				s.warnOnce(fmt.Sprintf(`A hook's %q matches no tool; list names or patterns, as in tools = ["run_shell", "*_file"].`, pattern))
+			}
+		}
+	}
 }
 
 func pathArgument(args json.RawMessage) string {

@@ -7,18 +7,21 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/shell"
 )
 
 // limited stops a model before the request that would pass --max-steps or --max-cost.
 // Summaries and sub-agents use the same model, so they count.
 func (s *Session) limited(model kerf.Model) kerf.Model {
 	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-		if err := s.checkCost(); err != nil {
-			return kerf.Reply{}, err
-		}
+		refusal := s.checkCost()
 		steps := &s.turn.steps // counted before the request, since sub-agents ask at once
-		if limit := int64(*s.config.MaxSteps); steps.Add(1) > limit && limit > 0 {
-			return kerf.Reply{}, fmt.Errorf("%w at the limit of %d steps (--max-steps)", kerf.ErrLimit, limit)
+		if limit := int64(*s.config.MaxSteps); steps.Add(1) > limit && limit > 0 && refusal == nil {
+			refusal = fmt.Errorf("%w at the limit of steps (--max-steps %d)", kerf.ErrLimit, limit)
+		}
+		if refusal != nil {
+			s.turn.limit.Store(&refusal)
+			return kerf.Reply{}, refusal
 		}
 		reply, err := model.Generate(ctx, req, emit)
 		if err != nil {
@@ -114,6 +117,6 @@ func recentSteps(history kerf.History) (steps []step, told bool) {
 
 func (s step) equal(other step) bool {
 	return slices.EqualFunc(s.calls, other.calls, func(a, b kerf.Call) bool {
-		return a.Name == b.Name && bytes.Equal(a.Args, b.Args) && s.results[a.ID].Text == other.results[b.ID].Text
+		return a.Name == b.Name && bytes.Equal(a.Args, b.Args) && shell.SameOutput(s.results[a.ID].Text, other.results[b.ID].Text)
 	})
 }

@@ -27,6 +27,7 @@ type kept struct {
 	Net       string   `json:"net,omitempty"`
 	Mounts    []string `json:"mounts,omitempty"`
 	Container string   `json:"container,omitempty"`
+	Ask       *bool    `json:"ask,omitempty"`
 	Allow     []string `json:"allow,omitempty"`   // from "always" answers
 	Parents   []string `json:"parents,omitempty"` // folders of the sessions that it was forked from
 	// These two hold only for finishing the turn that they were given for.
@@ -41,6 +42,8 @@ type span struct {
 	After   snapshot.ID `json:"after,omitempty"`
 	Paths   []string    `json:"paths,omitempty"`   // what file tools wrote, ignored or not
 	Partial bool        `json:"partial,omitempty"` // Before covers Paths alone
+	Root    string      `json:"root,omitempty"`    // the workspace, since a session may move
+	Later   []string    `json:"later,omitempty"`   // left out of After: they changed after the run was killed
 }
 
 // ending is how a run of a turn ended. A run that was killed has none.
@@ -88,6 +91,7 @@ func (k kept) layer(notify func(string)) config.Layer {
 	})
 	return config.Layer{Origin: "session", Settings: config.Settings{
 		Effort: k.Effort, Thinking: k.Thinking, Sandbox: k.Sandbox, DockerImage: k.Image, Net: k.Net, Mounts: mounts, Allow: k.Allow,
+		Ask: k.Ask,
 	}}
 }
 

@@ -2,11 +2,10 @@ package session
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -22,9 +21,6 @@ import (
 	"github.com/kerf/kerf/internal/web"
 	"github.com/kerf/kerf/internal/workspace"
 )
-
-// outputFolder holds what of a session the model may read: long output, and what compaction dropped.
-func outputFolder(sessionFolder string) string { return filepath.Join(sessionFolder, "output") }
 
 func (s *Session) openSandbox(ctx context.Context) error {
 	c := s.config
@@ -110,7 +106,7 @@ func (s *Session) openTools(context.Context) error {
 		}
 	}
 	s.mcp = mcp.Start(servers, mcp.Options{
-		Dir: s.workspace.Root(), Env: c.Env, BaseEnv: c.CommandEnv(), MaxResult: s.maxResult,
+		Dir: s.workspace.Root(), Env: c.Env, BaseEnv: c.CommandEnv(), MaxResult: s.maxResult, Save: s.saveResult,
 		Notify: func(text string) { s.notify(s.secrets.Redact(text)) }, Version: s.options.Version,
 	})
 	return nil
@@ -133,7 +129,9 @@ func (s *Session) equip(tool kerf.Tool) kerf.Tool {
 			}
 		}
 		out, err := run(ctx, call)
-		if err != nil {
+		if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+			out.IsError = true // the agent says why
+		} else if err != nil {
 			out.Text, out.IsError = appendLine(out.Text, err.Error()), true
 		}
 		// Our own tools bound their results more usefully; this is for the caller's.
@@ -148,21 +146,4 @@ func appendLine(text, line string) string {
 		text += "\n"
 	}
 	return text + line
-}
-
-// archive adds to the one file that holds all that compactions have dropped.
-func (s *Session) archive(transcript string) (string, error) {
-	if err := os.MkdirAll(outputFolder(s.folder), 0o700); err != nil {
-		return "", err
-	}
-	path := filepath.Join(outputFolder(s.folder), "earlier.txt")
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if _, err := fmt.Fprint(file, transcript); err != nil {
-		return "", err
-	}
-	return path, file.Sync()
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,7 @@ type Options struct {
 	Flags   config.Settings // they beat every other source
 	Resume  string          // "" for a new session; Latest; an id or its start; or a file to import
 	Version string
+	Outputs []*os.File // where the front end prints, which may be files in the workspace
 
 	Trust, Yolo, Plan bool
 
@@ -69,6 +71,8 @@ type Session struct {
 	agent   kerf.Agent
 	file    *journal.File // nil if the caller brought a journal
 
+	store     *Store
+	logs      []fs.FileInfo // what Kerf itself writes to, which is no change by a turn
 	workspace *workspace.Workspace
 	sandbox   *runner.Sandbox
 	shell     *shell.Shell
@@ -91,6 +95,7 @@ type Session struct {
 	model  provider.Info
 	policy permit.Policy
 	queue  []kerf.Input
+	shown  []string // the paths that the user attached
 	warned map[string]bool
 
 	emitting sync.Mutex // orders events, and guards debugLog
@@ -114,6 +119,11 @@ func newSession(options Options) *Session {
 	s := &Session{options: options, warned: map[string]bool{}}
 	s.agent.Approve, s.agent.Queued, s.agent.Answered = s.approve, s.queued, s.answered
 	s.agent.Archive, s.agent.OnEvent = s.archive, s.emit
+	for _, output := range options.Outputs {
+		if info, err := output.Stat(); err == nil {
+			s.logs = append(s.logs, info)
+		}
+	}
 	return s
 }
 
@@ -126,8 +136,11 @@ func (s *Session) openSettings(ctx context.Context) error {
 	if store, err = s.openJournal(store); err != nil {
 		return err
 	}
-	s.workspace, s.snapshots = store.workspace, store.snapshots()
+	s.store, s.workspace, s.snapshots = store, store.workspace, store.snapshots()
 	s.kept, _ = lastNote[kept](s.History())
+	if s.kept.Ask = cmp.Or(s.options.Flags.Ask, s.kept.Ask); s.options.Yolo {
+		s.kept.Ask = nil
+	}
 	return s.loadConfig(ctx)
 }
 
@@ -157,12 +170,14 @@ func (s *Session) openJournal(store *Store) (*Store, error) {
 	for _, warning := range contents.Warnings {
 		s.notify(warning)
 	}
-	own := contents.Header.Workspace
-	if _, err := os.Stat(own); err != nil || s.options.Dir != "" || own == store.workspace.Root() {
-		return store, nil
+	if own := store.at(contents.Header.Workspace); own != store && s.options.Dir == "" && s.options.Resume != Latest {
+		s.notify("This session works in " + own.Root() + ".")
+		store = own
 	}
-	s.notify("This session works in " + own + ".")
-	return OpenStore(s.options.Env, own)
+	if path != store.path(s.id) {
+		return store, store.host(s.id)
+	}
+	return store, nil
 }
 
 func (s *Session) loadConfig(ctx context.Context) error {

@@ -20,7 +20,10 @@ import (
 	"github.com/kerf/kerf/internal/workspace"
 )
 
-const journalExt = ".jsonl"
+const (
+	journalExt = ".jsonl"
+	guestExt   = ".guest" // an empty file that lists, in this folder too, a session that began in another
+)
 
 // A Store is the saved sessions, seen from one workspace. It needs no model and no key.
 type Store struct {
@@ -44,6 +47,22 @@ func OpenStore(env config.Env, dir string) (*Store, error) {
 
 // Root returns the workspace's real, absolute path.
 func (st *Store) Root() string { return st.workspace.Root() }
+
+// at returns the store of the workspace at root. If that is gone, it is taken to have moved here.
+func (st *Store) at(root string) *Store {
+	if root != "" && root != st.Root() {
+		if other, err := OpenStore(st.env, root); err == nil && other.Root() != st.Root() {
+			return other
+		}
+	}
+	return st
+}
+
+// host lists here a session that began in another folder.
+func (st *Store) host(id string) error {
+	folder := filepath.Join(st.sessions(), st.here())
+	return cmp.Or(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, id+guestExt), nil, 0o600))
+}
 
 func newID() string { return strings.ToLower(rand.Text()[:10]) }
 
@@ -73,7 +92,16 @@ func (st *Store) journals(all bool) []stored {
 	if all {
 		folder = "*"
 	}
-	names, _ := fs.Glob(os.DirFS(st.sessions()), folder+"/*"+journalExt) // the pattern is well formed
+	glob := func(pattern string) []string {
+		names, _ := fs.Glob(os.DirFS(st.sessions()), pattern) // the pattern is well formed
+		return names
+	}
+	names := glob(folder + "/*" + journalExt)
+	if !all {
+		for _, guest := range glob(folder + "/*" + guestExt) {
+			names = append(names, glob("*/"+strings.TrimSuffix(filepath.Base(guest), guestExt)+journalExt)...)
+		}
+	}
 	var found []stored
 	for _, name := range names {
 		path := filepath.Join(st.sessions(), name)
@@ -96,7 +124,7 @@ func (st *Store) find(id string) (string, error) {
 	var err error
 	switch {
 	case len(matches) == 0 && id == Latest:
-		err = fmt.Errorf("there is no session in %s yet; `kerf sessions --all` lists those of other folders", st.Root())
+		err = fmt.Errorf("there is no session in %s yet; `kerf sessions --all` lists those of other folders, and `kerf -r FILE` imports one", st.Root())
 	case len(matches) == 0:
 		err = fmt.Errorf("there is no session or file %q; `kerf sessions --all` lists the sessions", id)
 	case len(matches) > 1 && id != Latest:

@@ -80,8 +80,25 @@ func (s *Session) runTask(ctx context.Context, args taskArgs) (string, error) {
 	if len(file.Entries().Turn()) == 0 {
 		inputs = []kerf.Input{{Text: args.Prompt}}
 	}
+	s.turn.tasks.Add(1)
 	reply, err := child.Run(ctx, inputs...)
+	s.turn.taskEnded(ctx, err)
+	if reply.Stop == kerf.StopLength {
+		reply.Text += "\n[The sub-agent's answer was cut here, at its output limit.]"
+	}
 	return reply.Text, err
+}
+
+// taskEnded keeps the run's limit from becoming a sub-agent's result, so that the sub-agent goes on
+// when the run does. The run halts once all have ended, since their requests under way are paid for.
+func (t *turn) taskEnded(ctx context.Context, err error) {
+	stopped := err != nil && t.limit.Load() != nil
+	if t.tasks.Add(-1) == 0 && t.limit.Load() != nil {
+		t.halt(*t.limit.Load())
+	}
+	if stopped {
+		<-ctx.Done()
+	}
 }
 
 func (s *Session) taskJournal(name string) (*journal.File, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/snapshot"
@@ -17,29 +18,18 @@ type tracker struct {
 	span     span
 	recorded bool
 
-	stop  context.CancelFunc
-	taken chan struct{} // closed once span.Before and err are set
-	err   error
+	stopPulse func() // stops the signs of life
+	stop      context.CancelFunc
+	taken     chan struct{} // closed once span.Before and err are set
+	err       error
 }
 
-// track starts tracking. A resumed turn whose last run was killed goes on with that run's span.
-func (s *Session) track(ctx context.Context, resumed bool) *tracker {
-	t := &tracker{s: s, taken: make(chan struct{})}
+// track starts tracking, after closing the span of a run that was killed.
+func (s *Session) track(ctx context.Context) *tracker {
+	t := &tracker{s: s, span: span{Root: s.workspace.Root()}, taken: make(chan struct{})}
 	ctx, t.stop = context.WithCancel(ctx)
-	open, killed := openSpan(s.History().Current().Turn())
-	if killed && resumed {
-		t.span, t.recorded = open, true
-		close(t.taken)
-		return t
-	}
-	if killed { // the new turn's changes must not count as the old one's
-		closed, err := closeSpan(ctx, s.snapshots, open)
-		if err == nil {
-			err = s.agent.Record(noteEntry(closed))
-		}
-		if err != nil {
-			s.notify(fmt.Sprintf("The interrupted turn's changes could not be recorded: %v", err))
-		}
+	if err := s.timeline().closeKilled(ctx); err != nil {
+		s.notify(fmt.Sprintf("The interrupted turn's changes could not be recorded: %v", err))
 	}
 	go func() {
 		defer close(t.taken)
@@ -75,7 +65,9 @@ func (t *tracker) beforeChange(ctx context.Context, call kerf.Call) error {
 	if !changed {
 		return nil
 	}
-	t.recorded = true
+	if !t.recorded {
+		t.recorded, t.stopPulse = true, showLife(t.s.folder)
+	}
 	return t.s.agent.Record(noteEntry(t.span))
 }
 
@@ -83,36 +75,19 @@ func (t *tracker) beforeChange(ctx context.Context, call kerf.Call) error {
 func (t *tracker) finish(ctx context.Context) ([]snapshot.Change, []kerf.Entry) {
 	t.stop()
 	<-t.taken
+	if t.recorded {
+		defer t.stopPulse()
+	}
 	if !t.recorded || t.span.Before == "" {
 		return nil, nil
 	}
-	closed, err := closeSpan(ctx, t.s.snapshots, t.span)
+	closed, changes, err := t.span.close(ctx, t.s.snapshots, t.s.logs, time.Time{})
 	if err != nil {
 		t.s.notify(fmt.Sprintf("This turn's changes could not be recorded: %v", err))
 		return nil, nil
 	}
-	changes, err := t.s.snapshots.Changes(closed.Before, closed.After)
-	if err == nil {
-		err = t.s.snapshots.Prune(ctx)
-	}
-	if err != nil {
+	if err := t.s.snapshots.Prune(ctx); err != nil {
 		t.s.warnOnce(fmt.Sprintf("The store of snapshots has a fault: %v", err))
 	}
 	return changes, []kerf.Entry{noteEntry(closed)}
-}
-
-// openSpan returns the span of a turn's last run, if that run never got to close it.
-func openSpan(turn kerf.History) (span, bool) {
-	last, ok := lastNote[span](turn)
-	return last, ok && last.Before != "" && last.After == ""
-}
-
-// closeSpan takes the files as they are now for the span's end.
-func closeSpan(ctx context.Context, store *snapshot.Store, open span) (closed span, err error) {
-	if open.Partial {
-		open.After, err = store.TakeOnly(ctx, open.Paths)
-	} else {
-		open.After, err = store.Take(ctx, open.Paths)
-	}
-	return open, err
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/prompt"
 	"github.com/kerf/kerf/internal/snapshot"
 )
@@ -31,15 +32,29 @@ type turn struct {
 	check    string
 	rounds   int  // of feedback from the check and from hooks
 	finished bool // it had ended well before this run
+
+	tasks atomic.Int64            // sub-agents at work
+	limit atomic.Pointer[error]   // the limit of steps or cost that refused a request
+	halt  context.CancelCauseFunc // stops the run, and leaves open the calls that only read
 }
+
+// What the model is told of how the last run ended.
+const (
+	wasCancelled = "The user cancelled their previous request before it was finished. Go on with it only if they ask."
+	wasCutShort  = "Your last answer was cut short. Go on from where it stopped."
+)
 
 // Chat starts a turn, and returns when it ends. After an error or a cancel, Resume goes on with it.
 func (s *Session) Chat(ctx context.Context, p Prompt) (outcome Outcome, err error) {
 	err = s.exclusive(func() error {
 		inputs, err := s.expand(ctx, p, kerf.Task)
-		if err == nil {
-			outcome, err = s.run(ctx, &turn{check: *s.config.Check}, inputs)
+		if err != nil {
+			return err
 		}
+		if s.LastTurn() == Cancelled {
+			inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "ending", Text: wasCancelled})
+		}
+		outcome, err = s.run(ctx, &turn{check: *s.config.Check}, inputs)
 		return err
 	})
 	return outcome, err
@@ -50,7 +65,7 @@ func (s *Session) Resume(ctx context.Context) (outcome Outcome, err error) {
 	err = s.exclusive(func() error {
 		last := s.History().Current().Turn()
 		if len(last) == 0 {
-			return errors.New("this session has no turn to finish; give a prompt")
+			return &config.UsageError{Err: errors.New("this session has no turn to finish; give a prompt")}
 		}
 		t := &turn{check: *s.config.Check, finished: s.LastTurn() == Finished}
 		switch was, _ := lastNote[kept](s.History()); {
@@ -65,7 +80,11 @@ func (s *Session) Resume(ctx context.Context) (outcome Outcome, err error) {
 				s.SetPlan(true)
 			}
 		}
-		outcome, err = s.run(ctx, t, nil)
+		var inputs []kerf.Input
+		if answer := finalReply(last); !t.finished && answer != nil && (answer.Stop == kerf.StopLength || answer.Stop == kerf.StopRefusal) {
+			inputs = []kerf.Input{{Kind: kerf.Background, Topic: "ending", Text: wasCutShort}}
+		}
+		outcome, err = s.run(ctx, t, inputs)
 		return err
 	})
 	return outcome, err
@@ -78,6 +97,18 @@ func lastAnswer(turn kerf.History) string {
 		}
 	}
 	return ""
+}
+
+// finalReply returns the answer with which turn ends, or nil if something is still due.
+func finalReply(turn kerf.History) *kerf.Reply {
+	for _, entry := range slices.Backward(turn) {
+		if entry.Input != nil || entry.Reply != nil && len(entry.Reply.Calls) > 0 {
+			return nil
+		} else if entry.Reply != nil {
+			return entry.Reply
+		}
+	}
+	return nil
 }
 
 // TurnState is how far the last turn got.
@@ -95,10 +126,11 @@ var ErrInterrupted = errors.New("interrupted")
 
 // LastTurn says how far the last turn got.
 func (s *Session) LastTurn() TurnState {
-	for _, entry := range slices.Backward(s.History().Current().Turn()) {
+	turn := s.History().Current().Turn()
+	for i, entry := range slices.Backward(turn) {
 		end, ended := noteOf[ending](entry)
 		switch {
-		case end.How == endedDone:
+		case end.How == endedDone && finalReply(turn[:i]) != nil: // a damaged line may have cost the answer
 			return Finished
 		case end.How == endedCancelled:
 			return Cancelled
@@ -110,26 +142,30 @@ func (s *Session) LastTurn() TurnState {
 }
 
 func (s *Session) run(ctx context.Context, t *turn, inputs []kerf.Input) (Outcome, error) {
-	t.start, t.files = len(s.History()), s.track(ctx, len(inputs) == 0)
+	t.start, t.files = len(s.History()), s.track(ctx)
 	s.turn = t
 	s.prepare(ctx)
 	var reply kerf.Reply
 	err := s.keep(func(k *kept) { k.Plan, k.Check = s.policy.Plan, t.check })
 	if err == nil {
-		reply, err = s.agent.Run(ctx, inputs...)
+		var haltable context.Context
+		haltable, t.halt = context.WithCancelCause(ctx)
+		defer t.halt(nil)
+		reply, err = s.agent.Run(haltable, inputs...)
 	}
-	end := ending{endedDone}
+	end := ending{endedStopped}
 	switch {
 	case err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted):
 		end.How = endedCancelled
 	case err != nil:
-		end.How = endedStopped
 	case reply.Stop == kerf.StopLength:
-		err = fmt.Errorf("%w: the answer reached the model's output limit; ask it to go on, or raise max_tokens", kerf.ErrLimit)
+		err = fmt.Errorf("%w: the answer reached the model's output limit; resume it, or raise max_tokens", kerf.ErrLimit)
 	case reply.Stop == kerf.StopRefusal:
 		err = ErrRefused
-	case reply.Text == "":
-		s.notify("The model ended its turn without an answer.")
+	default:
+		if end.How = endedDone; reply.Text == "" {
+			s.notify("The model ended its turn without an answer.")
+		}
 	}
 	changes, notes := t.files.finish(context.WithoutCancel(ctx))
 	err = cmp.Or(err, s.agent.Record(append(notes, noteEntry(end))...))
@@ -154,54 +190,7 @@ func (s *Session) prepare(ctx context.Context) {
 	for _, tool := range slices.Concat(s.tools, s.mcp.Tools()) {
 		s.agent.Tools = append(s.agent.Tools, s.equip(tool))
 	}
-}
-
-// Steer queues a message, which the running turn takes at its next step.
-func (s *Session) Steer(ctx context.Context, p Prompt) error {
-	inputs, err := s.expand(ctx, p, kerf.Steering)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.queue = append(s.queue, inputs...)
-	return err
-}
-
-// Unsteer takes back what Steer queued too late for a turn to take. Call it when a turn ends.
-func (s *Session) Unsteer() []Prompt {
-	var prompts []Prompt
-	for _, input := range s.takeQueue() {
-		if input.Kind == kerf.Steering {
-			prompts = append(prompts, Prompt{Text: input.Text, Images: input.Images})
-		}
-	}
-	return prompts
-}
-
-func (s *Session) takeQueue() []kerf.Input {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	queue := s.queue
-	s.queue = nil
-	return queue
-}
-
-// queued is asked before each request.
-func (s *Session) queued(context.Context) ([]kerf.Input, error) {
-	if steering := s.takeQueue(); len(steering) > 0 {
-		return steering, nil
-	}
-	nudge, err := watchForLoop(s.History().Current())
-	if err != nil {
-		return nil, err
-	}
-	return append(s.news(), nudge...), nil
-}
-
-// answered is asked when the model says that it is done.
-func (s *Session) answered(ctx context.Context) ([]kerf.Input, error) {
-	if steering := s.takeQueue(); len(steering) > 0 {
-		return steering, nil
-	}
-	return s.verify(ctx)
+	s.warnOfIdleHooks()
 }
 
 // Compact summarises the conversation now, giving weight to focus if it is not empty.

@@ -1,9 +1,12 @@
 package shell
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -85,7 +88,8 @@ func appendTail(tail, p []byte, n int) []byte {
 func (c *capture) spill(p []byte) {
 	if c.file == nil && c.fileErr == nil {
 		if c.fileErr = os.MkdirAll(c.dir, 0o700); c.fileErr == nil {
-			c.file, c.fileErr = os.CreateTemp(c.dir, "output-*.txt")
+			name := "output-" + strings.ToLower(rand.Text()[:10]) + ".txt" // of one length, so equal output is cut alike
+			c.file, c.fileErr = os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		}
 		p, c.early = append(c.early, p...), nil
 	}
@@ -150,6 +154,13 @@ func (c *capture) where() string {
 		return fmt.Sprintf("the output, capped at %d MiB, is in %s", maxFileSize>>20, c.file.Name())
 	}
 	return "the whole output is in " + c.file.Name()
+}
+
+var spillName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`output-\w{10}\.txt …\]`) })
+
+// SameOutput reports whether two results differ in no more than the file that holds their whole output.
+func SameOutput(a, b string) bool {
+	return a == b || len(a) == len(b) && spillName().ReplaceAllString(a, "") == spillName().ReplaceAllString(b, "")
 }
 
 // takeLive returns the output since the last takeLive, or the end of it.

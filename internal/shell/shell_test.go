@@ -113,7 +113,7 @@ func (f *fixture) read(name string) string {
 // spilled returns the file that a result names.
 func (f *fixture) spilled(result string) string {
 	f.Helper()
-	content := f.read(regexp.MustCompile(`spill/output-\d+\.txt`).FindString(result))
+	content := f.read(regexp.MustCompile(`spill/output-\w+\.txt`).FindString(result))
 	if content == "" {
 		f.Fatalf("%q names no file", result)
 	}

@@ -52,7 +52,7 @@ func (s *Store) pack(ctx context.Context, t, known *tree) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := w.add(e, s.absolute(e.path), s.maxFile); err != nil {
+		if err := w.add(e, s.Absolute(e.path), s.maxFile); err != nil {
 			return err
 		}
 	}

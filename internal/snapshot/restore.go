@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Report says what became of each path in a Restore. Paths are as in a Change, and sorted.
 type Report struct {
 	Restored  []string // now as wanted, whether or not it already was
+	Removed   []string // the same, for a path that is not to exist
+	Spared    []string // left alone, since it may be the only copy of an ignored file
 	Skipped   []string // changed since, and left alone
 	Uncovered []string // the snapshots hold too little to put it back
 }
@@ -22,6 +26,7 @@ const (
 	pending
 	restored
 	skipped
+	spared
 	notCovered
 )
 
@@ -30,12 +35,16 @@ type step struct {
 	pair
 	disk    disk
 	outcome outcome
+	// precious reports whether a file that is to go may hold what no snapshot does.
+	precious func(now *entry) bool
 }
 
 // Restore takes each path that differs from its state in from to its state in to. A path that is in
 // neither state is left alone. So a Restore that failed or was killed can be run again.
 // It follows no link, and writes only in the workspace and its mounts.
-func (s *Store) Restore(ctx context.Context, from, to ID) (Report, error) {
+//
+// When it goes back in time, since is when the changes began; otherwise it is zero.
+func (s *Store) Restore(ctx context.Context, from, to ID, since time.Time) (Report, error) {
 	release, err := s.use(ctx)
 	if err != nil {
 		return Report{}, err
@@ -46,9 +55,11 @@ func (s *Store) Restore(ctx context.Context, from, to ID) (Report, error) {
 		return Report{}, err
 	}
 	var steps []*step
-	for _, p := range compare(before, after) {
+	pairs := compare(before, after)
+	mayBeMoved := movedFromIgnored(pairs, since)
+	for _, p := range pairs {
 		base, rel := s.split(p.to.path)
-		steps = append(steps, &step{pair: p, disk: disk{s, base, rel}})
+		steps = append(steps, &step{pair: p, disk: disk{s, base, rel}, precious: func(now *entry) bool { return mayBeMoved(p, now) }})
 	}
 	var failures []error
 	run := func(st *step, action func() error) {
@@ -69,6 +80,23 @@ func (s *Store) Restore(ctx context.Context, from, to ID) (Report, error) {
 		run(st, st.account)
 	}
 	return report(steps), errors.Join(append(failures[:min(len(failures), 10)], ctx.Err())...)
+}
+
+// movedFromIgnored returns a test of whether a file may be an ignored one under a new name: one has
+// gone, and this file has its name or is older than the changes, and is not a copy of a recorded file.
+func movedFromIgnored(pairs []pair, since time.Time) func(p pair, now *entry) bool {
+	gone, recorded := map[string]bool{}, map[string]bool{}
+	for _, p := range pairs {
+		if p.from.kind == absent && p.to.kind == ignored && !since.IsZero() {
+			gone[path.Base(p.to.path)] = true
+		} else if p.to.kind == file {
+			recorded[p.to.data] = true
+		}
+	}
+	return func(p pair, now *entry) bool {
+		return len(gone) > 0 && now.kind == file && !recorded[now.data] &&
+			(gone[path.Base(p.to.path)] || now.stamp.modified < since.UnixNano())
+	}
 }
 
 func (st *step) possible() bool {
@@ -95,6 +123,9 @@ func (st *step) clear(before *tree) error {
 		return nil
 	case !now.same(st.from):
 		st.outcome = skipped
+		return nil
+	case st.precious(now):
+		st.outcome = spared
 		return nil
 	}
 	if st.outcome = pending; st.to.kind != absent && !st.swaps() {
@@ -164,8 +195,13 @@ func report(steps []*step) Report {
 	var r Report
 	for _, st := range steps {
 		switch path := strings.Clone(st.to.path); { // not to keep the whole tree in memory
-		case st.outcome == restored && !st.implied(named):
+		case st.outcome == restored && st.implied(named):
+		case st.outcome == restored && st.to.kind == absent:
+			r.Removed = append(r.Removed, path)
+		case st.outcome == restored:
 			r.Restored = append(r.Restored, path)
+		case st.outcome == spared:
+			r.Spared = append(r.Spared, path)
 		case st.outcome == skipped && !st.implied(left):
 			r.Skipped = append(r.Skipped, path)
 		case st.outcome == notCovered && !st.implied(left):

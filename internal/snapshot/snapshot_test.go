@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kerf/kerf/internal/workspace"
 )
@@ -43,7 +44,9 @@ func (f fixture) sh(script string) {
 
 func (f fixture) take() ID { return must(f.Take(f.t.Context(), nil)) }
 
-func (f fixture) restore(from, to ID) Report { return must(f.Restore(f.t.Context(), from, to)) }
+func (f fixture) restore(from, to ID) Report {
+	return must(f.Restore(f.t.Context(), from, to, time.Time{}))
+}
 
 func (f fixture) state() map[string]string {
 	state := map[string]string{}
@@ -60,17 +63,19 @@ func (f fixture) state() map[string]string {
 
 func TestUndo(t *testing.T) {
 	for _, c := range []struct{ name, before, turn, since, check, report string }{
-		{"shell", "echo a>f; echo u>u", "echo b>f; rm u", "", "grep a f; grep u u", "{[f u] [] []}"},
-		{"nested repository", "git init -q sub; echo a>sub/f", "rm sub/f; touch sub/.git/x", "", "grep a sub/f; ls sub/.git/x", "{[sub/f] [] []}"},
-		{"changed since", "echo a>f", "echo b>f; mkdir d; touch d/x", "echo c>f; touch d/y", "grep c f; ls d/y", "{[d/x] [d f] []}"},
-		{"no longer ignored", "echo d>.gitignore; mkdir d; touch d/x", "rm .gitignore", "", "ls d/x", "{[.gitignore] [] []}"},
-		{"newly ignored", "echo a>f; echo a>g", "echo '[fg]'>.gitignore; echo b>g", "", "grep a f; grep b g", "{[.gitignore] [] [g]}"},
-		{"size limit", "seq 99>big; echo a>small", "echo a>big; seq 99>small", "", "grep a big; grep 99 small", "{[] [] [big small]}"},
-		{"same size and time", "echo a>f; touch -t 202001010000 f; sleep 0.2", "echo b>f; touch -t 202001010000 f", "", "grep a f", "{[f] [] []}"},
-		{"hard link", "echo d>.gitignore; echo a>f; ln f d", "echo b>f", "", "grep a d", "{[f] [] []}"},
-		{"folder became a link", "mkdir d e; touch d/f", "rm d/f", "rmdir d; ln -s e d", "test ! -e e/f", "{[] [d/f] []}"},
-		{"read-only folder", "mkdir d; touch d/f; chmod 555 d", "chmod 755 d; mv d/f d/g; chmod 555 d", "", "ls d/f; ls -ld d | grep dr-x", "{[d/f d/g] [] []}"},
-		{"killed in a swap", "echo a>f", "rm f; mkdir f; touch f/x", "rm -r f", "grep a f", "{[f f/x] [] []}"},
+		{"shell", "echo a>f; echo u>u", "echo b>f; rm u", "", "grep a f; grep u u", "{[f u] [] [] [] []}"},
+		{"nested repository", "git init -q sub; echo a>sub/f", "rm sub/f; touch sub/.git/x", "", "grep a sub/f; ls sub/.git/x", "{[sub/f] [] [] [] []}"},
+		{"changed since", "echo a>f", "echo b>f; mkdir d; touch d/x", "echo c>f; touch d/y", "grep c f; ls d/y", "{[] [d/x] [] [d f] []}"},
+		{"no longer ignored", "echo d>.gitignore; mkdir d; touch d/x", "rm .gitignore", "", "ls d/x", "{[.gitignore] [] [] [] []}"},
+		{"newly ignored", "echo a>f; echo a>g", "echo '[fg]'>.gitignore; echo b>g", "", "grep a f; grep b g", "{[] [.gitignore] [] [] [g]}"},
+		{"size limit", "seq 99>big; echo a>small", "echo a>big; seq 99>small", "", "grep a big; grep 99 small", "{[] [] [] [] [big small]}"},
+		{"same size and time", "echo a>f; touch -t 202001010000 f; sleep 0.2", "echo b>f; touch -t 202001010000 f", "", "grep a f", "{[f] [] [] [] []}"},
+		{"hard link", "echo d>.gitignore; echo a>f; ln f d", "echo b>f", "", "grep a d", "{[f] [] [] [] []}"},
+		{"folder became a link", "mkdir d e; touch d/f", "rm d/f", "rmdir d; ln -s e d", "test ! -e e/f", "{[] [] [] [d/f] []}"},
+		{"read-only folder", "mkdir d; touch d/f; chmod 555 d", "chmod 755 d; mv d/f d/g; chmod 555 d", "", "ls d/f; ls -ld d | grep dr-x", "{[d/f] [d/g] [] [] []}"},
+		{"killed in a swap", "echo a>f", "rm f; mkdir f; touch f/x", "rm -r f", "grep a f", "{[f] [f/x] [] [] []}"},
+		{"ignored file renamed", "echo a>.gitignore; echo a>a; echo s>s; touch -t 202001010000 a s", "mv a b; mv s t; touch n", "", "grep a b", "{[s] [n t] [b] [] [a]}"},
+		{"ignored file moved and changed", "echo /d/a>.gitignore; mkdir d; echo a>d/a", "mv d e; echo b>>e/a", "", "grep a e/a", "{[] [] [e/a] [] [d/a]}"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := setup(t)
@@ -81,7 +86,7 @@ func TestUndo(t *testing.T) {
 			after := f.take()
 			f.sh(c.since)
 			for range 2 {
-				if got := fmt.Sprint(f.restore(after, before)); got != c.report {
+				if got := fmt.Sprint(must(f.Restore(t.Context(), after, before, time.Now().Add(-time.Hour)))); got != c.report {
 					t.Errorf("report %s, want %s", got, c.report)
 				}
 				f.sh(c.check)
@@ -127,7 +132,7 @@ func TestRandomChangesAreUndoneAndRedoneExactly(t *testing.T) {
 func TestExtendCoversIgnoredFilesAndHugeFolders(t *testing.T) {
 	f := setup(t)
 	f.sh("echo d>.gitignore; mkdir d; echo a>d/f")
-	paths := []string{f.absolute("d/f"), f.absolute("d/new/g")}
+	paths := []string{f.Absolute("d/f"), f.Absolute("d/new/g")}
 	for _, id := range []ID{f.take(), ""} {
 		take := f.Take
 		if id == "" {

@@ -49,6 +49,23 @@ func (s *Store) Extend(ctx context.Context, id ID, path string) (ID, error) {
 	return s.extend(ctx, id, []string{path})
 }
 
+// Without returns the snapshot after, with some of its Changes from before left out.
+func (s *Store) Without(ctx context.Context, before, after ID, paths []string) (ID, error) {
+	release, err := s.use(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	was, t, err := s.loadBoth(before, after)
+	if err != nil {
+		return "", err
+	}
+	for _, path := range paths {
+		t.set(was.at(path))
+	}
+	return s.save(t, was)
+}
+
 func (s *Store) extend(ctx context.Context, id ID, paths []string) (ID, error) {
 	release, err := s.use(ctx)
 	if err != nil {
@@ -162,7 +179,7 @@ func (s *Store) add(t *tree, given string) error {
 		if kind := t.at(step).kind; step == "." || kind != unknown && kind != ignored {
 			continue
 		}
-		dir, name := filepath.Split(s.absolute(step))
+		dir, name := filepath.Split(s.Absolute(step))
 		probe := newProber(dir)
 		e, err := s.describe(probe, name, time.Now())
 		probe.close()
@@ -236,7 +253,8 @@ func isGone(err error) bool {
 
 func isAbs(path string) bool { return filepath.IsAbs(filepath.FromSlash(path)) }
 
-func (s *Store) absolute(path string) string {
+// Absolute returns the file that the path of a Change names.
+func (s *Store) Absolute(path string) string {
 	if isAbs(path) {
 		return filepath.FromSlash(path)
 	}

@@ -75,7 +75,15 @@ func (a *app) returnUnsent() {
 	for _, prompt := range a.steered {
 		unsent, a.images = append(unsent, prompt.Text), append(a.images, prompt.Images...)
 	}
-	if unsent = append(unsent, a.waiting...); len(unsent) > 0 {
+	for _, line := range a.waiting {
+		// A command would not work as one line of a longer draft.
+		if _, _, isCommand := findCommand(line); (isCommand || line[0] == '!') && len(a.steered)+len(a.waiting) > 1 {
+			a.notice("Not run: " + line)
+		} else {
+			unsent = append(unsent, line)
+		}
+	}
+	if len(unsent) > 0 {
 		a.face.takeBack(strings.Join(unsent, "\n"))
 	}
 	a.steered, a.waiting = nil, nil
@@ -149,7 +157,7 @@ func (a *app) changes(outcome session.Outcome) {
 			a.say(ink.Faint, fmt.Sprintf("  and %d more", len(outcome.Changes)-i))
 			break
 		}
-		a.add(ink.Faint.Paint(fmt.Sprintf("  %-9s", change.Kind)) + ink.Cyan.Paint(change.Path))
+		a.add(ink.Faint.Paint(fmt.Sprintf("  %-8s ", change.Kind)) + ink.Cyan.Paint(change.Path))
 	}
 }
 

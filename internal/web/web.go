@@ -64,7 +64,7 @@ func New(config Config) (*Client, error) {
 	case "brave":
 		config.SearchURL = cmp.Or(config.SearchURL, "https://api.search.brave.com/res/v1/web/search")
 		if config.SearchKey == "" {
-			return nil, errors.New("the search engine brave needs an API key")
+			return nil, errors.New("the search engine brave needs an API key; set BRAVE_API_KEY")
 		}
 	case "searxng":
 		if config.SearchURL == "" {

@@ -58,6 +58,12 @@ func NewClient() *http.Client {
 			MaxIdleConnsPerHost: 8,
 			IdleConnTimeout:     5 * time.Minute,
 			WriteBufferSize:     32 << 10,
+			OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
+				if resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusProxyAuthRequired {
+					return fmt.Errorf("%w: %s", errProxy, resp.Status)
+				}
+				return nil
+			},
 		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			first := via[0]

@@ -14,6 +14,8 @@ import (
 	"github.com/kerf/kerf/internal/text"
 )
 
+var errProxy = errors.New("the proxy refused the connection")
+
 // explain turns a failure into what the agent and the user can act on.
 func (e *Endpoint) explain(err error, req kerf.Request) *kerf.ModelError {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
@@ -89,6 +91,8 @@ func (e *Endpoint) explainTransport(err error) (kind kerf.ErrorKind, cause, reme
 		return kerf.Rejected, err.Error(), ""
 	case errors.Is(err, errWebPage), errors.Is(err, errNotAPI), errors.Is(err, http.ErrSchemeMismatch), notTLS:
 		return kerf.Rejected, err.Error(), checkURL
+	case errors.Is(err, errProxy):
+		return kerf.Rejected, err.Error(), "check HTTPS_PROXY and NO_PROXY"
 	case badCertificate:
 		return kerf.Rejected, err.Error(), checkURL + ", or name your own authority's certificate in SSL_CERT_FILE"
 	case neverReached && e.Loopback() && operation != nil && operation.Op == "dial":
