@@ -133,6 +133,10 @@ func TestUndoAfterAKillLeavesTheUsersLaterWorkAlone(t *testing.T) {
 		w.write("b", "old")
 		p := w.start(w.command("-p", "go"))
 		eventually(t, "the command", func() bool { return w.read("a") == "agent\n" })
+		// However long the command runs, Kerf shows that it is alive, so its changes stay the turn's.
+		alive := strings.TrimSuffix(w.journals()[0], ".jsonl") + "/alive"
+		w.must(os.Remove(alive))
+		eventually(t, "a new sign of life", func() bool { return w.read(alive) == "\n" })
 		w.must(p.cmd.Process.Kill())
 		p.wait()
 		w.shell("printf user > b; printf user > mine; touch -t 203701010000 b mine")
