@@ -7,6 +7,8 @@ import (
 	"io"
 	"os/exec"
 	"strings"
+
+	"github.com/kerf/kerf/internal/testkit"
 )
 
 // An editor speaks ACP to `kerf acp` by hand, so that tests see the very lines, in order.
@@ -16,7 +18,7 @@ type editor struct {
 	stdin   io.WriteCloser
 	stdout  io.ReadCloser
 	lines   *bufio.Scanner
-	stderr  lockedBuffer
+	stderr  testkit.Buffer
 	lastID  int
 	session string
 

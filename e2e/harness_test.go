@@ -2,7 +2,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,11 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/testkit"
 	"github.com/kerf/kerf/kerftest"
 )
 
@@ -160,7 +159,7 @@ func (w *world) command(args ...string) *exec.Cmd {
 type process struct {
 	t              *testing.T
 	cmd            *exec.Cmd
-	stdout, stderr lockedBuffer
+	stdout, stderr testkit.Buffer
 }
 
 func (w *world) start(cmd *exec.Cmd) *process {
@@ -292,21 +291,4 @@ func sh(command string) kerftest.Step {
 func quote(s string) string {
 	quoted, _ := json.Marshal(s)
 	return string(quoted)
-}
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }

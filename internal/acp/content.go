@@ -19,7 +19,7 @@ const maxWholeDiff = 2 << 20
 
 func titleOf(call kerf.Call) string {
 	label := describe.Call(call)
-	title := strings.TrimSuffix(label.Action+": "+label.Target, ": ")
+	title := label.Title()
 	if label.Dir != "" {
 		title += " (in " + label.Dir + ")"
 	}

@@ -3,7 +3,6 @@ package acp
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -74,23 +73,13 @@ func (t *thread) stopReason(ctx context.Context, err error) (sdk.StopReason, err
 		reason = sdk.StopReasonRefusal
 	case !errors.Is(err, kerf.ErrLimit):
 		return sdk.StopReasonEndTurn, err
-	case cutOff(t.session.History()):
+	case t.session.CutOff():
 		reason = sdk.StopReasonMaxTokens
 	default:
 		reason = sdk.StopReasonMaxTurnRequests
 	}
 	t.view.notify(err.Error()) // the reason alone names neither the limit nor the remedy
 	return reason, nil
-}
-
-// cutOff reports whether the conversation ends with an answer that reached the model's output limit.
-func cutOff(history kerf.History) bool {
-	for _, entry := range slices.Backward(history) {
-		if entry.Reply != nil || entry.Input != nil {
-			return entry.Reply != nil && entry.Reply.Stop == kerf.StopLength && len(entry.Reply.Calls) == 0
-		}
-	}
-	return false
 }
 
 func (t *thread) reportUsage() {

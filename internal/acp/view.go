@@ -3,14 +3,13 @@ package acp
 import (
 	"context"
 	"encoding/base64"
-	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/describe"
 	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/workspace"
 )
@@ -74,7 +73,7 @@ func (v *view) show(event kerf.Event) {
 	case kerf.ToolDelta:
 		v.output(e)
 	case kerf.Retrying:
-		v.notice(fmt.Sprintf("%s; retrying in %s (attempt %d)", e.Reason, e.Wait.Round(100*time.Millisecond), e.Attempt))
+		v.notice(describe.Retry(e))
 	case kerf.Compacting:
 		v.notice("Compacting the conversation: " + e.Reason)
 	case kerf.Notice:

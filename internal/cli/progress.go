@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -65,7 +64,7 @@ func (p *progress) event(event kerf.Event) {
 	case kerf.Notice:
 		p.line("kerf: %s", e.Text)
 	case kerf.Retrying:
-		p.line("kerf: %s; retrying in %s (attempt %d)", e.Reason, e.Wait.Round(100*time.Millisecond), e.Attempt)
+		p.line("kerf: %s", describe.Retry(e))
 	}
 	if p.quiet {
 		return

@@ -1,11 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/workspace"
 )
 
 const maxFileSize = 1 << 20
@@ -46,19 +47,19 @@ type Config struct {
 
 // Load merges, weakest first: defaults, the environment, the user's
 // files, the workspace's trusted files, and overrides. Its errors are UsageErrors.
-func Load(workspace string, env Env, overrides ...Layer) (*Config, error) {
+func Load(root string, env Env, overrides ...Layer) (*Config, error) {
 	dirs, err := env.Dirs()
 	if err != nil {
 		return nil, err
 	}
 	c := &Config{Env: env, Dirs: dirs, origins: map[string]string{}}
-	if err := c.load(workspace, overrides); err != nil {
+	if err := c.load(root, overrides); err != nil {
 		return nil, &UsageError{err}
 	}
 	return c, nil
 }
 
-func (c *Config) load(workspace string, overrides []Layer) error {
+func (c *Config) load(root string, overrides []Layer) error {
 	fromEnv, err := c.Env.layers()
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func (c *Config) load(workspace string, overrides []Layer) error {
 	layers := append([]Layer{{"default", defaults()}}, fromEnv...)
 	paths := []string{filepath.Join(c.Dirs.cognit(), "cognit.toml"), filepath.Join(c.Dirs.Config, "kerf.toml")}
 	userFiles := len(paths)
-	for _, dir := range slices.Compact([]string{ProjectRoot(workspace), workspace}) {
+	for _, dir := range slices.Compact([]string{ProjectRoot(root), root}) {
 		paths = append(paths, filepath.Join(dir, ".mcp.json"), filepath.Join(dir, "cognit.toml"), filepath.Join(dir, "kerf.toml"))
 	}
 	for i, path := range paths {
@@ -98,16 +99,7 @@ func (c *Config) load(workspace string, overrides []Layer) error {
 }
 
 // ProjectRoot returns the root of the repository that holds dir, or else dir.
-func ProjectRoot(dir string) string {
-	for root := dir; ; root = filepath.Dir(root) {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-			return root
-		}
-		if root == filepath.Dir(root) {
-			return dir
-		}
-	}
-}
+func ProjectRoot(dir string) string { return cmp.Or(workspace.RepositoryAround(dir), dir) }
 
 // Apply puts a layer on top. Lists add up, a named table replaces its namesake, and the rest is replaced.
 func (c *Config) Apply(layer Layer) error {

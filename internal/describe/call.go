@@ -21,6 +21,9 @@ type Label struct {
 	Dir    string // where a command runs, if the call says
 }
 
+// Title returns the action, and the target if there is one.
+func (l Label) Title() string { return strings.TrimSuffix(l.Action+": "+l.Target, ": ") }
+
 type arguments struct {
 	Path, Pattern, Command, Dir, Query, URL, Prompt string
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/kerf/kerf"
 )
 
 // Cost writes dollars. A nil cost is unknown, which is not the same as free.
@@ -44,4 +46,9 @@ func Age(d time.Duration) string {
 		return fmt.Sprintf("%dh ago", d/time.Hour)
 	}
 	return fmt.Sprintf("%dd ago", d/day)
+}
+
+// Retry says in one line why and when a request is sent again.
+func Retry(e kerf.Retrying) string {
+	return fmt.Sprintf("%s; retrying in %s (attempt %d)", e.Reason, e.Wait.Round(100*time.Millisecond), e.Attempt)
 }

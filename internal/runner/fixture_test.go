@@ -3,7 +3,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"io/fs"
 	"os"
@@ -11,9 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	"github.com/kerf/kerf/internal/testkit"
 )
 
 // A mode is one place where the suite runs.
@@ -61,7 +61,7 @@ type fixture struct {
 	root, work string
 	config     Config
 	opened     *Sandbox
-	notices    lockedBuffer
+	notices    testkit.Buffer
 }
 
 func each(t *testing.T, modes []mode, test func(f *fixture)) {
@@ -155,9 +155,9 @@ func (f *fixture) read(name string) string {
 	return string(content)
 }
 
-func (f *fixture) start(c Command) (*Process, *lockedBuffer) {
+func (f *fixture) start(c Command) (*Process, *testkit.Buffer) {
 	f.Helper()
-	out := new(lockedBuffer)
+	out := new(testkit.Buffer)
 	c.Output, c.Env = out, append(c.Env, "ROOT="+f.root)
 	p, err := f.sandbox().Start(f.Context(), c)
 	f.check(err)
@@ -235,21 +235,4 @@ func sleepers(seconds string) (count int) {
 		}
 	}
 	return count
-}
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }

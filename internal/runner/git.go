@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/workspace"
 )
 
 // A repository is where git keeps a work tree's data.
@@ -19,7 +20,7 @@ type repository struct {
 // findRepository returns the repository that holds dir. It accepts a .git file only if the
 // folder that it names points back, since otherwise any project could make any folder writable.
 func findRepository(dir string) (repository, bool) {
-	if dir = workTreeAround(dir); dir == "" {
+	if dir = workspace.RepositoryAround(dir); dir == "" {
 		return repository{}, false
 	}
 	dotGit := filepath.Join(dir, ".git")
@@ -28,17 +29,6 @@ func findRepository(dir string) (repository, bool) {
 	submodule := own == common && workTreeOf(own) == dir
 	plain := own == dotGit && common == dotGit
 	return repository{top: dir, common: common}, (plain || linked || submodule) && exists(filepath.Join(common, "HEAD"))
-}
-
-// workTreeAround returns the nearest folder at or above dir that has a .git, or "".
-func workTreeAround(dir string) string {
-	for !exists(filepath.Join(dir, ".git")) {
-		if filepath.Dir(dir) == dir {
-			return ""
-		}
-		dir = filepath.Dir(dir)
-	}
-	return dir
 }
 
 // gitDirs returns the work tree's own git folder and the shared one, or "" for none.

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/workspace"
 )
 
 // teachGit adds to standIns a config for each repository with
@@ -17,7 +19,7 @@ import (
 func (m *masks) teachGit(ctx context.Context, p *policy, standIns map[string]string) (tracked []string, err error) {
 	byTop := map[string][]string{}
 	for _, path := range p.secrets {
-		if top := workTreeAround(filepath.Dir(path)); top != "" {
+		if top := workspace.RepositoryAround(filepath.Dir(path)); top != "" {
 			name, _ := filepath.Rel(top, path)
 			byTop[top] = append(byTop[top], filepath.ToSlash(name))
 		}

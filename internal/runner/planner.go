@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/kerf/kerf/internal/workspace"
 )
 
 // A planner makes the policy for each command from the state of the disk.
@@ -166,14 +168,14 @@ func (pl *planner) plan(ctx context.Context, withSecrets bool) (*policy, error) 
 		pl.fixed = pl.fixedPolicy()
 	}
 	p := &policy{base: pl.fixed.base, rules: maps.Clone(pl.fixed.rules), env: pl.fixed.env, pins: map[string]bool{}}
-	workspace := pl.roots[0]
+	root := pl.roots[0]
 	for _, path := range append([]string{pl.config.Scratch}, pl.config.Unreadable...) {
-		if _, ok := p.hide(path, workspace); !ok && p.at(filepath.Dir(path)) == write {
+		if _, ok := p.hide(path, root); !ok && p.at(filepath.Dir(path)) == write {
 			p.protect(path)
 		}
 	}
 	for _, path := range secrets {
-		if target, ok := p.hide(path, workspace); ok {
+		if target, ok := p.hide(path, root); ok {
 			p.secrets = append(p.secrets, target)
 		}
 	}
@@ -199,7 +201,7 @@ func (pl *planner) protectSettings(p *policy) {
 		tops = append(tops, repo.top)
 	}
 	for _, path := range p.secrets { // masks overlays the config of each of these
-		if top := workTreeAround(filepath.Dir(path)); top != "" {
+		if top := workspace.RepositoryAround(filepath.Dir(path)); top != "" {
 			tops = append(tops, top)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 
 // The topics of messages that a front end may want to show.
 const (
-	topicCheck = "check"
-	topicShell = "shell"
+	TopicCheck = "check"
+	TopicShell = "shell"
 )
 
 // SetCheck sets the command that must pass before a turn may end; "" is none.
@@ -65,7 +65,7 @@ func (s *Session) verify(ctx context.Context) ([]kerf.Input, error) {
 		return nil, fmt.Errorf("%w: %s after %d rounds\n%s", kerf.ErrLimit, what, *s.config.CheckRounds, objection)
 	}
 	s.notify(fmt.Sprintf("That failed, and goes back to the model (round %d of %d).", t.rounds, *s.config.CheckRounds))
-	return []kerf.Input{{Kind: kerf.Background, Topic: topicCheck, Text: objection}}, nil
+	return []kerf.Input{{Kind: kerf.Background, Topic: TopicCheck, Text: objection}}, nil
 }
 
 // runCheck runs the check, and again if it passed while a background job may have been changing files.
@@ -99,7 +99,7 @@ func (s *Session) Shell(ctx context.Context, command string, live func(string)) 
 			return err
 		}
 		shown := s.secrets.Redact(fmt.Sprintf("The user ran this command:\n$ %s\n%s", command, out.Text))
-		return s.agent.Record(kerf.Entry{Input: &kerf.Input{Kind: kerf.Background, Topic: topicShell, Text: shown}})
+		return s.agent.Record(kerf.Entry{Input: &kerf.Input{Kind: kerf.Background, Topic: TopicShell, Text: shown}})
 	})
 	return out, err
 }

@@ -35,7 +35,7 @@ func (st *Store) resumable(name string, notify func(string)) (string, error) {
 	}
 	// Notes could widen the sandbox and the approvals, so a file from elsewhere brings only its ending.
 	path, err := st.create(slices.DeleteFunc(contents.Entries, func(e kerf.Entry) bool {
-		return e.Note != nil && e.Note.Topic != ending{}.topic()
+		return e.Note != nil && journal.EndingOf(e) == ""
 	}))
 	if err != nil {
 		return "", fmt.Errorf("cannot import %s: %w", name, err)

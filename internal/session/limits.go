@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/shell"
 )
 
@@ -93,7 +94,7 @@ type step struct {
 func recentSteps(history kerf.History) (steps []step, told bool) {
 	results := map[string]*kerf.Result{}
 	for _, entry := range slices.Backward(history) {
-		_, ended := noteOf[ending](entry)
+		ended := journal.EndingOf(entry) != ""
 		switch {
 		case ended || len(steps) == longestCycle*stopAtRepeats || entry.Input != nil && entry.Input.Kind != kerf.Background:
 			return steps, told

@@ -46,20 +46,8 @@ type span struct {
 	Later   []string    `json:"later,omitempty"`   // left out of After: they changed after the run was killed
 }
 
-// ending is how a run of a turn ended. A run that was killed has none.
-type ending struct {
-	How string `json:"how"`
-}
-
-const (
-	endedDone      = "done"
-	endedCancelled = "cancelled"
-	endedStopped   = "stopped" // by a limit or a failure
-)
-
-func (kept) topic() string   { return "settings" }
-func (span) topic() string   { return "files" }
-func (ending) topic() string { return "end" }
+func (kept) topic() string { return "settings" }
+func (span) topic() string { return "files" }
 
 func noteEntry(n note) kerf.Entry {
 	data, _ := json.Marshal(n) // plain structs always encode

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/runner"
 )
 
@@ -116,7 +117,7 @@ func (s *Session) Expenses() []Expense {
 	)
 	for _, entry := range s.History() {
 		switch now, isKept := noteOf[kept](entry); {
-		case isTask(entry):
+		case journal.IsTask(entry):
 			turn++
 		case isKept:
 			if now.Ref == settings.Ref && (now.Effort != settings.Effort || !sameSwitch(now.Thinking, settings.Thinking)) {

@@ -173,7 +173,7 @@ func (st *Store) List(all bool) []Summary {
 		} else {
 			summary.CostUSD = contents.Entries.Spend().CostUSD
 		}
-		if i := slices.IndexFunc(contents.Entries, isTask); i >= 0 {
+		if i := slices.IndexFunc(contents.Entries, journal.IsTask); i >= 0 {
 			summary.Prompt = contents.Entries[i].Input.Text
 		}
 		if setup := contents.Entries.Setup(); setup != nil {
@@ -183,8 +183,6 @@ func (st *Store) List(all bool) []Summary {
 	}
 	return summaries
 }
-
-func isTask(entry kerf.Entry) bool { return entry.Input != nil && entry.Input.Kind == kerf.Task }
 
 // Remove deletes a session with its files and its container, and returns its whole id.
 func (st *Store) Remove(id string) (string, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/prompt"
 	"github.com/kerf/kerf/internal/snapshot"
 )
@@ -111,6 +112,12 @@ func finalReply(turn kerf.History) *kerf.Reply {
 	return nil
 }
 
+// CutOff reports whether the conversation ends with an answer that reached the model's output limit.
+func (s *Session) CutOff() bool {
+	answer := finalReply(s.History())
+	return answer != nil && answer.Stop == kerf.StopLength
+}
+
 // TurnState is how far the last turn got.
 type TurnState int
 
@@ -128,13 +135,12 @@ var ErrInterrupted = errors.New("interrupted")
 func (s *Session) LastTurn() TurnState {
 	turn := s.History().Current().Turn()
 	for i, entry := range slices.Backward(turn) {
-		end, ended := noteOf[ending](entry)
-		switch {
-		case end.How == endedDone && finalReply(turn[:i]) != nil: // a damaged line may have cost the answer
+		switch end := journal.EndingOf(entry); {
+		case end == journal.Done && finalReply(turn[:i]) != nil: // a damaged line may have cost the answer
 			return Finished
-		case end.How == endedCancelled:
+		case end == journal.Cancelled:
 			return Cancelled
-		case ended || entry.Reply != nil || isTask(entry) || entry.Input != nil && entry.Input.Topic == topicCheck:
+		case end != "" || entry.Reply != nil || journal.IsTask(entry) || entry.Input != nil && entry.Input.Topic == TopicCheck:
 			return Unfinished
 		}
 	}
@@ -153,22 +159,22 @@ func (s *Session) run(ctx context.Context, t *turn, inputs []kerf.Input) (Outcom
 		defer t.halt(nil)
 		reply, err = s.agent.Run(haltable, inputs...)
 	}
-	end := ending{endedStopped}
+	end := journal.Stopped
 	switch {
 	case err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted):
-		end.How = endedCancelled
+		end = journal.Cancelled
 	case err != nil:
 	case reply.Stop == kerf.StopLength:
 		err = fmt.Errorf("%w: the answer reached the model's output limit; resume it, or raise max_tokens", kerf.ErrLimit)
 	case reply.Stop == kerf.StopRefusal:
 		err = ErrRefused
 	default:
-		if end.How = endedDone; reply.Text == "" {
+		if end = journal.Done; reply.Text == "" {
 			s.notify("The model ended its turn without an answer.")
 		}
 	}
 	changes, notes := t.files.finish(context.WithoutCancel(ctx))
-	err = cmp.Or(err, s.agent.Record(append(notes, noteEntry(end))...))
+	err = cmp.Or(err, s.agent.Record(append(notes, end.Entry())...))
 	return Outcome{Text: reply.Text, Spend: s.History()[t.start:].Spend(), Changes: changes}, err
 }
 

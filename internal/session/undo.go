@@ -95,7 +95,7 @@ func (st *Store) lastTurnTime(history kerf.History) time.Time {
 		return time.Time{}
 	}
 	for _, entry := range slices.Backward(turn) {
-		if entry.Reply != nil || isTask(entry) {
+		if entry.Reply != nil || journal.IsTask(entry) {
 			return entry.Time
 		}
 	}
@@ -107,7 +107,7 @@ func lastUndo(history kerf.History) kerf.Entry {
 	undos := []kerf.Entry{{}}
 	for _, entry := range history {
 		switch top := len(undos) - 1; {
-		case isTask(entry):
+		case journal.IsTask(entry):
 			undos = undos[:1]
 		case entry.Rewind == nil:
 		case top > 0 && entry.Rewind.To == undos[top].Seq-1:

@@ -10,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 var errNoParent = errors.New("its folder is gone, or is no longer a folder")
@@ -20,6 +19,8 @@ type disk struct {
 	*Store
 	base, rel string
 }
+
+func (d disk) file() string { return filepath.Join(d.base, d.rel) }
 
 // parent opens the folder that holds the path, by way of real folders only.
 func (d disk) parent() (dir *os.Root, name string, err error) {
@@ -52,7 +53,7 @@ func (d disk) look() (*entry, error) {
 		return &entry{kind: unknown}, err
 	}
 	defer dir.Close()
-	e, err := d.describeAt(name)
+	e, err := d.describeFile(d.file())
 	if err != nil || e.kind != file {
 		return &e, err
 	}
@@ -68,12 +69,6 @@ func (d disk) look() (*entry, error) {
 	_, err = io.Copy(hash, source)
 	e.data = string(hash.Sum(nil))
 	return &e, err
-}
-
-func (d disk) describeAt(name string) (entry, error) {
-	probe := newProber(filepath.Join(d.base, path.Dir(d.rel)))
-	defer probe.close()
-	return d.describe(probe, name, time.Now())
 }
 
 // change runs do in the path's folder, made writable for the time if it is not.
@@ -134,7 +129,7 @@ func (d disk) make(e *entry) error {
 				return err
 			}
 		}
-		if now, _ := d.describeAt(name); e.shared != 0 && now.shared == e.shared {
+		if now, _ := d.describeFile(d.file()); e.shared != 0 && now.shared == e.shared {
 			return d.rewrite(dir, name, e)
 		}
 		// The name is fixed so that a second run clears away what a killed one left.

@@ -179,10 +179,7 @@ func (s *Store) add(t *tree, given string) error {
 		if kind := t.at(step).kind; step == "." || kind != unknown && kind != ignored {
 			continue
 		}
-		dir, name := filepath.Split(s.Absolute(step))
-		probe := newProber(dir)
-		e, err := s.describe(probe, name, time.Now())
-		probe.close()
+		e, err := s.describeFile(s.Absolute(step))
 		if err != nil {
 			return err
 		}
@@ -192,6 +189,14 @@ func (s *Store) add(t *tree, given string) error {
 		t.set(&e)
 	}
 	return nil
+}
+
+// describeFile is describe for one path by itself.
+func (s *Store) describeFile(path string) (entry, error) {
+	dir, name := filepath.Split(path)
+	probe := newProber(dir)
+	defer probe.close()
+	return s.describe(probe, name, time.Now())
 }
 
 // describe returns the entry for a name in a folder, but for its path and a file's content.

@@ -69,3 +69,11 @@ func Printable(s string) string {
 		return r
 	}, s)
 }
+
+// Count returns n with a noun that takes an s in the plural.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/workspace"
 )
 
@@ -118,7 +119,7 @@ func (f files) find(ctx context.Context, folder target, want func(rel string, en
 		return nil
 	})
 	if unreadable > 0 {
-		note = fmt.Sprintf("[%s could not be read.]\n", count(unreadable, "folder"))
+		note = fmt.Sprintf("[%s could not be read.]\n", text.Count(unreadable, "folder"))
 	}
 	slices.Sort(found)
 	return found, note, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/workspace"
 )
 
@@ -62,13 +63,13 @@ func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 		lines = append(lines, result.lines...)
 	}
 	if len(failures) > 0 {
-		note += fmt.Sprintf("[%s not fully searched: %.120s]\n", count(len(failures), "file"), failures[0])
+		note += fmt.Sprintf("[%s not fully searched: %.120s]\n", text.Count(len(failures), "file"), failures[0])
 	}
 	if len(paths) == 0 {
 		note += bracketHint(args.Glob)
 	}
 	if len(lines) == 0 {
-		return fmt.Sprintf("No matches in %s.\n%s", count(len(paths), "file"), note), nil
+		return fmt.Sprintf("No matches in %s.\n%s", text.Count(len(paths), "file"), note), nil
 	}
 	out, left := fitLines(lines, room)
 	if left > 0 {

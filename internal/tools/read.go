@@ -122,7 +122,7 @@ func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, erro
 	case total == 0:
 		return "[The file is empty.]", nil
 	case last == 0:
-		return "", fmt.Errorf("offset %d is past the end; the file has %s", first, count(total, "line"))
+		return "", fmt.Errorf("offset %d is past the end; the file has %s", first, text.Count(total, "line"))
 	case full && whole:
 		fmt.Fprintf(&page, "[Lines %d-%d of %d. Continue with offset %d.]\n", first, last, total, last+1)
 	case full:

@@ -134,10 +134,3 @@ func oneLine(name string) string {
 	}
 	return name
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/secret"
+	"github.com/kerf/kerf/internal/text"
 )
 
 const (
@@ -40,7 +41,7 @@ func (f files) write(_ context.Context, args writeArgs) (kerf.Output, error) {
 	if r.info == nil {
 		verb = "Created"
 	}
-	out.Text = fmt.Sprintf("%s %s (%s).", verb, r.name, count(len(splitLines(r.after)), "line"))
+	out.Text = fmt.Sprintf("%s %s (%s).", verb, r.name, text.Count(len(splitLines(r.after)), "line"))
 	if out.Digest == r.digest {
 		out.Text = r.name + " is unchanged."
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 )
 
 const lostStart = "(The start of this conversation is not in the imported file.)"
@@ -28,10 +29,10 @@ type turn struct{ index, number int }
 func newBuilder() *builder { return &builder{ids: map[string]bool{}} }
 
 func (b *builder) add(entry kerf.Entry) {
-	if len(b.turns) == 0 && !isTask(entry) {
+	if len(b.turns) == 0 && !journal.IsTask(entry) {
 		b.input(kerf.Input{Text: lostStart})
 	}
-	if isTask(entry) {
+	if journal.IsTask(entry) {
 		b.turns = append(b.turns, turn{len(b.history), b.turn})
 	}
 	if isMessage(entry) {
@@ -111,9 +112,9 @@ func (b *builder) answered() bool {
 // end closes a turn. One that has no answer was cut short by the user.
 func (b *builder) end() {
 	if b.answered() {
-		b.add(endingEntry(endedDone))
+		b.add(journal.Done.Entry())
 	} else if len(b.turns) > 0 {
-		b.add(endingEntry(endedCancelled))
+		b.add(journal.Cancelled.Entry())
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/text"
 )
 
@@ -26,7 +27,7 @@ type DebugLog struct {
 // written with the first new one, unless the log is appending to a file that has them.
 func NewDebugLog(w io.Writer, meta Meta, earlier kerf.History, appending bool) *DebugLog {
 	d := &DebugLog{w: w, meta: meta, history: slices.Clip(earlier), appending: appending}
-	if appending && slices.ContainsFunc(earlier, isTask) {
+	if appending && slices.ContainsFunc(earlier, journal.IsTask) {
 		d.current, d.resumed = slices.Clip(earlier.Current()), true
 	}
 	return d
@@ -41,7 +42,7 @@ func (d *DebugLog) Write(entry kerf.Entry) error {
 		d.add(&b, entry)
 	case d.open:
 		d.catchUp(&b)
-	case slices.ContainsFunc(d.history, isTask):
+	case slices.ContainsFunc(d.history, journal.IsTask):
 		d.open = true
 		d.header(&b, entry.Time)
 		d.catchUp(&b)
@@ -82,11 +83,11 @@ func (d *DebugLog) catchUp(b *strings.Builder) {
 		same++
 	}
 	if same < len(d.current) {
-		for same > 0 && !isTask(d.current[same]) {
+		for same > 0 && !journal.IsTask(d.current[same]) {
 			same--
 		}
 		d.current = slices.Clip(d.current[:same])
-		fmt.Fprintf(b, "\n%s\n%s%d\n", markRewind, fieldKeptTurns, count(d.current, isTask))
+		fmt.Fprintf(b, "\n%s\n%s%d\n", markRewind, fieldKeptTurns, count(d.current, journal.IsTask))
 	}
 	for _, entry := range now[same:] {
 		d.add(b, entry)
@@ -98,8 +99,8 @@ func (d *DebugLog) add(b *strings.Builder, entry kerf.Entry) {
 	switch {
 	case entry.Input != nil:
 		mark := markUser
-		if isTask(entry) {
-			mark = fmt.Sprintf("%s%d ===\n%s", markTurn, count(d.current, isTask), markUser)
+		if journal.IsTask(entry) {
+			mark = fmt.Sprintf("%s%d ===\n%s", markTurn, count(d.current, journal.IsTask), markUser)
 		} else if entry.Input.Kind == kerf.Background {
 			mark = markBackground
 		}
@@ -116,13 +117,13 @@ func (d *DebugLog) add(b *strings.Builder, entry kerf.Entry) {
 		writeUsage(b, *entry.Charge)
 	case entry.Compaction != nil:
 		d.writeCompaction(b, entry.Compaction)
-	case endingOf(entry) == endedDone, endingOf(entry) == endedCancelled:
+	case journal.EndingOf(entry) == journal.Done, journal.EndingOf(entry) == journal.Cancelled:
 		fmt.Fprintf(b, "\n%s\n", markEnd)
 	}
 }
 
 func (d *DebugLog) writeCompaction(b *strings.Builder, c *kerf.Compaction) {
-	turns := count(d.current, func(e kerf.Entry) bool { return isTask(e) && e.Seq < c.KeepFrom })
+	turns := count(d.current, func(e kerf.Entry) bool { return journal.IsTask(e) && e.Seq < c.KeepFrom })
 	messages := count(d.current, func(e kerf.Entry) bool { return isMessage(e) && e.Seq >= c.KeepFrom })
 	fmt.Fprintf(b, "\n%s\n%s%s\nRemoved turns: 1-%d\n", markCompaction, fieldReason, text.Line(c.Reason, maxFact), max(turns, 1))
 	fmt.Fprintf(b, "%s\n%s\n", fieldSummary, quoteMarks(text.Printable(c.Summary)))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 )
 
 var meta = Meta{ID: "abc123", Workspace: "/home/user/project"}
@@ -24,7 +25,7 @@ func result(id, text string) kerf.Entry {
 	return kerf.Entry{Result: &kerf.Result{CallID: id, Output: kerf.Output{Text: text}}}
 }
 
-func done() kerf.Entry { return endingEntry(endedDone) }
+func done() kerf.Entry { return journal.Done.Entry() }
 
 func rewind(to int) kerf.Entry { return kerf.Entry{Rewind: &kerf.Rewind{To: to}} }
 

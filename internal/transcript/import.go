@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/text"
 )
 
@@ -44,7 +45,7 @@ func parse(source string) (kerf.History, []string, error) {
 		read = readCognit
 	}
 	history, warnings, err := read(source)
-	if err == nil && !slices.ContainsFunc(history, isTask) {
+	if err == nil && !slices.ContainsFunc(history, journal.IsTask) {
 		err = errors.New("it holds no message from the user")
 	}
 	return history, warnings, err

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/journal"
 )
 
 var samples = []string{"ntn-anthropic.txt", "ntn-openai.txt", "ntn-killed.txt", "cognit.json", "cognit-compacted.json"}
@@ -35,7 +36,7 @@ func importText(t *testing.T, content string) (kerf.History, []string, error) {
 // checkRules fails unless history keeps what Import promises.
 func checkRules(t *testing.T, history kerf.History) {
 	t.Helper()
-	if _, err := json.Marshal(history); err != nil || !isTask(history[0]) {
+	if _, err := json.Marshal(history); err != nil || !journal.IsTask(history[0]) {
 		t.Fatalf("cannot be stored: %v, %+v", err, history[0])
 	}
 	ids := map[string]bool{}
@@ -63,14 +64,14 @@ result: "{\"stdout\": \"buy milk\\n\"`
 	for name, want := range map[string]struct {
 		parts    []string
 		messages int
-		ending   string
+		ending   journal.Ending
 	}{
-		"ntn-anthropic.txt": {[]string{`userbackground: "The notes say to buy milk.\n\n- Nothing else is listed."` + "\n" + `user: "Thanks"`}, 3, endedDone},
-		"ntn-openai.txt":    {[]string{firstTurn, `model: "It says: buy milk."`}, 5, endedDone},
+		"ntn-anthropic.txt": {[]string{`userbackground: "The notes say to buy milk.\n\n- Nothing else is listed."` + "\n" + `user: "Thanks"`}, 3, journal.Done},
+		"ntn-openai.txt":    {[]string{firstTurn, `model: "It says: buy milk."`}, 5, journal.Done},
 		"ntn-killed.txt":    {[]string{firstTurn, `{"command":"sleep 5; echo late"}` + "\nresult: \"Outcome unknown"}, 8, ""},
-		"cognit.json":       {[]string{`{"file_path":"notes.txt"}`, `as needed.]" +image` + "\n" + `model: "A red dot."`}, 9, endedDone},
+		"cognit.json":       {[]string{`{"file_path":"notes.txt"}`, `as needed.]" +image` + "\n" + `model: "A red dot."`}, 9, journal.Done},
 		"cognit-compacted.json": {
-			[]string{`summary]\nThe notes say to buy milk."`, `notes.txt:1: buy milk`, `result: "No files matching`}, 5, endedDone,
+			[]string{`summary]\nThe notes say to buy milk."`, `notes.txt:1: buy milk`, `result: "No files matching`}, 5, journal.Done,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -80,7 +81,7 @@ result: "{\"stdout\": \"buy milk\\n\"`
 			}
 			checkRules(t, history)
 			wantIn(t, seen(history), want.parts...)
-			if n, how := len(history.Request().Messages), endingOf(history[len(history)-1]); n != want.messages || how != want.ending {
+			if n, how := len(history.Request().Messages), journal.EndingOf(history[len(history)-1]); n != want.messages || how != want.ending {
 				t.Errorf("%d messages, ending %q:\n%s", n, how, seen(history))
 			}
 			if history[0].Time.IsZero() {
@@ -131,7 +132,7 @@ func TestWhatElseNtnWrites(t *testing.T) {
 	if len(warnings) > 0 {
 		t.Error(warnings)
 	}
-	if history, _, _ = parse(start + "\n--- END_TURN ---\n"); endingOf(history[len(history)-1]) != endedCancelled {
+	if history, _, _ = parse(start + "\n--- END_TURN ---\n"); journal.EndingOf(history[len(history)-1]) != journal.Cancelled {
 		t.Error("a turn that Ctrl+C ended counts as done")
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/describe"
+	"github.com/kerf/kerf/internal/journal"
 	"github.com/kerf/kerf/internal/text"
 )
 
@@ -72,9 +73,9 @@ func outline(meta Meta, history kerf.History) document {
 				role: roleEvent, title: "Context compacted", subject: entry.Compaction.Reason,
 				listings: []listing{{title: "Summary", text: entry.Compaction.Summary}},
 			})
-		case endingOf(entry) == endedCancelled:
+		case journal.EndingOf(entry) == journal.Cancelled:
 			add(section{role: roleEvent, title: "The turn was cancelled"})
-		case endingOf(entry) == endedStopped:
+		case journal.EndingOf(entry) == journal.Stopped:
 			add(section{role: roleEvent, title: "The turn stopped before it was done"})
 		}
 	}
@@ -114,8 +115,7 @@ func inputSection(input *kerf.Input) section {
 }
 
 func callSection(call kerf.Call, result *kerf.Result) section {
-	label := describe.Call(call)
-	s := section{role: roleTool, title: "Tool", subject: strings.TrimSuffix(label.Action+": "+label.Target, ": ")}
+	s := section{role: roleTool, title: "Tool", subject: describe.Call(call).Title()}
 	s.listings = []listing{{"Arguments", "json", readableJSON(call.Args, "  ")}}
 	if result == nil {
 		s.title = "Tool, with no result"

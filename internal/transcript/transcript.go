@@ -40,8 +40,6 @@ func Write(w io.Writer, format string, meta Meta, history kerf.History) error {
 	return out.Flush()
 }
 
-func isTask(entry kerf.Entry) bool { return entry.Input != nil && entry.Input.Kind == kerf.Task }
-
 func isMessage(entry kerf.Entry) bool { return entry.Input != nil || entry.Reply != nil }
 
 func count(history kerf.History, match func(kerf.Entry) bool) (n int) {

@@ -178,7 +178,7 @@ func (a *app) attach(load func(context.Context) (kerf.Image, error)) {
 	read := func(ctx context.Context) (err error) { image, err = load(ctx); return err }
 	add := func() {
 		a.images = append(a.images, image)
-		a.notice(count(len(a.images), "image") + " will go with your next message.")
+		a.notice(text.Count(len(a.images), "image") + " will go with your next message.")
 	}
 	if a.work == nil {
 		a.try("Reading the image", read, add)

@@ -202,7 +202,7 @@ func (v *view) fold(title string, lines []string, hidden int) string {
 	if hidden == 0 {
 		return hint
 	}
-	return count(hidden, "more line") + ", " + hint
+	return text.Count(hidden, "more line") + ", " + hint
 }
 
 // unfold prints the newest fold, and next time the one before it.

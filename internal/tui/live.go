@@ -181,7 +181,7 @@ func (r *rich) belowRows(room int) []string {
 	case len(items) > 0:
 		rows = append(rows, menu(items, r.completer.selected, room)...)
 	case len(r.images) > 0:
-		rows = append(rows, ink.Cyan.Paint(count(len(r.images), "image")+" attached"))
+		rows = append(rows, ink.Cyan.Paint(text.Count(len(r.images), "image")+" attached"))
 	}
 	return append(rows, status...)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/tui/highlight"
 	"github.com/kerf/kerf/internal/tui/ink"
 )
@@ -86,7 +87,7 @@ func (v *view) pose(q *question) {
 		v.code("json", args.String())
 	}
 	if n := len(v.lines) - start - 1; n > tallQuestion {
-		v.say(ink.Bold, "This question is about all "+count(n, "line")+" above.")
+		v.say(ink.Bold, "This question is about all "+text.Count(n, "line")+" above.")
 	}
 	v.hang(ink.Faint.Paint("Why: "), ink.Plain.Paint(strings.ReplaceAll(q.Reason, "\n", " ")))
 }

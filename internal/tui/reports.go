@@ -71,7 +71,7 @@ func (a *app) cost(string) error {
 	}
 	total := a.current().Spend
 	a.notice(fmt.Sprintf("Cost: %s for %s. The cache held %d%% of the input.",
-		describe.Cost(total.CostUSD), count(total.Requests, "request"), hitRate(total.Usage)))
+		describe.Cost(total.CostUSD), text.Count(total.Requests, "request"), hitRate(total.Usage)))
 	rows := [][]string{{"", "requests", "input", "cached", "written", "output", "cost"}}
 	for i, title := range rows[0] {
 		rows[0][i] = ink.Faint.Paint(title)
@@ -118,7 +118,7 @@ func (a *app) skills(string) error {
 func (a *app) mcp(string) error {
 	var rows [][]string
 	for _, server := range a.session.MCP() {
-		detail := fmt.Sprintf("%s, about %s tokens in each request", count(server.Tools, "tool"), describe.Tokens(server.Tokens))
+		detail := fmt.Sprintf("%s, about %s tokens in each request", text.Count(server.Tools, "tool"), describe.Tokens(server.Tokens))
 		if server.Error != "" {
 			detail = ink.Red.Paint(text.Line(server.Error, 400))
 		}

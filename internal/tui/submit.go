@@ -10,6 +10,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/tui/ink"
 )
 
@@ -151,7 +152,7 @@ func (a *app) changes(outcome session.Outcome) {
 		return
 	}
 	a.gap()
-	a.hang("", ink.Bold.Paint("Changed "+count(len(outcome.Changes), "file"))+ink.Faint.Paint(" · /diff shows the changes, /undo takes them back"))
+	a.hang("", ink.Bold.Paint("Changed "+text.Count(len(outcome.Changes), "file"))+ink.Faint.Paint(" · /diff shows the changes, /undo takes them back"))
 	for i, change := range outcome.Changes {
 		if i == maxChanges {
 			a.say(ink.Faint, fmt.Sprintf("  and %d more", len(outcome.Changes)-i))
@@ -178,11 +179,4 @@ func (a *app) shell(command string) {
 			}
 		}
 	})
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

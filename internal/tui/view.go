@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/text"
 	"github.com/kerf/kerf/internal/tui/ink"
 	"github.com/kerf/kerf/internal/tui/markdown"
@@ -77,7 +78,7 @@ func (v *view) entry(e kerf.Entry) {
 	switch {
 	case e.Input != nil && e.Input.Kind == kerf.Steering:
 		v.echo(e.Input.Text)
-	case e.Input != nil && e.Input.Topic == "check":
+	case e.Input != nil && e.Input.Topic == session.TopicCheck:
 		v.note("the check", e.Input.Text)
 	case e.Reply != nil:
 		if !v.streamed {
@@ -103,7 +104,7 @@ func (v *view) replay(history kerf.History) {
 		switch {
 		case e.Input != nil && e.Input.Kind == kerf.Task:
 			v.echo(e.Input.Text)
-		case e.Input != nil && e.Input.Topic == "shell":
+		case e.Input != nil && e.Input.Topic == session.TopicShell:
 			v.note("your command", e.Input.Text)
 		default:
 			v.entry(e)
@@ -128,7 +129,7 @@ func (v *view) echo(message string) {
 		lead = "  "
 	}
 	if len(lines) > maxEcho {
-		v.say(ink.Faint, "  … and "+count(len(lines)-maxEcho, "more line"))
+		v.say(ink.Faint, "  … and "+text.Count(len(lines)-maxEcho, "more line"))
 	}
 }
 

@@ -55,7 +55,7 @@ func (w *Workspace) Hidden(ctx context.Context) ([]string, error) {
 	for _, base := range bases {
 		outer, _ := w.rulesAbove(base)
 		inside = append(inside, pending{path: base, top: base, outer: outer})
-		top := repositoryAround(base)
+		top := RepositoryAround(base)
 		for dir := base; top != "" && dir != top; {
 			dir = filepath.Dir(dir)
 			outer, _ := w.rulesAbove(dir)

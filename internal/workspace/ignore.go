@@ -118,7 +118,7 @@ func (w *Workspace) enter(r rules, dir string, has func(name string) bool) rules
 // a parent. Rules that ignore dir altogether are dropped: whoever starts there wants to see it.
 func (w *Workspace) rulesAbove(dir string) (r rules, excluded bool) {
 	base := w.base(dir)
-	at := repositoryAround(cmp.Or(base, dir))
+	at := RepositoryAround(cmp.Or(base, dir))
 	if at == "" {
 		at = cmp.Or(base, dir)
 		w.enterRepository(&r, at)
@@ -147,8 +147,8 @@ func exists(dir string) func(name string) bool {
 	}
 }
 
-// repositoryAround returns the top of the work tree that holds dir, or "".
-func repositoryAround(dir string) string {
+// RepositoryAround returns the top of the work tree that holds dir, or "".
+func RepositoryAround(dir string) string {
 	for !exists(dir)(gitDir) {
 		parent := filepath.Dir(dir)
 		if parent == dir {

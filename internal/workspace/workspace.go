@@ -122,7 +122,7 @@ func (w *Workspace) bases() []string { return append([]string{w.root}, w.Mounts(
 // inProject reports whether path is in the workspace, a mount, or a repository around one.
 func (w *Workspace) inProject(path string) bool {
 	return w.base(path) != "" || slices.ContainsFunc(w.bases(), func(base string) bool {
-		top := repositoryAround(base)
+		top := RepositoryAround(base)
 		return top != "" && top != path && within(top, path)
 	})
 }
