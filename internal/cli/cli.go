@@ -68,9 +68,12 @@ func Main(args, env []string, version string) int {
 // keepPrompt keeps a word after -p from being taken for a command, as in `kerf -p undo the rename`.
 func keepPrompt(root *cobra.Command, args []string) []string {
 	flag := slices.IndexFunc(args, func(arg string) bool { return arg == "-p" || arg == "--print" })
+	if flag < 0 {
+		return args
+	}
 	before, _, _ := root.Find(args[:flag+1]) // Execute reports any error
 	whole, _, _ := root.Find(args)
-	if flag >= 0 && before == root && whole != root {
+	if before == root && whole != root {
 		return append([]string{"chat"}, args...)
 	}
 	return args

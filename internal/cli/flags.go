@@ -82,14 +82,18 @@ func joinOptionalValues(args []string) []string {
 			flag = "-" + strings.TrimLeft(short, "pc")
 		}
 		_, notSwitch := config.ParseSwitch(next)
-		_, notFile := os.Stat(next)
-		isName := !strings.HasPrefix(next, "-") && (notFile == nil || !strings.ContainsAny(next, " \n")) // not a prompt
 		if flag == "-t" && !strings.HasPrefix(next, "-") || flag == "--thinking" && notSwitch == nil ||
-			(flag == "-r" || flag == "--resume") && isName {
+			(flag == "-r" || flag == "--resume") && namesSession(next) {
 			args = slices.Replace(args, i, i+2, args[i]+"="+next)
 		}
 	}
 	return args
+}
+
+// namesSession reports whether the word after -r is an id or a file, and not a flag or a prompt.
+func namesSession(word string) bool {
+	_, notFile := os.Stat(word)
+	return !strings.HasPrefix(word, "-") && (notFile == nil || !strings.ContainsAny(word, " \n"))
 }
 
 // options returns the session that the command line describes.

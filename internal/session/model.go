@@ -28,8 +28,11 @@ func (s *Session) openModel(ctx context.Context) error {
 
 // connect switches to the model that name means now or, if ref is given, that it once meant.
 func (s *Session) connect(ctx context.Context, name, ref string) error {
-	choice, err := s.config.Choose(name)
-	if ref != "" {
+	var choice config.Choice
+	var err error
+	if ref == "" {
+		choice, err = s.config.Choose(name)
+	} else {
 		choice, err = s.config.ChooseAgain(name, ref)
 	}
 	if err != nil {

@@ -71,7 +71,7 @@ func (s span) now(ctx context.Context, store *snapshot.Store) (snapshot.ID, erro
 // close takes the files as they are now for the span's end, but for
 // Kerf's own logs and, unless end is zero, what was written after it.
 func (s span) close(ctx context.Context, store *snapshot.Store, logs []fs.FileInfo, end time.Time) (_ span, changes []snapshot.Change, err error) {
-	if s.After, err = s.now(ctx, store); err == nil {
+	if s.After, err = s.now(ctx, store); err == nil && s.After != s.Before {
 		changes, err = store.Changes(s.Before, s.After)
 	}
 	var others []string

@@ -15,16 +15,8 @@ func (s *Session) Steer(ctx context.Context, p Prompt) error {
 	return err
 }
 
-// Unsteer takes back what Steer queued too late for a turn to take. Call it when a turn ends.
-func (s *Session) Unsteer() []Prompt {
-	var prompts []Prompt
-	for _, input := range s.takeQueue() {
-		if input.Kind == kerf.Steering {
-			prompts = append(prompts, Prompt{Text: input.Text, Images: input.Images})
-		}
-	}
-	return prompts
-}
+// Unsteer drops what Steer queued too late for a turn to take. Call it when a turn ends.
+func (s *Session) Unsteer() { s.takeQueue() }
 
 func (s *Session) takeQueue() []kerf.Input {
 	s.mu.Lock()

@@ -46,7 +46,8 @@ func (s *Session) runTask(ctx context.Context, args taskArgs) (string, error) {
 
 	var charging error
 	child := kerf.Agent{
-		Model: s.agent.Model, ModelName: s.agent.ModelName, Window: s.Status().Window, Retries: s.agent.Retries,
+		Model: s.agent.Model, ModelName: s.agent.ModelName, Retries: s.agent.Retries,
+		Window: s.History().Window(s.agent.ModelName, s.agent.Window),
 		System: prompt.System(prompt.SubAgent, s.facts()), Journal: file, Approve: s.approve, Archive: s.archive,
 		Queued: func(context.Context) ([]kerf.Input, error) {
 			if charging != nil {

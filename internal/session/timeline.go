@@ -77,10 +77,11 @@ func (t timeline) move(ctx context.Context, turn kerf.History, spans []span, sin
 	last, _ := lastNote[span](turn)
 	undone := Undone{Prompt: turn[0].Input.Text, Partial: last.Partial}
 	for _, s := range spans {
-		if store := t.store.at(s.Root); store != t.store {
+		store := t.store.at(s.Root)
+		if store != t.store {
 			undone.Elsewhere = store.Root()
 		}
-		report, err := t.snapshots(s).Restore(ctx, s.Before, s.After, since)
+		report, err := store.snapshots().Restore(ctx, s.Before, s.After, since)
 		report.Skipped = append(report.Skipped, s.Later...)
 		if undone.add(report); err != nil {
 			return undone, err

@@ -79,9 +79,11 @@ func (st *Store) newest(when func(kerf.History) time.Time) (path string, history
 			break
 		}
 		switch contents, err := journal.Read(j.path); {
-		case err == nil && when(contents.Entries).After(latest):
-			latest, path, history = when(contents.Entries), j.path, contents.Entries
-		case err != nil && !errors.Is(err, journal.ErrNotJournal) && j.updated.After(latest):
+		case err == nil:
+			if at := when(contents.Entries); at.After(latest) {
+				latest, path, history = at, j.path, contents.Entries
+			}
+		case !errors.Is(err, journal.ErrNotJournal) && j.updated.After(latest):
 			return "", nil, err // the last turn may be in it
 		}
 	}

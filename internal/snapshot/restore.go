@@ -35,8 +35,6 @@ type step struct {
 	pair
 	disk    disk
 	outcome outcome
-	// precious reports whether a file that is to go may hold what no snapshot does.
-	precious func(now *entry) bool
 }
 
 // Restore takes each path that differs from its state in from to its state in to. A path that is in
@@ -59,7 +57,7 @@ func (s *Store) Restore(ctx context.Context, from, to ID, since time.Time) (Repo
 	mayBeMoved := movedFromIgnored(pairs, since)
 	for _, p := range pairs {
 		base, rel := s.split(p.to.path)
-		steps = append(steps, &step{pair: p, disk: disk{s, base, rel}, precious: func(now *entry) bool { return mayBeMoved(p, now) }})
+		steps = append(steps, &step{pair: p, disk: disk{s, base, rel}})
 	}
 	var failures []error
 	run := func(st *step, action func() error) {
@@ -71,7 +69,7 @@ func (s *Store) Restore(ctx context.Context, from, to ID, since time.Time) (Repo
 		}
 	}
 	for _, st := range slices.Backward(steps) { // a folder is emptied before it is removed
-		run(st, func() error { return st.clear(before) })
+		run(st, func() error { return st.clear(before, mayBeMoved) })
 	}
 	for _, st := range steps { // and made before it is filled
 		run(st, st.place)
@@ -84,7 +82,7 @@ func (s *Store) Restore(ctx context.Context, from, to ID, since time.Time) (Repo
 
 // movedFromIgnored returns a test of whether a file may be an ignored one under a new name: one has
 // gone, and this file has its name or is older than the changes, and is not a copy of a recorded file.
-func movedFromIgnored(pairs []pair, since time.Time) func(p pair, now *entry) bool {
+func movedFromIgnored(pairs []pair, since time.Time) func(now *entry, path string) bool {
 	gone, recorded := map[string]bool{}, map[string]bool{}
 	for _, p := range pairs {
 		if p.from.kind == absent && p.to.kind == ignored && !since.IsZero() {
@@ -93,9 +91,9 @@ func movedFromIgnored(pairs []pair, since time.Time) func(p pair, now *entry) bo
 			recorded[p.to.data] = true
 		}
 	}
-	return func(p pair, now *entry) bool {
+	return func(now *entry, at string) bool {
 		return len(gone) > 0 && now.kind == file && !recorded[now.data] &&
-			(gone[path.Base(p.to.path)] || now.stamp.modified < since.UnixNano())
+			(gone[path.Base(at)] || now.stamp.modified < since.UnixNano())
 	}
 }
 
@@ -107,7 +105,7 @@ func (st *step) possible() bool {
 func (st *step) swaps() bool { return st.from.kind.isFolder() != st.to.kind.isFolder() }
 
 // clear judges the path, and removes what is to go.
-func (st *step) clear(before *tree) error {
+func (st *step) clear(before *tree, mayBeMoved func(now *entry, path string) bool) error {
 	if !st.possible() {
 		return nil
 	}
@@ -124,7 +122,7 @@ func (st *step) clear(before *tree) error {
 	case !now.same(st.from):
 		st.outcome = skipped
 		return nil
-	case st.precious(now):
+	case mayBeMoved(now, st.to.path):
 		st.outcome = spared
 		return nil
 	}

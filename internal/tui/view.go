@@ -167,8 +167,9 @@ func (v *view) endThought() {
 		return
 	}
 	room := max(v.width, 20)*thoughtRows - 40 // what the label, the hint and wrapping leave
-	line := ink.Magenta.Paint(thinkingLabel+": ") + ink.Faint.With(ink.Italic).Paint(text.Line(v.lastThought, max(room, 20)))
-	if strings.HasSuffix(text.Line(v.lastThought, max(room, 20)), "…") {
+	gist := text.Line(v.lastThought, max(room, 20))
+	line := ink.Magenta.Paint(thinkingLabel+": ") + ink.Faint.With(ink.Italic).Paint(gist)
+	if strings.HasSuffix(gist, "…") {
 		line += ink.Faint.Paint(" (Ctrl+T)")
 	}
 	v.gap()
