@@ -21,7 +21,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point toward the root: see docs/architecture.md.
+    # Imports point down the layers, or to the root: see docs/architecture.md.
     depguard:
       rules:
         core:
@@ -43,25 +43,77 @@ linters:
             - time
             - golang.org/x/sync
             - github.com/google/jsonschema-go
-            - github.com/kerf/kerf/internal/text
-        parts:
-          files:
-            - "${base-path}/internal/**"
-            - "!${base-path}/internal/{session,cli,tui,acp}/**"
-            - "!$test"
+            - github.com/kerf/kerf/internal/base/clip
+        run:
+          files: ["${base-path}/internal/run/**", "!$test"]
           deny:
-            - { pkg: github.com/kerf/kerf/internal/session, desc: a part does not know how it is assembled }
-            - { pkg: github.com/kerf/kerf/coder, desc: a part does not know how it is assembled }
-        front-ends-are-leaves:
-          files:
-            - "$all"
-            - "!${base-path}/internal/{cli,tui,acp}/**"
-            - "!${base-path}/cmd/**"
-            - "!$test"
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above run }
+        session:
+          files: ["${base-path}/internal/session/**", "!$test"]
           deny:
-            - { pkg: github.com/kerf/kerf/internal/cli, desc: only main imports a front end }
-            - { pkg: github.com/kerf/kerf/internal/tui, desc: only the command line imports a front end }
-            - { pkg: github.com/kerf/kerf/internal/acp, desc: only the command line imports a front end }
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above session }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above session }
+        config:
+          files: ["${base-path}/internal/config/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above config }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above config }
+            - { pkg: github.com/kerf/kerf/internal/session, desc: session is above config }
+        tool:
+          files: ["${base-path}/internal/tool/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above tool }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above tool }
+            - { pkg: github.com/kerf/kerf/internal/session, desc: session is above tool }
+            - { pkg: github.com/kerf/kerf/internal/config, desc: config is above tool }
+        model:
+          files: ["${base-path}/internal/model/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above model }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above model }
+            - { pkg: github.com/kerf/kerf/internal/session, desc: session is above model }
+            - { pkg: github.com/kerf/kerf/internal/config, desc: config is above model }
+            - { pkg: github.com/kerf/kerf/internal/tool, desc: tool is above model }
+        guard:
+          files: ["${base-path}/internal/guard/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above guard }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above guard }
+            - { pkg: github.com/kerf/kerf/internal/session, desc: session is above guard }
+            - { pkg: github.com/kerf/kerf/internal/config, desc: config is above guard }
+            - { pkg: github.com/kerf/kerf/internal/tool, desc: tool is above guard }
+            - { pkg: github.com/kerf/kerf/internal/model, desc: model is above guard }
+        store:
+          files: ["${base-path}/internal/store/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above store }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above store }
+            - { pkg: github.com/kerf/kerf/internal/session, desc: session is above store }
+            - { pkg: github.com/kerf/kerf/internal/config, desc: config is above store }
+            - { pkg: github.com/kerf/kerf/internal/tool, desc: tool is above store }
+            - { pkg: github.com/kerf/kerf/internal/model, desc: model is above store }
+            - { pkg: github.com/kerf/kerf/internal/guard, desc: guard is above store }
+        base:
+          files: ["${base-path}/internal/base/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: ui is above base }
+            - { pkg: github.com/kerf/kerf/internal/run, desc: run is above base }
+            - { pkg: github.com/kerf/kerf/internal/session, desc: session is above base }
+            - { pkg: github.com/kerf/kerf/internal/config, desc: config is above base }
+            - { pkg: github.com/kerf/kerf/internal/tool, desc: tool is above base }
+            - { pkg: github.com/kerf/kerf/internal/model, desc: model is above base }
+            - { pkg: github.com/kerf/kerf/internal/guard, desc: guard is above base }
+            - { pkg: github.com/kerf/kerf/internal/store, desc: store is above base }
+        fronts:
+          files: ["${base-path}/internal/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/coder, desc: a public front is above all of internal }
+            - { pkg: github.com/kerf/kerf/provider, desc: a public front is above all of internal }
+            - { pkg: github.com/kerf/kerf/journal, desc: a public front is above all of internal }
+        library:
+          files: ["${base-path}/{coder,provider,journal,kerftest}/**", "!$test"]
+          deny:
+            - { pkg: github.com/kerf/kerf/internal/ui, desc: only main imports a front end }
   exclusions:
     presets: [std-error-handling]
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/base/clip"
 )
 
 const maxParallelCalls = 8
@@ -99,7 +99,7 @@ func (a *Agent) admit(ctx context.Context, tool *Tool, call Call) error {
 	}
 	if err := tool.checkArgs(call.Args); err != nil {
 		return fmt.Errorf("invalid arguments for %s: %s\nCall it again with arguments that fit: %s",
-			call.Name, text.Clip(err.Error(), 1000), tool.Schema)
+			call.Name, clip.Middle(err.Error(), 1000), tool.Schema)
 	}
 	if a.Approve == nil {
 		return nil
@@ -167,7 +167,7 @@ func (h History) mendCalls(reply Reply) []Call {
 			call.Args = storedForm(bytes.ToValidUTF8(args, []byte("\uFFFD")))
 		default:
 			call.Fault = "This call did not run: its arguments are not a JSON object. Send it again. Received: " +
-				text.Clip(string(args), 500)
+				clip.Middle(string(args), 500)
 		}
 	}
 	return calls

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/base/clip"
 )
 
 const (
@@ -88,7 +88,7 @@ func (a *Agent) compact(ctx context.Context, order compactOrder) error {
 			return fmt.Errorf("cannot summarise the conversation: %w", err)
 		}
 		a.emit(Notice{"The summary failed, so older steps are only listed: " + failure.Message})
-		digest.summary = text.Clip(joinLines(v.earlierSummary(), dropped.transcript(200)), maxSummary)
+		digest.summary = clip.Middle(joinLines(v.earlierSummary(), dropped.transcript(200)), maxSummary)
 	}
 	compaction.Summary = digest.String()
 	return a.Record(Entry{Compaction: &compaction})

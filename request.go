@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/base/clip"
 )
 
 // Request returns what the model would be sent now. Each request extends the one
@@ -123,7 +123,7 @@ func (v view) result(after History, callID, shownID string) *Result {
 	result := *entry.Result
 	result.CallID = shownID
 	if entry.Seq < v.compactedAt && v.compaction.Clip > 0 {
-		result.Text = text.Clip(result.Text, v.compaction.Clip)
+		result.Text = clip.Middle(result.Text, v.compaction.Clip)
 	}
 	if entry.Seq < v.imagesFrom && len(result.Images) > 0 {
 		result.Text, result.Images = joinLines(result.Text, imageNote), nil

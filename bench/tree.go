@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kerf/kerf/internal/snapshot"
-	"github.com/kerf/kerf/internal/workspace"
+	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // largeTree measures Kerf in a git repository that holds a copy of the tree.

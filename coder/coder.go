@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/picture"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/picture"
 	"github.com/kerf/kerf/internal/session"
 )
 

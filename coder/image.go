@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/picture"
+	"github.com/kerf/kerf/internal/base/picture"
 )
 
 // LoadImage reads a PNG, JPEG, GIF or WebP image from a path, or from a base64 data: URL.

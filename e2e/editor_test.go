@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/kerf/kerf/internal/testkit"
+	"github.com/kerf/kerf/internal/base/testkit"
 )
 
 // An editor speaks ACP to `kerf acp` by hand, so that tests see the very lines, in order.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/testkit"
+	"github.com/kerf/kerf/internal/base/testkit"
 	"github.com/kerf/kerf/kerftest"
 )
 

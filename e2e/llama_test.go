@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/provider"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 const llamaWindow = 6144

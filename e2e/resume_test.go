@@ -222,7 +222,7 @@ func TestAFullDiskStopsTheRunBeforeTheNextEffect(t *testing.T) {
 
 func TestTheSampleJournalOpens(t *testing.T) {
 	t.Parallel()
-	sample, err := os.ReadFile("../internal/journal/testdata/v1.jsonl")
+	sample, err := os.ReadFile("../internal/store/journal/testdata/v1.jsonl")
 	w := newWorld(t, kerftest.Say("ok"))
 	w.must(err)
 	w.write("~/.local/state/kerf/sessions/any/sample.jsonl", string(sample))

@@ -74,7 +74,7 @@ func TestFilesOfNtnAndCognitResume(t *testing.T) {
 		for protocol, model := range protocols {
 			t.Run(name+"/"+protocol, func(t *testing.T) {
 				w := newWorld(t, kerftest.Say("from Kerf"), kerftest.Say("from Kerf"))
-				original, err := os.ReadFile("../internal/transcript/testdata/" + name)
+				original, err := os.ReadFile("../internal/store/transcript/testdata/" + name)
 				w.must(err)
 				w.write(name, string(original))
 				w.run("-p", "-m", model, "-r", name).exits(0).prints(test.answer).warns("Imported")

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/provider/catalog"
+	"github.com/kerf/kerf/internal/model/catalog"
 )
 
 // chatExchange speaks Chat Completions.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/provider/catalog"
+	"github.com/kerf/kerf/internal/model/catalog"
 )
 
 // messagesExchange speaks Anthropic's Messages API.

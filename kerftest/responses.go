@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/provider/catalog"
+	"github.com/kerf/kerf/internal/model/catalog"
 )
 
 // responsesExchange speaks OpenAI's Responses API, and stores nothing.

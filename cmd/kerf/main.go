@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/kerf/kerf/internal/cli"
+	"github.com/kerf/kerf/internal/ui/cli"
 )
 
 // version is set by release builds. Other builds take it from their build information.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/kerf/kerf/internal/mcp"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 // File is a settings file as it was read.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/provider"
-	"github.com/kerf/kerf/internal/secret"
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 // SearchKeyVariable holds the key for Brave's search.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kerf/kerf/internal/text"
-	"github.com/kerf/kerf/internal/workspace"
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 const maxFileSize = 1 << 20
@@ -71,7 +71,7 @@ func (c *Config) load(root string, overrides []Layer) error {
 		paths = append(paths, filepath.Join(dir, ".mcp.json"), filepath.Join(dir, "cognit.toml"), filepath.Join(dir, "kerf.toml"))
 	}
 	for i, path := range paths {
-		content, err := text.ReadFile(path, maxFileSize)
+		content, err := textfile.Read(path, maxFileSize)
 		if errors.Is(err, fs.ErrNotExist) || slices.Contains(paths[:i], path) {
 			continue
 		} else if err != nil {

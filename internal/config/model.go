@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/provider"
-	"github.com/kerf/kerf/internal/provider/catalog"
+	"github.com/kerf/kerf/internal/model/catalog"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 const (

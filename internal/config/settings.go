@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/mcp"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 // Settings is the content of a settings file; docs/configuration.md describes

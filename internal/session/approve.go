@@ -9,8 +9,8 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/permit"
-	"github.com/kerf/kerf/internal/tools"
+	"github.com/kerf/kerf/internal/guard/permit"
+	"github.com/kerf/kerf/internal/tool/files"
 )
 
 // A Question asks the user to approve a call or, if Trust is set, to trust a project's settings.
@@ -18,7 +18,7 @@ type Question struct {
 	Reason string // why Kerf asks
 
 	Call   kerf.Call
-	Change *tools.Change // what the call would do to a file, if it is a write or an edit
+	Change *files.Change // what the call would do to a file, if it is a write or an edit
 	Always []string      // the rules that Always would add for this session; if none, do not offer it
 	Folder string        // the folder that Mount would add; if "", do not offer it
 
@@ -128,7 +128,7 @@ func (s *Session) ask(ctx context.Context, call kerf.Call, decision permit.Decis
 		return fmt.Errorf("%s, and no one is here to give it. Do without it, or tell the user what you need",
 			"Refused: this call needs approval ("+decision.Reason+")")
 	}
-	if change, ok := tools.Preview(s.workspace, call); ok {
+	if change, ok := files.Preview(s.workspace, call); ok {
 		question.Change = &change
 	}
 	answer, err := s.options.Ask(ctx, question)

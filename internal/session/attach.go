@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/skills"
+	"github.com/kerf/kerf/internal/config/skills"
 )
 
 // maxInlineData is how much piped data joins the task itself, which compaction keeps word for word.

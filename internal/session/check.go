@@ -8,7 +8,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/shell"
+	"github.com/kerf/kerf/internal/tool/shell"
 )
 
 // The topics of messages that a front end may want to show.

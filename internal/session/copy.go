@@ -8,8 +8,8 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/transcript"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/store/transcript"
 )
 
 // resumable returns the journal to go on with. A file from elsewhere is copied into the store, and left as it is.

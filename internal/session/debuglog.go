@@ -8,7 +8,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/transcript"
+	"github.com/kerf/kerf/internal/store/transcript"
 )
 
 // debugLog is the file that --debug-log names. A nil one does nothing.

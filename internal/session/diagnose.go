@@ -6,8 +6,8 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/provider"
-	"github.com/kerf/kerf/internal/runner"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 // Diagnosis is what a new session would get.
@@ -20,7 +20,7 @@ type Diagnosis struct {
 	Model    provider.Info
 	ModelErr error
 
-	Sandbox    runner.Info
+	Sandbox    sandbox.Info
 	SandboxErr error
 }
 

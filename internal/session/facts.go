@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/prompt"
-	"github.com/kerf/kerf/internal/skills"
-	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/config/prompt"
+	"github.com/kerf/kerf/internal/config/skills"
 )
 
 func (s *Session) openPrompt(context.Context) (err error) {
@@ -22,7 +22,7 @@ func (s *Session) openPrompt(context.Context) (err error) {
 	case s.config.SystemMD == "":
 		s.base = prompt.Base
 	default:
-		if s.base, err = text.ReadFile(s.config.SystemMD, prompt.MaxFileSize); err != nil {
+		if s.base, err = textfile.Read(s.config.SystemMD, prompt.MaxFileSize); err != nil {
 			return &config.UsageError{Err: fmt.Errorf("cannot read the system prompt that SYSTEM_MD or system_md names: %w", err)}
 		}
 	}

@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/shell"
-	"github.com/kerf/kerf/internal/text"
+	"github.com/kerf/kerf/internal/tool/shell"
 )
 
 const (
@@ -82,7 +83,7 @@ func (s *Session) runHooks(ctx context.Context, input hookInput) (objection stri
 		case out.ExitCode != nil && *out.ExitCode == hookBlocks:
 			return "One of the user's hooks objects:\n" + out.Text, nil
 		case out.IsError:
-			s.notify(fmt.Sprintf("The hook `%s` failed: %s", text.Line(hook.Command, 60), text.Line(text.Tail(out.Text, 300), 300)))
+			s.notify(fmt.Sprintf("The hook `%s` failed: %s", display.Line(hook.Command, 60), display.Line(clip.Tail(out.Text, 300), 300)))
 		}
 	}
 	return "", nil

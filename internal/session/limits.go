@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/shell"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/tool/shell"
 )
 
 // limited stops a model before the request that would pass --max-steps or --max-cost.

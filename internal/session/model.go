@@ -7,7 +7,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/provider"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 // ownModelWindow is assumed of a model that the caller brought, unless settings give its window.

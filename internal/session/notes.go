@@ -9,8 +9,8 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/runner"
-	"github.com/kerf/kerf/internal/snapshot"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // A note is what a Session stores in a kerf.Note. These are part of the journal's format.
@@ -87,7 +87,7 @@ func (k kept) removeContainer(env config.Env) error {
 	if k.Container == "" {
 		return nil
 	}
-	return runner.RemoveContainer(context.Background(), env, k.Container)
+	return sandbox.RemoveContainer(context.Background(), env, k.Container)
 }
 
 // keep applies change to what the session keeps, and records the result if it is new.

@@ -12,14 +12,14 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/mcp"
-	"github.com/kerf/kerf/internal/runner"
-	"github.com/kerf/kerf/internal/shell"
-	"github.com/kerf/kerf/internal/text"
-	"github.com/kerf/kerf/internal/tools"
-	"github.com/kerf/kerf/internal/web"
-	"github.com/kerf/kerf/internal/workspace"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/tool/mcp"
+	"github.com/kerf/kerf/internal/tool/shell"
+	"github.com/kerf/kerf/internal/tool/web"
 )
 
 func (s *Session) openSandbox(ctx context.Context) error {
@@ -36,10 +36,10 @@ func (s *Session) openSandbox(ctx context.Context) error {
 	}
 	container := s.kept.Container
 	if container == "" {
-		container = runner.NewContainerName()
+		container = sandbox.NewContainerName()
 	}
 	var err error
-	s.sandbox, err = runner.Open(ctx, runner.Config{
+	s.sandbox, err = sandbox.Open(ctx, sandbox.Config{
 		Mode: c.Sandbox, Workspace: s.workspace.Root(), Mounts: s.workspace.Mounts(), Net: c.Net,
 		Image: c.DockerImage, Container: container, Scratch: filepath.Join(s.folder, "sandbox"),
 		Home: c.Dirs.Home, Env: c.CommandEnv(), Notify: s.notify,
@@ -77,7 +77,7 @@ func (s *Session) Mount(ctx context.Context, dir string) error {
 
 func (s *Session) openTools(context.Context) error {
 	c := s.config
-	s.tools = append(tools.Files(s.workspace, tools.Options{MaxResult: s.maxResult, History: s.History}), s.shell.Tools()...)
+	s.tools = append(files.Tools(s.workspace, files.Options{MaxResult: s.maxResult, History: s.History}), s.shell.Tools()...)
 	if *c.Web {
 		proxy := (&httpproxy.Config{
 			HTTPProxy: c.Env.Either("HTTP_PROXY"), HTTPSProxy: c.Env.Either("HTTPS_PROXY"), NoProxy: c.Env.Either("NO_PROXY"),
@@ -135,7 +135,7 @@ func (s *Session) equip(tool kerf.Tool) kerf.Tool {
 			out.Text, out.IsError = appendLine(out.Text, err.Error()), true
 		}
 		// Our own tools bound their results more usefully; this is for the caller's.
-		out.Text, out.Diff = text.Clip(s.secrets.Redact(out.Text), 2*s.maxResult()), s.secrets.Redact(out.Diff)
+		out.Text, out.Diff = clip.Middle(s.secrets.Redact(out.Text), 2*s.maxResult()), s.secrets.Redact(out.Diff)
 		return out, nil
 	}
 	return tool

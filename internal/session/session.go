@@ -15,18 +15,18 @@ import (
 	"sync"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/mcp"
-	"github.com/kerf/kerf/internal/permit"
-	"github.com/kerf/kerf/internal/provider"
-	"github.com/kerf/kerf/internal/runner"
-	"github.com/kerf/kerf/internal/secret"
-	"github.com/kerf/kerf/internal/shell"
-	"github.com/kerf/kerf/internal/skills"
-	"github.com/kerf/kerf/internal/snapshot"
-	"github.com/kerf/kerf/internal/web"
-	"github.com/kerf/kerf/internal/workspace"
+	"github.com/kerf/kerf/internal/config/skills"
+	"github.com/kerf/kerf/internal/guard/permit"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/model/provider"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/store/snapshot"
+	"github.com/kerf/kerf/internal/tool/mcp"
+	"github.com/kerf/kerf/internal/tool/shell"
+	"github.com/kerf/kerf/internal/tool/web"
 )
 
 // Latest is the Options.Resume that means the workspace's most recent session.
@@ -74,7 +74,7 @@ type Session struct {
 	store     *Store
 	logs      []fs.FileInfo // what Kerf itself writes to, which is no change by a turn
 	workspace *workspace.Workspace
-	sandbox   *runner.Sandbox
+	sandbox   *sandbox.Sandbox
 	shell     *shell.Shell
 	web       *web.Client // nil if turned off
 	mcp       *mcp.Pool

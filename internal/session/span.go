@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/snapshot"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // While a span is open, a file in the session's folder is written at each pulse.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/runner"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/store/journal"
 )
 
 // Status is a session at a glance.
@@ -16,7 +16,7 @@ type Status struct {
 	ID, Dir  string
 	StateDir string // where a front end may keep files of its own
 	Saved    bool   // it is on disk, and can be resumed
-	Sandbox  runner.Info
+	Sandbox  sandbox.Info
 
 	Model          string // PROVIDER/ID
 	Effort         string // as really sent; "" if the model has no levels

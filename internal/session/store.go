@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/snapshot"
-	"github.com/kerf/kerf/internal/workspace"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/describe"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/prompt"
+	"github.com/kerf/kerf/internal/base/describe"
+	"github.com/kerf/kerf/internal/config/prompt"
+	"github.com/kerf/kerf/internal/store/journal"
 )
 
 const taskName = "task"

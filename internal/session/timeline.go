@@ -11,7 +11,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/snapshot"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // timeline moves a session's files and conversation back and forth, a turn at a time.

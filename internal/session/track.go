@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/snapshot"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // A tracker records what one run does to files, so that it can be undone. Its

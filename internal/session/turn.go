@@ -10,9 +10,9 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/journal"
-	"github.com/kerf/kerf/internal/prompt"
-	"github.com/kerf/kerf/internal/snapshot"
+	"github.com/kerf/kerf/internal/config/prompt"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // ErrRefused reports that the provider would not let the model answer.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/journal"
+	"github.com/kerf/kerf/internal/store/journal"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/snapshot"
+	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // Undone says what an undo or a redo did.

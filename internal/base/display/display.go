@@ -1,0 +1,48 @@
+// Package display puts outside text, counts and figures into a form that is safe and short enough to show to a person.
+package display
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/kerf/kerf/internal/base/clip"
+)
+
+// Line returns s as one printable line of at most n characters.
+func Line(s string, n int) string {
+	line := []rune(strings.Join(strings.Fields(Printable(clip.Head(s, 64*n))), " "))
+	if len(line) <= n {
+		return string(line)
+	}
+	return string(line[:n-1]) + "…"
+}
+
+// Printable makes s safe to write to a terminal. Newlines and tabs stay and carriage
+// returns go. Any other control character, and any that reorders text, becomes a visible
+// mark, so that nothing is hidden from a reader and no sequence can form across two calls.
+func Printable(s string) string {
+	const controlPictures = '\u2400'
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case r == '\r':
+			return -1
+		case r < ' ':
+			return controlPictures + r
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return utf8.RuneError
+		}
+		return r
+	}, s)
+}
+
+// Count returns n with a noun that takes an s in the plural.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

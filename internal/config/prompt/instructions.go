@@ -1,0 +1,107 @@
+package prompt
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+// MaxFileSize limits an instruction file, and a file that replaces the base prompt.
+const MaxFileSize = 256 << 10
+
+// Instructions finds AGENTS.md files.
+type Instructions struct {
+	Workspace *workspace.Workspace
+	UserDir   string       // holds the user's own
+	Root      string       // the repository's, at or above the workspace
+	Warn      func(string) // told, each time, of a file that is skipped
+}
+
+// Standing returns the user's instructions, then those from the repository's root down to the workspace.
+func (in Instructions) Standing() Fact {
+	var parts []string
+	for _, dir := range append([]string{in.UserDir, in.Root}, below(in.Root, in.Workspace.Root())...) {
+		if part := in.read(dir); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return Fact{Topic: "instructions", Text: strings.Join(parts, "\n\n")}
+}
+
+// Nested returns the instructions of each subfolder in which the messages show work, or that holds one of paths.
+func (in Instructions) Nested(messages []kerf.Message, paths []string) []Fact {
+	var folders []string
+	var latest []kerf.Call // what earlier calls named has been told already
+	root := in.Workspace.Root()
+	for _, message := range messages {
+		if message.Reply != nil {
+			latest = message.Reply.Calls
+		} else if message.Result != nil && filepath.IsLocal(message.Result.Path) {
+			folders = append(folders, filepath.Dir(filepath.Join(root, message.Result.Path)))
+		}
+	}
+	for _, call := range latest {
+		var named struct{ Path, Dir string }
+		_ = json.Unmarshal(call.Args, &named) // it may name neither
+		paths = append(paths, cmp.Or(named.Dir, named.Path))
+	}
+	for _, path := range paths {
+		if at, err := in.Workspace.Locate(path); err == nil && filepath.IsLocal(in.Workspace.Rel(at.Path)) {
+			folders = append(folders, at.Path) // if it is a file, its parents count
+		}
+	}
+	var facts []Fact
+	seen := map[string]bool{}
+	for _, folder := range folders {
+		for _, dir := range below(root, folder) {
+			if !seen[dir] {
+				seen[dir] = true
+				facts = append(facts, Fact{fmt.Sprintf("instructions folder=%q", in.Workspace.Rel(dir)), in.read(dir)})
+			}
+		}
+	}
+	return facts
+}
+
+// below returns the folders under top, down to and including dir.
+func below(top, dir string) []string {
+	var dirs []string
+	for ; len(dir) > len(top); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// read returns a folder's AGENTS.md, or else its CLAUDE.md, under a heading.
+func (in Instructions) read(dir string) string {
+	for _, name := range []string{"AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD", "CLAUDE.md", "claude.md", "Claude.md", "CLAUDE.MD"} {
+		path := filepath.Join(dir, name)
+		if _, err := os.Stat(path); err != nil {
+			continue
+		}
+		// A cloned repository must not send the provider whatever file it links to.
+		if at, err := in.Workspace.Locate(path); dir != in.UserDir &&
+			(err != nil || at.Secret != "" || !at.Inside && !strings.EqualFold(filepath.Ext(at.Path), ".md")) {
+			in.Warn(path + " is skipped: it is ignored, or links to a file that may be private")
+			return ""
+		}
+		content, err := textfile.Read(path, MaxFileSize)
+		if err != nil {
+			in.Warn("instructions are skipped: " + err.Error())
+		}
+		if content = strings.TrimSpace(content); content == "" {
+			return ""
+		}
+		return "From " + path + ":\n" + content
+	}
+	return ""
+}

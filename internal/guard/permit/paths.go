@@ -1,0 +1,194 @@
+package permit
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+func (j *judge) fileTool(args arguments) {
+	writes := kindOf(j.tool) == writesFiles
+	if writes && j.Plan {
+		j.denyInPlan(j.tool + " changes files")
+	}
+	paths := []string{args.Path}
+	if j.tool == "glob" { // the fixed start of the pattern can lead elsewhere
+		if base, _ := doublestar.SplitPattern(filepath.ToSlash(args.Pattern)); filepath.IsAbs(base) || strings.HasPrefix(base, "~") {
+			paths = append(paths, base)
+		} else if base != "." {
+			paths = append(paths, filepath.Join(args.Path, base))
+		}
+	}
+	for _, path := range paths {
+		loc, err := j.Workspace.Locate(path)
+		if err != nil {
+			j.deny(err.Error())
+			return
+		}
+		if j.checkFile(path, loc, access{reads: !writes, writes: writes, bounded: true}) {
+			j.offerMount(loc.Path)
+		}
+	}
+}
+
+// access is a use of a file.
+type access struct {
+	reads, writes bool // its content; with neither, only its name and size
+	mayWrite      bool // it is named to a program that changes things
+	bounded       bool // it must lie in the workspace, as no sandbox sees to that
+}
+
+// checkFile applies the rules for files to path, which leads to loc. It reports whether it asked only because loc is outside.
+func (j *judge) checkFile(path string, loc workspace.Location, use access) (outside bool) {
+	kind, tool := readsFiles, "read_file"
+	if use.writes {
+		kind, tool = writesFiles, "edit_file"
+	}
+	for _, rule := range j.Deny {
+		applies := kindOf(rule.tool) == readsFiles || kindOf(rule.tool) == writesFiles && (use.writes || use.mayWrite)
+		if applies && j.namesFile(rule, true, loc.Path, j.asWritten(path)) {
+			j.denyBy(rule)
+		}
+	}
+	// A whole folder or tool is not consent to a secret or protected file: the rule must name it.
+	guarded := loc.Secret != "" && (use.reads || use.writes) || loc.Protected != "" && (use.writes || use.mayWrite)
+	if slices.ContainsFunc(j.Allow, func(r Rule) bool {
+		applies := kindOf(r.tool) == kind || kindOf(r.tool) == writesFiles
+		if guarded && (r.subject == "" || strings.HasSuffix(r.subject, "*") || j.isFolder(r)) {
+			return false
+		}
+		return applies && j.namesFile(r, false, loc.Path) || j.tool != "run_shell" && r.coversTool(j.tool)
+	}) {
+		return false
+	}
+	shown := j.Workspace.Rel(loc.Path)
+	var rule Rule
+	if !strings.ContainsAny(shown, "*?[{") && !strings.HasPrefix(shown, "~") && !j.isWide(loc.Path) {
+		rule = offer(tool, filepath.ToSlash(shown))
+	}
+	switch {
+	case guarded && loc.Secret != "":
+		j.ask(shown+" is guarded: "+loc.Secret, Rule{})
+	case guarded:
+		j.ask(shown+" is guarded: "+loc.Protected, Rule{})
+	case use.bounded && (!loc.Readable || use.writes && !loc.Inside):
+		j.ask(shown+" is outside the workspace"+j.otherTmp(loc.Path), rule)
+		return true
+	case use.writes && j.tool == "run_shell" && use.bounded:
+		j.ask("a redirection writes "+shown+", and no sandbox confines it", rule)
+	}
+	return false
+}
+
+// otherTmp returns a remark for a file tool's path that sandboxed commands take for another file.
+func (j *judge) otherTmp(path string) string {
+	if j.tool == "run_shell" || !j.HidesSecrets || !strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, j.home()+"/") {
+		return ""
+	}
+	return ", and the sandbox has a different /tmp, which only commands reach"
+}
+
+// namesFile reports whether the rule's path is one of the paths, or a folder above one. As a
+// deny rule it is read broadly: in any letter case, and at any depth if it has no slash.
+func (j *judge) namesFile(r Rule, broadly bool, paths ...string) bool {
+	if r.subject == "" {
+		return false
+	}
+	subject := strings.TrimSuffix(filepath.ToSlash(r.subject), "/")
+	base, pattern := subject, "**"
+	if strings.ContainsAny(subject, "*?[{") {
+		base, pattern = doublestar.SplitPattern(subject)
+	}
+	if r.subject == "/" {
+		base = "/"
+	}
+	if broadly && !strings.Contains(r.subject, "/") && !among(subject, "~ . ..") {
+		base, pattern = ".", "**/"+subject
+	}
+	loc, err := j.Workspace.Locate(base)
+	return err == nil && slices.ContainsFunc(paths, func(path string) bool {
+		base, pattern := loc.Path, pattern
+		if broadly {
+			base, pattern, path = strings.ToLower(base), strings.ToLower(pattern), strings.ToLower(path)
+		}
+		rel, err := filepath.Rel(base, path)
+		if err != nil || !filepath.IsLocal(rel) {
+			return false
+		}
+		rel = filepath.ToSlash(rel)
+		return doublestar.MatchUnvalidated(pattern, rel) || broadly && doublestar.MatchUnvalidated(pattern+"/**", rel)
+	})
+}
+
+func (j *judge) isFolder(r Rule) bool {
+	loc, err := j.Workspace.Locate(r.subject)
+	return err == nil && isDir(loc.Path)
+}
+
+// isWide reports whether a folder is too large to grant or mount at a keystroke: the home folder or one above it.
+func (j *judge) isWide(path string) bool {
+	rel, err := filepath.Rel(path, j.home())
+	return path == filepath.Dir(path) || err == nil && filepath.IsLocal(rel)
+}
+
+// asWritten returns the absolute path without following links.
+func (j *judge) asWritten(path string) string {
+	return filepath.Clean(resolve(j.Workspace.Root(), path))
+}
+
+func (j *judge) home() string {
+	loc, err := j.Workspace.Locate("~")
+	if err != nil || loc.Path == filepath.Join(j.Workspace.Root(), "~") {
+		return someValue
+	}
+	return loc.Path
+}
+
+// workingDir judges run_shell's dir, and returns where it leads.
+func (j *judge) workingDir(dir string) string {
+	if dir == "" {
+		return j.Workspace.Root()
+	}
+	loc, err := j.Workspace.Locate(dir)
+	if err != nil {
+		j.deny(err.Error())
+		return someValue
+	}
+	if j.checkFile(dir, loc, access{reads: true, bounded: true}) {
+		j.offerMount(loc.Path)
+	}
+	return loc.Path
+}
+
+// offerMount names the nearest folder that exists at or above path.
+func (j *judge) offerMount(path string) {
+	for !isDir(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	if !j.isWide(path) {
+		j.folder = path
+	}
+}
+
+// resolve returns path as seen from dir. It is not cleaned, because "link/.." is the parent of the link's target.
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) || strings.HasPrefix(path, "/") {
+		return path
+	}
+	return dir + string(filepath.Separator) + path
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,152 @@
+package permit
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf/internal/base/display"
+)
+
+// shellJudge judges one run_shell call.
+type shellJudge struct {
+	*judge
+	leaving   bool // it asks to leave the sandbox
+	sandboxed bool
+	checked   map[visit]bool // files already judged
+}
+
+func (j *judge) shell(args arguments) {
+	sh := &shellJudge{judge: j, leaving: j.Confined && args.Host, sandboxed: j.Confined && !args.Host, checked: map[visit]bool{}}
+	if j.Mode == AskAll {
+		j.ask("every command needs approval", Rule{})
+	}
+	sc := readScript(args.Command, j.workingDir(args.Dir), j.home())
+	if runtime.GOOS == "windows" && !sh.sandboxed && strings.ContainsAny(args.Command, "\\`'(){}$%^@#,") {
+		sc.doubt = "PowerShell and cmd give its punctuation other meanings"
+	}
+	if sh.leaving {
+		sh.leave(sc)
+	}
+	if sc.doubt != "" {
+		sh.doubt(sc.doubt)
+	}
+	if sc.effect != "" && j.Plan {
+		j.denyInPlan(sc.effect)
+	}
+	if sc.effect != "" && !sh.sandboxed && !sh.allAllowed() {
+		j.ask(sc.effect, Rule{})
+	}
+	for _, s := range sc.steps {
+		sh.step(s)
+	}
+	for _, r := range sc.redirects {
+		sh.redirect(r)
+	}
+}
+
+// allowRule returns a rule that fits and holds where this command runs: one for the sandbox does not reach the host.
+func (j *shellJudge) allowRule(fits func(Rule) bool) bool {
+	return slices.ContainsFunc(j.Allow, func(r Rule) bool {
+		return r.coversTool(j.tool) && !j.leaving || r.tool == j.tool && r.subject != "" && (r.host || !j.leaving) && fits(r)
+	})
+}
+
+func (j *shellJudge) allAllowed() bool {
+	return j.allowRule(func(r Rule) bool { return r.words == nil })
+}
+
+func (j *shellJudge) allowed(s *step) bool {
+	return j.allowRule(func(r Rule) bool { return r.allows(s) })
+}
+
+func (j *shellJudge) denyRules() []Rule {
+	return slices.DeleteFunc(slices.Clone(j.Deny), func(r Rule) bool { return r.tool != j.tool || r.host && j.sandboxed })
+}
+
+// leave asks about host: true, even for reading, unless a host rule names one of the commands.
+func (j *shellJudge) leave(sc script) {
+	if j.allAllowed() || slices.ContainsFunc(sc.steps, j.allowed) {
+		return
+	}
+	var rule Rule
+	if s, ok := find(sc.steps, func(s *step) bool { return !s.transparent && !s.assigns && s.name() != "cd" }); ok {
+		rule = ruleFor(s, true, danger(s) != "")
+	}
+	j.ask("it would run on the host, outside the sandbox", rule)
+}
+
+// doubt handles a script of which some part could be anything.
+func (j *shellJudge) doubt(reason string) {
+	if j.Plan {
+		j.denyInPlan(reason)
+	}
+	if rules := j.denyRules(); len(rules) > 0 {
+		j.mayBreak(rules[0], reason)
+	}
+	if !j.allAllowed() {
+		j.ask(reason, Rule{})
+	}
+}
+
+// mayBreak leaves it to the user whether a deny rule applies. Where no one is asked, it does.
+func (j *shellJudge) mayBreak(rule Rule, reason string) {
+	if j.Mode == Yolo || rule.words == nil {
+		j.deny(fmt.Sprintf("%s, so the deny rule %s may apply; write the command out in full", reason, rule))
+	}
+	j.ask(reason, Rule{})
+}
+
+func (j *shellJudge) step(s *step) {
+	shown := "`" + display.Line(strings.Join(s.words(), " "), 60) + "`"
+	for _, rule := range j.denyRules() {
+		switch rule.forbids(s) {
+		case yes:
+			j.denyBy(rule)
+		case maybe:
+			j.mayBreak(rule, "what "+shown+" does is only known when it runs")
+		}
+	}
+	if s.transparent {
+		return
+	}
+	use, readOnly := readingOf(s)
+	risk := danger(s)
+	if risk == "" && checksOutFile(s) {
+		risk = "this git checkout can discard work"
+	}
+	if j.Plan && !readOnly {
+		j.denyInPlan(shown + " is not known to be read-only")
+	}
+	allowed := j.allowed(s)
+	switch {
+	case allowed:
+	case risk != "":
+		j.ask(risk, ruleFor(s, j.leaving, true))
+	case !readOnly && !j.sandboxed && !s.guessed:
+		j.ask(shown+" is not known to be read-only, and no sandbox confines it", ruleFor(s, j.leaving, false))
+	}
+	j.files(s, use, readOnly, !j.sandboxed && readOnly && !allowed)
+}
+
+func (j *shellJudge) redirect(r redirect) {
+	for _, target := range append([]string{r.target.text}, r.target.matches...) {
+		switch {
+		case isDevice(target):
+			continue
+		case strings.HasPrefix(target, "/dev/tcp/") || strings.HasPrefix(target, "/dev/udp/"):
+			j.ask("a redirection to "+target+" can send data over the network", Rule{})
+		}
+		if r.writes && j.Plan {
+			j.denyInPlan("a redirection writes " + target)
+		}
+		for _, dir := range r.dirs {
+			j.file(resolve(dir, target), access{reads: !r.writes, writes: r.writes, bounded: !j.sandboxed && !j.allAllowed()})
+		}
+	}
+}
+
+func isDevice(file string) bool {
+	return among(file, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom "+pipePath)
+}

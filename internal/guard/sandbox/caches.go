@@ -1,0 +1,56 @@
+package sandbox
+
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// findCaches returns the build caches that commands may write. It names each one, because
+// ~/.cache also holds scripts that shells and git hooks run. For a cache that is not there to be
+// written, it returns a variable that sends the tool to tmp, so that nothing is made in home.
+func findCaches(env []string, home, tmp string) (dirs, redirects []string) {
+	config, cache := filepath.Join(home, ".config"), filepath.Join(home, ".cache")
+	config, cache = cmp.Or(getenv(env, "XDG_CONFIG_HOME"), config), cmp.Or(getenv(env, "XDG_CACHE_HOME"), cache)
+	if runtime.GOOS == "darwin" {
+		config, cache = filepath.Join(home, "Library/Application Support"), filepath.Join(home, "Library/Caches")
+	}
+	env = append(strings.Split(readSmall(filepath.Join(config, "go/env")), "\n"), env...) // from go env -w
+	goPath, _, _ := strings.Cut(cmp.Or(getenv(env, "GOPATH"), filepath.Join(home, "go")), string(filepath.ListSeparator))
+	cargo := cmp.Or(getenv(env, "CARGO_HOME"), filepath.Join(home, ".cargo"))
+	gradle := cmp.Or(getenv(env, "GRADLE_USER_HOME"), filepath.Join(home, ".gradle"))
+
+	var programs []string
+	for _, dir := range filepath.SplitList(getenv(env, "PATH")) {
+		programs = append(programs, dir)
+		if dir, err := resolve(dir); err == nil {
+			programs = append(programs, dir)
+		}
+	}
+	for _, c := range []struct{ variable, dir string }{
+		{"GOCACHE", cache + "/go-build"}, {"GOMODCACHE", goPath + "/pkg/mod"}, {"", goPath + "/pkg/sumdb"},
+		{"GOLANGCI_LINT_CACHE", cache + "/golangci-lint"}, {"STATICCHECK_CACHE", cache + "/staticcheck"},
+		{"npm_config_cache", home + "/.npm"}, {"YARN_CACHE_FOLDER", cache + "/yarn"}, {"DENO_DIR", cache + "/deno"},
+		{"", cache + "/pnpm"}, {"", home + "/.local/share/pnpm/store"}, {"", cache + "/node-gyp"},
+		{"BUN_INSTALL_CACHE_DIR", home + "/.bun/install/cache"},
+		{"PIP_CACHE_DIR", cache + "/pip"}, {"UV_CACHE_DIR", cache + "/uv"},
+		{"", cargo + "/registry"}, {"", cargo + "/git"}, {"", home + "/.m2/repository"}, {"", home + "/.nuget/packages"},
+		{"", gradle + "/caches"}, {"", gradle + "/daemon"}, {"", gradle + "/native"}, {"", gradle + "/wrapper"}, {"", gradle + "/.tmp"},
+		{"CCACHE_DIR", cache + "/ccache"}, {"SCCACHE_DIR", cache + "/sccache"}, {"ZIG_GLOBAL_CACHE_DIR", cache + "/zig"},
+		{"COMPOSER_CACHE_DIR", cache + "/composer"},
+	} {
+		if c.variable != "" {
+			c.dir = cmp.Or(getenv(env, c.variable), c.dir)
+		}
+		dir, err := resolve(c.dir)
+		holds := func(path string) bool { return within(path, dir) }
+		if err == nil && isDir(dir) && !holds(home) && !slices.ContainsFunc(programs, holds) {
+			dirs = append(dirs, dir)
+		} else if c.variable != "" && filepath.IsAbs(c.dir) {
+			redirects = append(redirects, c.variable+"="+filepath.Join(tmp, ".cache", c.variable))
+		}
+	}
+	return dirs, redirects
+}

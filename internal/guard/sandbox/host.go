@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
+)
+
+// local runs commands on this machine, in the user's shell.
+type local struct {
+	*launcher
+	env   []string
+	shell string
+	// confine, if set, adds a sandbox's rules to a request.
+	confine func(context.Context, *supervisor.Request, *policy) error
+}
+
+func newLocal(l *launcher, env []string) *local {
+	return &local{launcher: l, env: env, shell: findShell(runtime.GOOS, func(name string) string { return lookPath(env, name) })}
+}
+
+func (l *local) start(ctx context.Context, c Command, p *policy) (*Process, error) {
+	request := newRequest(shellArgv(l.shell, c.Script), slices.Concat(l.env, unattended(), c.Env, []string{"PWD=" + c.Dir}), c.Dir)
+	if l.confine != nil {
+		request.Env = mergeEnv(request.Env, p.env)
+		if err := l.confine(ctx, &request, p); err != nil {
+			return nil, err
+		}
+	}
+	input, err := inputPipe(c.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	return l.launch(ctx, request, input, c.Output)
+}
+
+func newRequest(argv, env []string, dir string) supervisor.Request {
+	job := rand.Text()
+	return supervisor.Request{Argv: argv, Dir: dir, Job: job, Env: mergeEnv(env, []string{supervisor.JobVariable + "=" + job})}
+}
+
+// unattended keeps programs from waiting for a person, or holding their output back.
+func unattended() []string {
+	return []string{
+		"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "EDITOR=false", "VISUAL=false",
+		"GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0",
+		"DEBIAN_FRONTEND=noninteractive", "PYTHONUNBUFFERED=1",
+	}
+}
+
+// findShell returns the shell for commands. find returns a program's path, or "".
+// It is never $SHELL: approvals read commands as bash would.
+func findShell(goos string, find func(string) string) string {
+	names, fallback := []string{"bash", "sh"}, "/bin/sh"
+	if goos == "windows" {
+		names, fallback = []string{"pwsh.exe", "powershell.exe", "cmd.exe"}, `C:\Windows\System32\cmd.exe`
+	}
+	for _, name := range names {
+		if path := find(name); path != "" {
+			return path
+		}
+	}
+	return fallback
+}
+
+func shellName(shell string) string {
+	return strings.TrimSuffix(strings.ToLower(shell[strings.LastIndexAny(shell, `/\`)+1:]), ".exe")
+}
+
+func shellArgv(shell, script string) []string {
+	switch shellName(shell) {
+	case "cmd":
+		return []string{shell, "/d", "/s", "/c", `"` + script + `"`}
+	case "pwsh", "powershell":
+		// PowerShell alone would turn every failure into 1, and say nothing of a quote left open.
+		script += "\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
+		script = "[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); $ProgressPreference = 'SilentlyContinue'\n" +
+			". ([scriptblock]::Create('" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(script) + "'))"
+		units, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(script)))
+		return []string{shell, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(units)}
+	}
+	return []string{shell, "-c", "--", script}
+}
+
+// lookPath is exec.LookPath for env's PATH. It skips relative folders, and returns "" for none.
+func lookPath(env []string, name string) string {
+	for _, dir := range filepath.SplitList(getenv(env, "PATH")) {
+		path := filepath.Join(dir, name)
+		info, err := os.Stat(path)
+		if err == nil && filepath.IsAbs(path) && info.Mode().IsRegular() && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows") {
+			return path
+		}
+	}
+	return ""
+}
+
+func program(env []string, name string) (string, error) {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	if path := lookPath(env, name); path != "" {
+		return path, nil
+	}
+	return "", errors.New(name + " is not on the PATH")
+}
+
+func envName(variable string) string {
+	name, _, _ := strings.Cut(variable, "=")
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+func getenv(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if envName(variable) == envName(name) {
+			_, value, _ := strings.Cut(variable, "=")
+			return value
+		}
+	}
+	return ""
+}
+
+// mergeEnv returns the variables of both lists, each once with its last value.
+func mergeEnv(base, over []string) []string {
+	merged := make([]string, 0, len(base)+len(over))
+	index := make(map[string]int, cap(merged))
+	for _, variable := range slices.Concat(base, over) {
+		if i, ok := index[envName(variable)]; ok {
+			merged[i] = variable
+			continue
+		}
+		index[envName(variable)] = len(merged)
+		merged = append(merged, variable)
+	}
+	return merged
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

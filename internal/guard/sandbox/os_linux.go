@@ -1,0 +1,174 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
+)
+
+func (s *Sandbox) openOS(l limits) error {
+	if runtime.GOOS == "android" {
+		return errors.New("apps on Android may use neither namespaces nor Landlock")
+	}
+	abi := supervisor.LandlockABI()
+	abi = max(0, min(abi, cmp.Or(l.landlockABI, abi)))
+	network := s.planner.config.Net == "on"
+	err := errors.ErrUnsupported
+	if !l.noNamespaces {
+		if err = s.openNamespaces(abi, network); err == nil {
+			return nil
+		}
+	}
+	if abi < supervisor.LandlockRename {
+		return fmt.Errorf("user namespaces do not work here (%w), and the kernel has no Landlock of version 2 or later", err)
+	}
+	s.openLandlock(abi, network)
+	return nil
+}
+
+// openNamespaces uses the supervisor's own start as its probe. Before that process execs it
+// unshares and changes its mounts, which fails where user namespaces are allowed but powerless.
+func (s *Sandbox) openNamespaces(abi int, network bool) error {
+	if err := checkMounts(); err != nil {
+		return err
+	}
+	l := &launcher{mode: supervisor.Namespaces, env: s.host.env, attr: syscall.SysProcAttr{
+		Cloneflags:   unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
+		Unshareflags: unix.CLONE_NEWNS,
+		AmbientCaps:  []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN},
+		UidMappings:  idMap(os.Geteuid(), "uid_map"),
+		GidMappings:  idMap(os.Getegid(), "gid_map"),
+
+		GidMappingsEnableSetgroups: os.Geteuid() == 0 && readProc("self/setgroups") == "allow\n",
+	}}
+	if !network {
+		l.attr.Cloneflags |= unix.CLONE_NEWNET
+	}
+	if err := l.ready(); err != nil {
+		return cmp.Or(errors.Unwrap(err), err)
+	}
+	s.planner.ownTmp = true
+	m := &masks{planner: s.planner}
+	s.useLocal(l, func(ctx context.Context, request *supervisor.Request, p *policy) error {
+		if abi < supervisor.LandlockSockets {
+			hideSockets(p)
+		}
+		binds, err := m.binds(ctx, p)
+		request.Rules = supervisor.Rules{LandlockABI: abi, Binds: binds, Pins: slices.Sorted(maps.Keys(p.pins))}
+		return err
+	})
+	s.info = describe("namespaces", network, "secrets hidden; git and Kerf settings protected", "a private /tmp")
+	s.info.HidesSecrets = true
+	if abi < supervisor.LandlockSockets {
+		s.info.Gaps = append(s.info.Gaps, "a host socket is hidden only if /proc/net/unix gives its full path when the command starts")
+	}
+	if abi < supervisor.LandlockScopes && network {
+		s.info.Gaps = append(s.info.Gaps, "the host's abstract sockets, such as X11's, can be reached")
+	}
+	return nil
+}
+
+// checkMounts finds what would stop the supervisor only after it has started.
+func checkMounts() error {
+	if err := unix.MountSetattr(-1, "", unix.AT_EMPTY_PATH, &unix.MountAttr{}); errors.Is(err, unix.ENOSYS) {
+		return errors.New("the kernel is older than 5.12")
+	}
+	for line := range strings.Lines(readProc("self/mounts")) {
+		_, rest, _ := strings.Cut(line, " ")
+		if strings.HasPrefix(rest, "/proc/") && !strings.HasPrefix(rest, "/proc/sys/fs/binfmt_misc ") && !strings.HasPrefix(rest, "/proc/fs/nfsd ") {
+			return errors.New("a container masks part of /proc")
+		}
+	}
+	return nil
+}
+
+// idMap keeps every id as it is. Root maps all that it has, to keep its access to others' files.
+func idMap(own int, file string) []syscall.SysProcIDMap {
+	if os.Geteuid() != 0 {
+		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
+	}
+	var ranges []syscall.SysProcIDMap
+	for line := range strings.Lines(readProc("self/" + file)) {
+		var first, outside, size int64
+		if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
+			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: int(first), HostID: int(first), Size: int(min(size, 1<<31-1))})
+		}
+	}
+	return ranges
+}
+
+func readProc(name string) string {
+	content, _ := os.ReadFile("/proc/" + name)
+	return string(content)
+}
+
+// hideSockets covers the host's sockets one by one, for kernels whose Landlock cannot.
+func hideSockets(p *policy) {
+	paths := map[string]bool{"/run/docker.sock": true, "/var/run/docker.sock": true} // may be mounted from outside
+	for line := range strings.Lines(readProc("net/unix")) {
+		if _, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {
+			paths["/"+path] = true
+		}
+	}
+	for path := range paths {
+		// With the network on, the sandbox's own sockets are listed too, and cannot be told apart.
+		if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
+			p.hide(path, "")
+		}
+	}
+}
+
+func (s *Sandbox) openLandlock(abi int, network bool) {
+	l := &launcher{mode: supervisor.Landlock, env: s.host.env}
+	go func() { _ = l.ready() }() // a failure shows at the first command
+	s.useLocal(l, func(_ context.Context, request *supervisor.Request, p *policy) error {
+		c := s.planner.config
+		request.Rules = supervisor.Rules{Network: network, LandlockABI: abi, Writable: p.pathsWith(write), Unreadable: []string{c.Scratch}}
+		for _, path := range c.Unreadable { // also those that do not exist yet
+			request.Rules.Unreadable = append(request.Rules.Unreadable, resolveAsFarAsItGoes(filepath.Clean(path)))
+		}
+		for _, dir := range c.Readable {
+			request.Rules.Readable = append(request.Rules.Readable, resolveAsFarAsItGoes(dir))
+		}
+		return nil
+	})
+	filtered := supervisor.CanFilterSockets()
+	s.info = describe("landlock", network || !filtered, "credentials unreadable", "$TMPDIR (not /tmp)")
+	for _, gap := range []struct {
+		applies bool
+		text    string
+	}{
+		{true, "secret files in the workspace, and what .agentignore names, can be read"},
+		{true, ".git/hooks, .git/config and the workspace's Kerf settings can be changed"},
+		{true, "outside the workspace, all file names can be listed, and modes, owners and times changed"},
+		{true, "/dev/shm, your other terminals and the list of processes are shared with the host"},
+		{!network && filtered, "the host's loopback TCP ports can be reached, and UDP is off even on loopback"},
+		{!network && !filtered, "the network cannot be turned off on this processor"},
+		{abi < supervisor.LandlockTruncate, "files outside the workspace can be truncated"},
+		{abi < supervisor.LandlockScopes, "your other processes can be signalled"},
+		{abi < supervisor.LandlockSockets && filtered, "to keep the host's sockets out of reach, commands can open no Unix socket but a pair"},
+		{abi < supervisor.LandlockSockets && !filtered, "the host's sockets, such as Docker's, can be reached"},
+	} {
+		if gap.applies {
+			s.info.Gaps = append(s.info.Gaps, gap.text)
+		}
+	}
+}
+
+func (s *Sandbox) useLocal(l *launcher, confine func(context.Context, *supervisor.Request, *policy) error) {
+	s.confined = &local{launcher: l, env: s.host.env, shell: s.host.shell, confine: confine}
+	s.closers = append(s.closers, l.Close)
+}

@@ -1,0 +1,91 @@
+package sandbox
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
+)
+
+func TestContainerPath(t *testing.T) {
+	for _, c := range []struct{ goos, path, want string }{
+		{"windows", `D:\x`, "/d/x"},
+		{"windows", `C:\Users\A B\My.Project\`, "/c/Users/A B/My.Project"},
+		{"windows", `d:/x/y`, "/d/x/y"},
+		{"windows", `D:\`, "/d"},
+		{"windows", `\\?\D:\x`, "/d/x"},
+		{"windows", `\\server\share\x`, "/server/share/x"},
+		{"windows", `\\?\UNC\server\share\x`, "/server/share/x"},
+		{"linux", `/a/D:\x`, `/a/D:\x`},
+		{"darwin", "/Users/a/x", "/Users/a/x"},
+	} {
+		if got := containerPath(c.goos, c.path); got != c.want {
+			t.Errorf("%s on %s is at %s, want %s", c.path, c.goos, got, c.want)
+		}
+	}
+}
+
+func TestWindowsMounts(t *testing.T) {
+	args := createArgs("windows", "0:0", true, []supervisor.Bind{
+		{Source: `D:\a,b`, Target: `D:\a,b`, Writable: true}, {Source: `C:\mask`, Target: `D:\x\.env`},
+	})
+	want := []string{"--mount", `type=bind,"source=D:\a,b","target=/d/a,b"`, "--mount", `type=bind,source=C:\mask,target=/d/x/.env,readonly`}
+	if got := args[len(args)-len(want):]; !slices.Equal(got, want) || slices.Contains(args, "--network") {
+		t.Errorf("got %q, want it to end in %q and keep the network", args, want)
+	}
+}
+
+func TestFindShell(t *testing.T) {
+	for _, c := range []struct{ goos, installed, want string }{
+		{"windows", "bash cmd.exe powershell.exe pwsh.exe", "found/pwsh.exe"},
+		{"windows", "cmd.exe powershell.exe", "found/powershell.exe"},
+		{"windows", "bash", `C:\Windows\System32\cmd.exe`},
+		{"darwin", "zsh sh bash pwsh.exe", "found/bash"},
+		{"linux", "fish sh", "found/sh"},
+		{"linux", "", "/bin/sh"},
+	} {
+		got := findShell(c.goos, func(name string) string {
+			if slices.Contains(strings.Fields(c.installed), name) {
+				return "found/" + name
+			}
+			return ""
+		})
+		if got != c.want {
+			t.Errorf("%s with %q: got %s, want %s", c.goos, c.installed, got, c.want)
+		}
+	}
+}
+
+func TestCmdGetsTheScriptInOnePairOfQuotes(t *testing.T) {
+	const cmd = `C:\WINDOWS\System32\CMD.EXE`
+	want := []string{cmd, "/d", "/s", "/c", `"echo "a b" & dir"`}
+	if got := shellArgv(cmd, `echo "a b" & dir`); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPowerShellGetsTheScriptEncoded(t *testing.T) {
+	const (
+		script = `echo 'a b' "it’s 漢 😀" # a comment`
+		quoted = `. ([scriptblock]::Create('echo ''a b'' "it’’s 漢 😀" # a comment`
+	)
+	for _, shell := range []string{`C:\Program Files\PowerShell\7\pwsh.exe`, `C:\Windows\PowerShell.exe`} {
+		argv := shellArgv(shell, script)
+		if want := []string{shell, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand"}; !slices.Equal(argv[:len(argv)-1], want) {
+			t.Errorf("got %q, want %q and the script", argv, want)
+		}
+		raw, err := base64.StdEncoding.DecodeString(argv[len(argv)-1])
+		units := make([]uint16, len(raw)/2)
+		if err == nil {
+			_, err = binary.Decode(raw, binary.LittleEndian, units)
+		}
+		lines := strings.Split(string(utf16.Decode(units)), "\n")
+		if err != nil || len(lines) != 3 || lines[1] != quoted || !strings.Contains(lines[2], "exit $LASTEXITCODE") {
+			t.Errorf("decoded %q, %v", lines, err)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// revert sets aside whichever of these protected paths exist, and says what it did.
+// A mount needs a file to stand on, so only this can guard a name that was not in use.
+func (pl *planner) revert(paths []string) string {
+	var notes []string
+	for _, path := range paths {
+		if !exists(path) {
+			continue
+		}
+		if dir, err := resolve(filepath.Dir(path)); err != nil || dir != filepath.Dir(path) {
+			continue // it now leads somewhere else
+		}
+		kept, err := pl.setAside(path)
+		note := fmt.Sprintf("the sandbox does not let a command create %s, so it was moved to %s", path, kept)
+		if err != nil {
+			note = fmt.Sprintf("a command created the protected %s, and it could not be moved away: %v", path, err)
+		}
+		pl.config.Notify(strings.ToUpper(note[:1]) + note[1:])
+		notes = append(notes, note)
+	}
+	return strings.Join(notes, "; ")
+}
+
+func (pl *planner) setAside(path string) (string, error) {
+	dir, err := os.MkdirTemp(pl.config.Scratch, "blocked-")
+	if err != nil {
+		return "", err
+	}
+	kept := filepath.Join(dir, filepath.Base(path))
+	if os.Rename(path, kept) != nil { // another file system
+		kept = path + "." + filepath.Base(dir)
+		err = os.Rename(path, kept)
+	}
+	return kept, err
+}
+
+// removeStrays catches what a background process has planted. pl.mu is held.
+func (pl *planner) removeStrays() {
+	for path := range pl.strays {
+		pl.revert([]string{path})
+	}
+}
+
+func (pl *planner) close() error {
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	if !pl.prepared {
+		return nil
+	}
+	pl.removeStrays()
+	if os.RemoveAll(pl.tmp()) == nil {
+		return nil
+	}
+	// Go's module cache, for one, makes its folders read-only.
+	_ = filepath.WalkDir(pl.tmp(), func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(pl.tmp())
+}

@@ -1,0 +1,78 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// seatbeltBase is what any program needs. It leaves out the services that would
+// start a program outside the sandbox or open the keychain.
+const seatbeltBase = `(version 1)
+(deny default)
+(allow process-exec process-fork file-read* sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
+(allow signal process-info* (target same-sandbox))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.system.logger") (global-name "com.apple.logd")
+  (global-name "com.apple.system.notification_center") (global-name "com.apple.FSEvents"))
+(allow file-write-data file-ioctl
+  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx") (literal "/dev/dtracehelper")
+  (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
+(allow system-socket (socket-domain AF_UNIX))
+`
+
+const seatbeltLoopback = `(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))
+`
+
+const seatbeltNetwork = `(allow system-socket)
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup
+  (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.networkd") (global-name "com.apple.trustd.agent") (global-name "com.apple.ocspd"))
+`
+
+// seatbeltArgv returns the start of a command line that runs a program on macOS under p.
+// Later rules win. Paths are passed as parameters, so that no name can alter the profile.
+func seatbeltArgv(p *policy, network bool) []string {
+	argv := []string{"/usr/bin/sandbox-exec"}
+	var profile strings.Builder
+	profile.WriteString(seatbeltBase)
+	if network {
+		profile.WriteString(seatbeltNetwork)
+	} else {
+		profile.WriteString(seatbeltLoopback)
+	}
+	rule := func(path string, rules ...string) {
+		name := fmt.Sprint("P", len(argv)/2)
+		argv = append(argv, "-D", name+"="+path)
+		for _, rule := range rules {
+			fmt.Fprintf(&profile, rule+"\n", `(param "`+name+`")`)
+		}
+	}
+	const noWrites = "(deny file-write* (subpath %s))"
+	for _, path := range p.paths() {
+		const reads = "(allow file-read-data (subpath %s))"
+		switch p.rules[path] {
+		case write:
+			rule(path, reads, "(allow file-write* (subpath %s))", "(allow network-bind network-inbound network-outbound (subpath %s))")
+		case read:
+			rule(path, reads, noWrites)
+		default: // stat still works, so git sees a hidden file as unchanged
+			rule(path, "(deny file-read-data (subpath %s))", noWrites)
+		}
+	}
+	for _, path := range p.absent {
+		rule(path, noWrites)
+	}
+	for _, path := range slices.Concat(slices.Sorted(maps.Keys(p.pins)), p.pathsWith(write)) {
+		rule(path, "(deny file-write-unlink (literal %s))")
+	}
+	return append(argv, "-p", profile.String(), "--")
+}

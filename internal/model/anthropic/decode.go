@@ -1,0 +1,165 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/model/wire"
+)
+
+// NewDecoder returns a decoder for one response.
+func NewDecoder(emit func(kerf.Event)) wire.Decoder {
+	return &decoder{show: wire.Display{Emit: emit}, byIndex: map[int]*growing{}}
+}
+
+type decoder struct {
+	show    wire.Display
+	blocks  []*growing
+	byIndex map[int]*growing
+	stop    string
+	usage   kerf.Usage
+}
+
+// piece is a block as it starts, or a delta to one.
+type piece struct {
+	Type, ID, Name                  string
+	Text, Thinking, Signature, Data string
+
+	Input       wire.Loose
+	PartialJSON string `json:"partial_json"`
+	StopReason  string `json:"stop_reason"`
+}
+
+// growing is a block so far.
+type growing struct {
+	start      piece
+	body, seal strings.Builder
+}
+
+type usage struct {
+	Input      int `json:"input_tokens"`
+	Output     int `json:"output_tokens"`
+	CacheRead  int `json:"cache_read_input_tokens"`
+	CacheWrite int `json:"cache_creation_input_tokens"`
+}
+
+type event struct {
+	Type    string
+	Index   int
+	Block   piece `json:"content_block"`
+	Delta   piece
+	Message struct{ Usage usage }
+	Usage   usage
+	Error   json.RawMessage
+
+	// Of a message that was not streamed.
+	Content    []piece
+	StopReason string `json:"stop_reason"`
+}
+
+func (d *decoder) Event(name string, data []byte) (wire.Progress, error) {
+	var e event
+	if err := wire.Unmarshal(data, &e); err != nil {
+		return wire.Partial, err
+	}
+	if wire.Present(e.Error) || e.Type == "error" {
+		return wire.Partial, wire.ParseFault(data)
+	}
+	d.count(e.Message.Usage)
+	d.count(e.Usage)
+	switch kind := cmp.Or(e.Type, name); {
+	case kind == "content_block_start":
+		d.open(e.Index, e.Block)
+	case kind == "content_block_delta":
+		d.grow(e.Index, e.Delta)
+	case kind == "message_delta" && e.Delta.StopReason != "":
+		d.stop = e.Delta.StopReason
+		return wire.Finished, nil
+	case kind == "message_stop":
+		return wire.Ended, nil
+	case e.Content != nil:
+		for i, b := range e.Content {
+			d.open(i, b)
+		}
+		d.stop = e.StopReason
+		return wire.Ended, nil
+	}
+	return wire.Partial, nil
+}
+
+// count takes in a report. Counts are cumulative, and a later report may leave some out.
+func (d *decoder) count(u usage) {
+	old := d.usage
+	d.usage = kerf.Usage{
+		Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
+		CacheRead: cmp.Or(u.CacheRead, old.CacheRead), CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite),
+	}
+}
+
+func (d *decoder) open(index int, start piece) {
+	b := &growing{start: start}
+	d.blocks, d.byIndex[index] = append(d.blocks, b), b
+	d.grow(index, start)
+}
+
+func (d *decoder) grow(index int, delta piece) {
+	b := d.byIndex[index]
+	if b == nil {
+		if delta.Text != "" { // a server that does not announce blocks
+			d.open(index, piece{Type: "text", Text: delta.Text})
+		}
+		return
+	}
+	switch b.start.Type {
+	case "text":
+		d.show.Text(delta.Text, b.body.Len() == 0)
+		b.body.WriteString(delta.Text)
+	case "thinking":
+		d.show.Thinking(delta.Thinking, b.body.Len() == 0)
+		b.body.WriteString(delta.Thinking)
+		b.seal.WriteString(delta.Signature)
+	case "redacted_thinking":
+		b.seal.WriteString(delta.Data)
+	case "tool_use":
+		b.body.WriteString(delta.PartialJSON)
+	}
+}
+
+func (d *decoder) Reply() kerf.Reply {
+	reply := kerf.Reply{Charge: kerf.Charge{Usage: d.usage}}
+	var text, thinking strings.Builder
+	var layout []slot
+	signed := false
+	for _, b := range d.blocks {
+		s := slot{Type: b.start.Type, Seal: b.seal.String()}
+		switch s.Type {
+		case "text":
+			s.Span = wire.Append(&text, b.body.String())
+		case "tool_use":
+			args := cmp.Or(b.body.String(), string(b.start.Input))
+			reply.Calls = append(reply.Calls, kerf.Call{ID: b.start.ID, Name: b.start.Name, Args: json.RawMessage(args)})
+		default:
+			if s.Type == "thinking" {
+				s.Span = wire.Append(&thinking, b.body.String())
+			}
+			if s.Seal == "" {
+				continue // unsigned thinking would be refused
+			}
+			signed = true
+		}
+		layout = append(layout, s)
+	}
+	reply.Text, reply.Thinking = text.String(), thinking.String()
+	if signed {
+		reply.Opaque, _ = json.Marshal(opaque{layout}) // of plain values
+	}
+	switch d.stop {
+	case "max_tokens", "model_context_window_exceeded":
+		reply.Stop = kerf.StopLength
+	case "refusal":
+		reply.Stop = kerf.StopRefusal
+	}
+	return reply
+}

@@ -1,0 +1,67 @@
+package catalog_test
+
+import (
+	"testing"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/model/catalog"
+)
+
+func TestLookup(t *testing.T) {
+	for id, want := range map[string]string{
+		"anthropic/claude-sonnet-4.6": "claude-sonnet-4-6",
+		"claude-haiku-4-5-20251001":   "claude-haiku-4-5",
+		"openai/GPT-5.5:online":       "gpt-5.5",
+		"gpt-5.5-pro-2026-04-23":      "gpt-5.5-pro",
+		"gpt-4o-mini":                 "",
+		"claude-opus-4":               "",
+		"":                            "",
+	} {
+		if got, ok := catalog.Lookup(id); got.ID != want || ok != (want != "") {
+			t.Errorf("%q: got %q, want %q", id, got.ID, want)
+		}
+	}
+}
+
+func TestEveryModelIsComplete(t *testing.T) {
+	for _, m := range catalog.All() {
+		if m.Provider == "" || m.MaxTokens <= 0 || m.Window <= m.MaxTokens || m.Price.Output <= m.Price.Input || m.Price.CacheRead >= m.Price.Input {
+			t.Errorf("%+v at %+v", m, m.Price)
+		}
+	}
+	for _, alias := range catalog.Aliases() {
+		if _, ok := catalog.Lookup(alias.ID); !ok {
+			t.Errorf("%s names an unknown model", alias.Name)
+		}
+	}
+}
+
+func TestUnknownIDs(t *testing.T) {
+	for _, c := range []struct {
+		id, provider string
+		reasoning    catalog.Reasoning
+		window       int
+	}{
+		{"claude-opus-6-1", "anthropic", catalog.Adaptive, 1_000_000},
+		{"claude-saga", "anthropic", catalog.Adaptive, 1_000_000},
+		{"claude-sonnet-4-20250514", "anthropic", catalog.Budget, 200_000},
+		{"claude-3-5-haiku-latest", "anthropic", catalog.NoReasoning, 200_000},
+		{"gpt-7.1-nova", "openai", catalog.Adaptive, 1_050_000},
+		{"gpt-4o-mini", "openai", catalog.NoReasoning, 128_000},
+		{"o4-mini", "openai", catalog.Adaptive, 200_000},
+		{"gemini-5-neon", "gemini", catalog.Adaptive, 1_048_576},
+		{"gpt-oss-20b", "", catalog.NoReasoning, 0},
+		{"olmo", "", catalog.NoReasoning, 0},
+	} {
+		if m := catalog.Guess(c.id); catalog.ProviderOf(c.id) != c.provider || m.Reasoning != c.reasoning || m.Window != c.window || m.Price != nil {
+			t.Errorf("%s: got %+v", c.id, m)
+		}
+	}
+}
+
+func TestTierStartsAboveItsThreshold(t *testing.T) {
+	price := catalog.Price{Input: 1, Long: catalog.Tier{Above: 1_000_000, Input: 2}}
+	if at, above := price.Cost(kerf.Usage{Input: 1_000_000}), price.Cost(kerf.Usage{Input: 1_000_000, CacheRead: 500_000}); at != 1 || above != 3 {
+		t.Errorf("got %v and %v, want 1 and 3", at, above)
+	}
+}

@@ -1,0 +1,79 @@
+package chat
+
+import "github.com/kerf/kerf/internal/model/wire"
+
+// Dialect is how one server departs from plain Chat Completions. The zero Dialect suits most.
+type Dialect struct {
+	Switch Switch
+
+	CompletionTokens bool // the output limit is max_completion_tokens
+	CacheKey         bool // it takes prompt_cache_key
+	CacheMarks       bool // it caches only up to cache_control marks
+	EchoReasoning    bool // with tools, every assistant message needs reasoning_content
+	SignedCalls      bool // every assistant message's first call needs a thought signature
+}
+
+// Switch is how a server is told whether to think.
+type Switch int
+
+// The kinds of Switch.
+const (
+	ByEffort   Switch = iota // reasoning_effort alone
+	ByObject                 // a reasoning object, with an effort or a budget
+	ByType                   // thinking.type, beside reasoning_effort
+	ByTemplate               // an argument to the chat template, beside reasoning_effort
+)
+
+type reasoning struct {
+	Effort    string `json:"effort,omitempty"`
+	MaxTokens int    `json:"max_tokens,omitempty"`
+	Enabled   *bool  `json:"enabled,omitempty"`
+}
+
+// settings is the part of a request that dialects spell differently.
+type settings struct {
+	MaxTokens        int       `json:"max_tokens,omitempty"`
+	CompletionTokens int       `json:"max_completion_tokens,omitempty"`
+	CacheKey         string    `json:"prompt_cache_key,omitempty"`
+	Effort           string    `json:"reasoning_effort,omitempty"`
+	Reasoning        reasoning `json:"reasoning,omitzero"`
+	Thinking         struct {
+		Type string `json:"type"`
+	} `json:"thinking,omitzero"`
+	Template struct {
+		Thinking *bool `json:"enable_thinking"`
+	} `json:"chat_template_kwargs,omitzero"`
+}
+
+func (m *Model) settings(outputLimit int) settings {
+	s := settings{MaxTokens: outputLimit, Effort: m.Effort}
+	if m.Dialect.CompletionTokens {
+		s.MaxTokens, s.CompletionTokens = 0, outputLimit
+	}
+	if m.Dialect.CacheKey {
+		s.CacheKey = m.CacheKey
+	}
+	switch m.Dialect.Switch {
+	case ByObject:
+		s.Effort, s.Reasoning = "", m.reasoning(outputLimit)
+	case ByType:
+		if m.Thinking != nil && *m.Thinking {
+			s.Thinking.Type = "enabled"
+		} else if m.Thinking != nil {
+			s.Thinking.Type = "disabled"
+		}
+	case ByTemplate:
+		s.Template.Thinking = m.Thinking
+	}
+	return s
+}
+
+func (m *Model) reasoning(outputLimit int) reasoning {
+	switch {
+	case m.Effort != "":
+		return reasoning{Effort: m.Effort}
+	case m.BudgetEffort != "":
+		return reasoning{MaxTokens: wire.Budget(m.BudgetEffort, outputLimit)}
+	}
+	return reasoning{Enabled: m.Thinking}
+}

@@ -1,0 +1,145 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/model/anthropic"
+	"github.com/kerf/kerf/internal/model/catalog"
+	"github.com/kerf/kerf/internal/model/chat"
+	"github.com/kerf/kerf/internal/model/responses"
+	"github.com/kerf/kerf/internal/model/wire"
+)
+
+// adapter returns the protocol's Model, and notes in p.info what it will send.
+func (p *plan) adapter() kerf.Model {
+	p.settleThinking()
+	options := wire.Options{Endpoint: p.endpoint, Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: clip.Head(p.CacheKey, 64)}
+	// Anthropic and OpenAI's Responses let the two exceed the window together. Elsewhere
+	// the real window counts, which a setting may lie below to compact sooner.
+	native := p.Protocol == Anthropic && p.model.Provider == "anthropic" || p.Protocol == Responses && p.model.Provider == "openai"
+	if !native {
+		options.Window = cmp.Or(p.found.window, max(p.info.Window, p.model.Window))
+	}
+	switch p.Protocol {
+	case Anthropic:
+		return p.anthropic(options)
+	case Responses:
+		return p.responses(options)
+	}
+	return p.chat(options)
+}
+
+// settleThinking decides whether the model thinks, and gives an unknown one the most widely accepted way to ask.
+func (p *plan) settleThinking() {
+	m := &p.model
+	if m.Provider == "" {
+		switch {
+		case p.Protocol == Anthropic && p.Thinking == ThinkingOn:
+			m.Reasoning = catalog.Budget
+		case p.Thinking == ThinkingOn, p.found.reasons && p.Thinking == ThinkingDefault:
+			m.Reasoning, m.Efforts = catalog.Adaptive, catalog.Levels()[:3]
+		}
+	}
+	p.info.Thinking = m.Reasoning != catalog.NoReasoning
+	switch {
+	case !p.info.Thinking || p.Thinking != ThinkingOff:
+	case m.Off == catalog.AlwaysOn:
+		p.warn("cannot turn thinking off. A lower --effort shortens it.")
+	default:
+		p.info.Thinking = false
+	}
+	if p.Effort != "" {
+		p.info.Effort = m.Effort(p.Effort)
+	}
+}
+
+func (p *plan) capEffort(highest string) {
+	if levels := catalog.Levels(); slices.Index(levels, p.info.Effort) > slices.Index(levels, highest) {
+		p.info.Effort = highest
+	}
+}
+
+func (p *plan) anthropic(options wire.Options) kerf.Model {
+	m := &anthropic.Model{BudgetEffort: p.Effort}
+	switch claude := p.model.Provider == "anthropic"; {
+	case !claude || p.model.Reasoning == catalog.Budget: // what imitations of this API understand, too
+		p.info.Effort = ""
+		if p.info.Thinking = p.info.Thinking && options.MaxTokens > wire.MinBudget; p.info.Thinking {
+			m.Thinking = "enabled"
+		} else if p.Thinking == ThinkingOff {
+			m.Thinking = string(catalog.Disabled)
+		}
+	case p.info.Thinking:
+		m.Thinking = "adaptive"
+	default:
+		m.Thinking = string(p.model.Off)
+		p.capEffort(cmp.Or(p.model.OffUpTo, "max"))
+	}
+	options.Effort = p.info.Effort
+	m.Options = options
+	return m
+}
+
+func (p *plan) responses(options wire.Options) kerf.Model {
+	if !p.info.Thinking {
+		p.info.Effort = p.effortForOff()
+	}
+	options.Effort = p.info.Effort
+	return &responses.Model{Options: options, Thinking: p.info.Thinking, NoStream: p.model.NoStream}
+}
+
+// effortForOff returns the effort that stops thinking, where one does.
+func (p *plan) effortForOff() string {
+	if p.Thinking == ThinkingOff && (p.model.Off == catalog.EffortNone || p.service == "ollama") {
+		return string(catalog.EffortNone)
+	}
+	return ""
+}
+
+func (p *plan) chat(options wire.Options) kerf.Model {
+	m := &chat.Model{Dialect: p.dialect()}
+	byEffort := m.Dialect.Switch == chat.ByEffort
+	switch {
+	case !p.info.Thinking:
+		p.info.Effort = p.effortForOff()
+	case p.model.Reasoning == catalog.Budget && !byEffort:
+		m.BudgetEffort = cmp.Or(p.Effort, "high")
+	case p.model.Reasoning == catalog.Budget && p.Thinking != ThinkingOn:
+		p.info.Thinking = false // a plain gateway has no known way to pass a budget
+	case byEffort && p.model.Provider != "openai":
+		if p.Thinking == ThinkingOn {
+			p.info.Effort = cmp.Or(p.info.Effort, p.Effort, "high") // the only way to ask
+		}
+		p.capEffort("high") // a plain server may know no more
+	}
+	if p.info.Thinking || p.Thinking == ThinkingOff && (p.model.Provider == "" || p.model.Reasoning != catalog.NoReasoning) {
+		m.Thinking = new(p.info.Thinking)
+	}
+	options.Effort = p.info.Effort
+	m.Options = options
+	return m
+}
+
+func (p *plan) dialect() chat.Dialect {
+	maker := p.model.Provider
+	switch {
+	case p.service == "openrouter":
+		return chat.Dialect{Switch: chat.ByObject, CacheMarks: maker == "anthropic" || strings.Contains(p.Model, "anthropic/")}
+	case p.found.software != "":
+		return chat.Dialect{Switch: chat.ByTemplate}
+	case p.service == "deepseek", maker == "deepseek":
+		return chat.Dialect{Switch: chat.ByType, EchoReasoning: true}
+	case p.service == "gemini", catalog.ProviderOf(p.Model) == "gemini":
+		return chat.Dialect{SignedCalls: true}
+	}
+	// OPENAI_BASE_URL often points at a server that only imitates the old API.
+	official := p.endpoint.Base.Hostname() == "api.openai.com"
+	return chat.Dialect{
+		CompletionTokens: official || maker == "openai" && (p.service == "openai" || p.model.Reasoning != catalog.NoReasoning),
+		CacheKey:         official,
+	}
+}

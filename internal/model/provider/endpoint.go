@@ -1,0 +1,128 @@
+package provider
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/model/wire"
+)
+
+func builtin(name string) (Service, bool) {
+	services := Builtin()
+	if i := slices.IndexFunc(services, func(s Service) bool { return s.Name == name }); i >= 0 {
+		return services[i], true
+	}
+	return Service{}, false
+}
+
+// serviceAt returns the built-in provider that a URL points to, by its host, or by a local server's usual port.
+func serviceAt(base *url.URL) (name, path string) {
+	for _, service := range Builtin() {
+		known, _ := url.Parse(service.BaseURL) // our own constant
+		if service.NeedsKey && strings.EqualFold(base.Hostname(), known.Hostname()) || !service.NeedsKey && base.Port() == known.Port() {
+			return service.Name, known.Path
+		}
+	}
+	return "", ""
+}
+
+// isNear reports whether a host is on this machine or its own network.
+func isNear(host string) bool {
+	if ip := net.ParseIP(host); ip != nil {
+		return ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified()
+	}
+	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
+}
+
+var versioned = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/v\d[a-z0-9]*(/|$)`) })
+
+// parseBase reads a base URL as people write it: with or without its scheme, /v1, a last
+// slash or the route itself. Where the path is in doubt, otherPath is the second guess.
+func parseBase(written string, protocol Protocol) (base *url.URL, otherPath string, err error) {
+	written = strings.TrimSpace(written)
+	bare := !strings.Contains(written, "://")
+	if bare {
+		written = "https://" + written
+	}
+	base, err = url.Parse(written)
+	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" {
+		// Not quoted: it may hold a key, or be one.
+		return nil, "", errors.New("its base URL is missing or malformed; write it like https://host/v1")
+	}
+	if bare && isNear(base.Hostname()) {
+		base.Scheme = "http"
+	}
+	path := strings.TrimRight(base.Path, "/")
+	for _, route := range []string{"/chat/completions", "/responses", "/messages"} {
+		path = strings.TrimSuffix(path, route)
+	}
+	service, usual := serviceAt(base)
+	switch {
+	case usual != "" && strings.HasPrefix(usual, path), service == "ollama" && path == "/api":
+		path = usual
+	case path == "", protocol == Anthropic && !strings.HasSuffix(path, "/v1"): // Anthropic's clients add /v1 themselves
+		path, otherPath = path+"/v1", path+"/"
+	case !versioned().MatchString(path):
+		otherPath = path + "/v1"
+	}
+	base.Path = path
+	return base, otherPath, nil
+}
+
+// newEndpoint returns the server that c names, and the built-in provider whose ways it has, if any.
+func newEndpoint(c Config) (endpoint *wire.Endpoint, service string, err error) {
+	named, _ := builtin(c.Provider)
+	base, otherPath, err := parseBase(cmp.Or(c.BaseURL, named.BaseURL), c.Protocol)
+	if err != nil {
+		return nil, "", fmt.Errorf("provider %q: %w", c.Provider, err)
+	}
+	hosted, _ := serviceAt(base)
+	key := strings.TrimSpace(c.APIKey)
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		return nil, "", fmt.Errorf("the API key from %s holds a line break or control character; copy it again", cmp.Or(c.KeyHint, "the settings"))
+	}
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"kerf"}}
+	if c.Protocol == Anthropic {
+		// Gateways may know only the first version. Nothing that we send differs between the two.
+		header.Set("Anthropic-Version", "2023-06-01")
+		if hosted == "anthropic" {
+			header.Set("Anthropic-Version", "2026-10-21")
+		}
+	}
+	switch {
+	case key == "":
+	case c.Protocol == Anthropic && hosted != "openrouter":
+		header.Set("X-Api-Key", key)
+	default:
+		header.Set("Authorization", "Bearer "+key)
+	}
+	password, _ := base.User.Password()
+	secrets := []string{key, password, base.Query().Get("key")}
+	for name, value := range c.Headers {
+		value = strings.TrimSpace(value)
+		if name == "" || strings.ContainsAny(name, " :") || strings.ContainsFunc(name+value, unicode.IsControl) {
+			return nil, "", fmt.Errorf("provider %q: header %q has a character that HTTP does not allow; correct it in the settings", c.Provider, name)
+		}
+		header.Set(name, value)
+		secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
+	}
+	if named.NeedsKey { // a built-in provider that was pointed elsewhere, unless to another that we know
+		service = cmp.Or(hosted, named.Name)
+	} else {
+		service = cmp.Or(named.Name, hosted)
+	}
+	return &wire.Endpoint{
+		Name: cmp.Or(c.Provider, base.Host), Base: base, OtherPath: otherPath, Header: header, Client: wire.NewClient(),
+		Secrets: secret.NewSet(secrets...), KeyHint: c.KeyHint, HasKey: key != "",
+	}, service, nil
+}

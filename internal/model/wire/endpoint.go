@@ -1,0 +1,208 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"path"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/secret"
+)
+
+const (
+	usageWait = 5 * time.Second        // for what follows a finished reply
+	drainWait = 100 * time.Millisecond // for the end of a body, which frees its connection for the next request
+)
+
+// An Endpoint is one server, and the means to use it. It is safe for concurrent use.
+type Endpoint struct {
+	Name    string // the provider's, for messages
+	Base    *url.URL
+	Header  http.Header
+	Client  *http.Client
+	Idle    time.Duration // the longest silence to bear
+	Secrets secret.Set    // kept out of messages
+	KeyHint string        // where the key came from, or should be put
+	HasKey  bool
+
+	// OtherPath is what the user may have meant by Base's path: the same with or without /v1.
+	// It is tried if Base's does not exist.
+	OtherPath string
+	useOther  atomic.Bool
+
+	reached     atomic.Bool  // whether the server has ever answered
+	namedWindow atomic.Int64 // the context window that its last refusal for length gave
+}
+
+// NewClient returns a client that keeps connections alive, obeys the usual proxy
+// variables, and follows no redirect that would take the key to another server.
+func NewClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 30 * time.Second,
+			ForceAttemptHTTP2:   true,
+			// Without pings, each retry after a change of network would reuse the dead connection.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			MaxIdleConnsPerHost: 8,
+			IdleConnTimeout:     5 * time.Minute,
+			WriteBufferSize:     32 << 10,
+			OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
+				if resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusProxyAuthRequired {
+					return fmt.Errorf("%w: %s", errProxy, resp.Status)
+				}
+				return nil
+			},
+		},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			first := via[0]
+			if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(via) > 5 {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+}
+
+// Loopback reports whether the server is on this machine.
+func (e *Endpoint) Loopback() bool {
+	host := e.Base.Hostname()
+	ip := net.ParseIP(host)
+	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+// Generate posts what encode makes of req to route, below the base URL, and returns the
+// reply that decoder makes of the response. Its error is a *kerf.ModelError, unless ctx has ended.
+func (e *Endpoint) Generate(ctx context.Context, route string, req kerf.Request, encode func(kerf.Request) ([]byte, error), decoder Decoder) (kerf.Reply, error) {
+	encoded, err := encode(req)
+	if err != nil {
+		return kerf.Reply{}, &kerf.ModelError{Message: "cannot encode the request: " + err.Error()}
+	}
+	prefix := e.Base.Path
+	if e.useOther.Load() {
+		prefix = e.OtherPath
+	}
+	err = e.post(ctx, path.Join("/", prefix, route), encoded, decoder)
+	if isNoRoute(err) && e.OtherPath != "" && prefix != e.OtherPath {
+		if again := e.post(ctx, path.Join("/", e.OtherPath, route), encoded, decoder); !isNoRoute(again) && !errors.Is(again, errWebPage) {
+			e.useOther.Store(again == nil)
+			err = again
+		}
+	}
+	switch {
+	case err == nil:
+		return decoder.Reply(), nil
+	case ctx.Err() != nil:
+		return kerf.Reply{}, context.Cause(ctx)
+	}
+	return kerf.Reply{}, e.explain(err, req)
+}
+
+func isNoRoute(err error) bool {
+	fault, ok := errors.AsType[*Fault](err)
+	return ok && fault.status == http.StatusNotFound && !fault.mentions("model", "image")
+}
+
+var errStalled = errors.New("stalled")
+
+func (e *Endpoint) post(ctx context.Context, path string, body []byte, decoder Decoder) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	in := &watchedReader{patience: e.Idle, timer: time.AfterFunc(e.Idle, func() { cancel(errStalled) })}
+	defer in.timer.Stop()
+
+	resp, err := e.do(ctx, http.MethodPost, path, body)
+	if err == nil {
+		defer resp.Body.Close()
+		in.body = resp.Body
+		if resp.StatusCode/100 != 2 {
+			in.patience = min(in.patience, usageWait)
+			return faultOf(resp, in)
+		}
+		err = Decode(in, decoder, func() { in.patience = min(in.patience, usageWait) })
+	}
+	switch {
+	case err == nil:
+		in.timer.Reset(drainWait)
+		_, _ = io.Copy(io.Discard, resp.Body) // failing costs only the connection
+	case errors.Is(context.Cause(ctx), errStalled):
+		return errStalled
+	}
+	return err
+}
+
+// watchedReader sets its timer off when a read takes longer than patience.
+type watchedReader struct {
+	body     io.Reader
+	timer    *time.Timer
+	patience time.Duration
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	w.timer.Reset(w.patience)
+	defer w.timer.Stop() // time spent showing a delta is not the server's silence
+	return w.body.Read(p)
+}
+
+// do sends a request. If a kept connection fails before any answer, the server had
+// closed it, as llama.cpp does just after a stream, and a new one is used instead.
+func (e *Endpoint) do(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	var kept atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { kept.Store(conn.Reused) }}
+	resp, err := e.send(httptrace.WithClientTrace(ctx, trace), method, path, body)
+	if err != nil && kept.Load() && ctx.Err() == nil {
+		e.Client.CloseIdleConnections()
+		resp, err = e.send(ctx, method, path, body)
+	}
+	if err == nil && method == http.MethodPost {
+		e.reached.Store(true)
+	}
+	return resp, err
+}
+
+func (e *Endpoint) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	target := *e.Base
+	target.Path, target.RawPath = path, ""
+	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = e.Header.Clone()
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	return e.Client.Do(req)
+}
+
+// Get decodes the JSON at route into v. A route with a leading slash
+// lies beside the base URL's /v1, and any other below the base URL.
+func (e *Endpoint) Get(ctx context.Context, route string, v any) error {
+	prefix := e.Base.Path
+	if strings.HasPrefix(route, "/") {
+		prefix = strings.TrimSuffix(prefix, "/v1")
+	}
+	resp, err := e.do(ctx, http.MethodGet, path.Join("/", prefix, route), nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxEvent))
+	switch {
+	case err != nil:
+		return err
+	case resp.StatusCode != http.StatusOK:
+		return fmt.Errorf("HTTP %d", resp.StatusCode)
+	}
+	return Unmarshal(data, v)
+}

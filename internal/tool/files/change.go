@@ -1,0 +1,141 @@
+package files
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+const (
+	maxFileSize = 32 << 20 // of a file that is edited, or read to its end
+	maxDiff     = 32 << 10
+)
+
+// Change is what a call would do to a file.
+type Change struct {
+	Path     string // relative to the workspace if inside it
+	Old, New string // the whole text; Old is empty for a new, binary or very large file
+	Diff     string // unified, and cut if long
+}
+
+// Preview returns what a write_file or edit_file call would do, without doing it.
+// It reports false for any other call, and for one that does not fit the file.
+func Preview(ws *workspace.Workspace, call kerf.Call) (Change, bool) {
+	var (
+		write writeArgs
+		edit  editArgs
+		r     *revision
+		err   error
+	)
+	switch {
+	case call.Name == writeName && json.Unmarshal(call.Args, &write) == nil:
+		r, err = files{ws: ws}.planWrite(write)
+	case call.Name == editName && json.Unmarshal(call.Args, &edit) == nil:
+		r, _, err = files{ws: ws}.planEdit(edit)
+	}
+	if r == nil || err != nil {
+		return Change{}, false
+	}
+	return Change{Path: r.name, Old: r.before, New: r.after, Diff: r.diff()}, true
+}
+
+// A revision is a file as it is, and the text that it is to have.
+type revision struct {
+	target
+	data          []byte // nil if the file is absent or over maxFileSize
+	digest        string
+	opaque        bool // it exists, but is binary or over maxFileSize
+	encoding      encoding
+	before, after string
+}
+
+func (f files) open(path string) (*revision, error) {
+	if strings.HasSuffix(path, "/") {
+		return nil, fmt.Errorf("%s names a folder; name a file, and its folders are made as needed", path)
+	}
+	t, err := f.locate(path)
+	r := &revision{target: t}
+	if err != nil || t.info == nil {
+		return r, err
+	}
+	if err := t.checkFile(); err != nil {
+		return nil, err
+	}
+	if t.info.Size() > maxFileSize {
+		r.digest, r.opaque = stampDigest(t.info), true
+		return r, nil
+	}
+	if r.data, err = os.ReadFile(t.path); err != nil {
+		return nil, err
+	}
+	r.digest = dataDigest(r.data)
+	if enc, isText := sniff(r.data); isText {
+		r.encoding, r.before = enc, enc.decode(r.data)
+	} else {
+		r.opaque = true
+	}
+	return r, nil
+}
+
+// save writes the new text, and returns all of the result but its words.
+func (r *revision) save() (kerf.Output, error) {
+	data := r.encoding.encode(r.after)
+	if r.data == nil || !bytes.Equal(data, r.data) {
+		if err := replaceFile(r.path, r.info, r.data, data); err != nil {
+			return kerf.Output{}, fmt.Errorf("cannot write %s: %w", r.name, err)
+		}
+	}
+	return kerf.Output{Path: r.name, Diff: r.diff(), Digest: dataDigest(data)}, nil
+}
+
+func (r *revision) diff() string {
+	from, to := oneLine("a/"+strings.TrimPrefix(r.name, "/")), oneLine("b/"+strings.TrimPrefix(r.name, "/"))
+	if r.info == nil {
+		from = "/dev/null"
+	} else if r.opaque {
+		from += fmt.Sprintf("\t(%d bytes, not shown)", r.info.Size())
+	}
+	diff := strings.ToValidUTF8(udiff.Unified(from, to, r.before, r.after), "\uFFFD")
+	if len(diff) <= maxDiff {
+		return diff
+	}
+	head := clip.Head(diff, maxDiff)
+	return fmt.Sprintf("%s\n[… %d more bytes of diff]\n", strings.TrimSuffix(head, "\n"), len(diff)-len(head))
+}
+
+// stale reports whether the file has changed since the model last read or wrote it.
+func (f files) stale(r *revision) bool {
+	if f.History == nil || r.info == nil {
+		return false
+	}
+	for _, entry := range slices.Backward(f.History().Current()) {
+		if seen := entry.Result; seen != nil && seen.Path == r.name && seen.Digest != "" {
+			return seen.Digest != r.digest
+		}
+	}
+	return false
+}
+
+func dataDigest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hashDigest(sum[:])
+}
+
+func hashDigest(sum []byte) string { return hex.EncodeToString(sum[:16]) }
+
+// stampDigest stands in for the digest of a file that is too large to read whole.
+func stampDigest(info fs.FileInfo) string {
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}

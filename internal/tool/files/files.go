@@ -1,0 +1,136 @@
+// Package files holds the six file tools: read_file, write_file, edit_file, list_dir, glob and grep.
+//
+// Every result is bounded and says how to get the rest. No tool asks for approval: that is
+// decided before it runs, so a tool works on the path that it is given. What a tool merely
+// comes across is different: a walk leaves out secrets and ignored files, and follows no link.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+const (
+	defaultResult = 50_000
+	minResult     = 1000
+	noteRoom      = 300 // of each result, kept for the line that says how to get the rest
+)
+
+// Options connects the tools to a session. Either function may be nil.
+type Options struct {
+	// MaxResult returns how many bytes of text a result may have.
+	MaxResult func() int
+	// History tells write_file what the model last saw of each file.
+	History func() kerf.History
+}
+
+// Tools returns the six file tools.
+func Tools(ws *workspace.Workspace, o Options) []kerf.Tool {
+	f := files{ws, o}
+	return []kerf.Tool{
+		readOnly(kerf.NewTool("read_file", readDescription, f.read)),
+		kerf.NewTool(writeName, writeDescription, f.write),
+		kerf.NewTool(editName, editDescription, f.edit),
+		readOnly(kerf.NewTool("list_dir", listDescription, f.list)),
+		readOnly(kerf.NewTool("glob", globDescription, f.glob)),
+		readOnly(kerf.NewTool("grep", grepDescription, f.grep)),
+	}
+}
+
+func readOnly(tool kerf.Tool) kerf.Tool {
+	tool.ReadOnly = true
+	return tool
+}
+
+type files struct {
+	ws *workspace.Workspace
+	Options
+}
+
+// room returns how many bytes a result has for content.
+func (f files) room() int {
+	if f.MaxResult == nil {
+		return defaultResult - noteRoom
+	}
+	return max(f.MaxResult(), minResult) - noteRoom
+}
+
+// A target is the file or folder that a call names.
+type target struct {
+	path string      // real and absolute
+	name string      // for the model and the screen
+	info fs.FileInfo // nil if it does not exist
+}
+
+func (f files) locate(path string) (target, error) {
+	loc, err := f.ws.Locate(path)
+	if err != nil {
+		return target{}, err
+	}
+	t := target{path: loc.Path, name: f.ws.Rel(loc.Path)}
+	if t.info, err = os.Stat(t.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return target{}, err
+	}
+	return t, nil
+}
+
+func (t target) missing() error {
+	if strings.HasPrefix(t.name, "/tmp/") {
+		return fmt.Errorf("%s does not exist; if a command made it in the sandbox's own /tmp, read it with a command", t.name)
+	}
+	return fmt.Errorf("%s does not exist; find the right path with glob or list_dir", t.name)
+}
+
+func (t target) checkFile() error {
+	switch {
+	case t.info == nil:
+		return t.missing()
+	case t.info.IsDir():
+		return fmt.Errorf("%s is a folder; name a file in it, or use list_dir", t.name)
+	case !t.info.Mode().IsRegular():
+		return fmt.Errorf("%s is a pipe, socket or device, not a regular file", t.name)
+	}
+	return nil
+}
+
+func (f files) locateFolder(path string) (target, error) {
+	t, err := f.locate(path)
+	switch {
+	case err != nil:
+		return t, err
+	case t.info == nil:
+		return t, t.missing()
+	case !t.info.IsDir():
+		return t, fmt.Errorf("%s is not a folder; use read_file", t.name)
+	}
+	return t, nil
+}
+
+// fitLines joins as many lines as fit in room bytes, and returns how many did not.
+func fitLines(lines []string, room int) (joined string, left int) {
+	var out strings.Builder
+	for i, line := range lines {
+		if out.Len()+len(line)+1 > room {
+			return out.String(), len(lines) - i
+		}
+		out.WriteString(line)
+		out.WriteByte('\n')
+	}
+	return out.String(), 0
+}
+
+// oneLine quotes a name that could otherwise pass for several lines of a result.
+func oneLine(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}

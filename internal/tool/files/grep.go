@@ -1,0 +1,125 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+const grepDescription = "Search the text files under a folder, or one file, for lines that match " +
+	"a regular expression (RE2 syntax). Gives file:line:text."
+
+type grepArgs struct {
+	Pattern    string `json:"pattern"`
+	Path       string `json:"path,omitempty"`
+	Glob       string `json:"glob,omitempty" jsonschema:"Only these files, e.g. *.go; a leading ! excludes"`
+	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	Context    int    `json:"context,omitempty" jsonschema:"Lines to show around each match"`
+}
+
+const (
+	maxContext   = 100
+	maxSearchers = 8
+)
+
+func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
+	pattern, err := compilePattern(args.Pattern, args.IgnoreCase)
+	if err != nil {
+		return "", err
+	}
+	t, err := f.locate(args.Path)
+	if err != nil {
+		return "", err
+	}
+	paths, note, err := f.filesToSearch(ctx, t, args.Glob)
+	if err != nil {
+		return "", err
+	}
+	around, room := min(max(args.Context, 0), maxContext), f.room()
+	results := f.searchAll(ctx, paths, pattern, around, room)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	var lines []string
+	var failures []error
+	for _, result := range results {
+		if result.binary && !t.info.IsDir() {
+			return "", fmt.Errorf("%s is a binary file; search it with a command", t.name)
+		}
+		if result.err != nil {
+			failures = append(failures, result.err)
+		}
+		if around > 0 && len(lines) > 0 && len(result.lines) > 0 {
+			lines = append(lines, "--")
+		}
+		lines = append(lines, result.lines...)
+	}
+	if len(failures) > 0 {
+		note += fmt.Sprintf("[%s not fully searched: %.120s]\n", display.Count(len(failures), "file"), failures[0])
+	}
+	if len(paths) == 0 {
+		note += bracketHint(args.Glob)
+	}
+	if len(lines) == 0 {
+		return fmt.Sprintf("No matches in %s.\n%s", display.Count(len(paths), "file"), note), nil
+	}
+	out, left := fitLines(lines, room)
+	if left > 0 {
+		out += "[There is more. Narrow the pattern, the path or the glob.]\n"
+	}
+	return strings.ToValidUTF8(out, "?") + note, nil
+}
+
+func (f files) filesToSearch(ctx context.Context, t target, glob string) (paths []string, note string, err error) {
+	if t.info == nil || !t.info.IsDir() {
+		return []string{t.path}, "", t.checkFile()
+	}
+	glob, exclude := strings.CutPrefix(glob, "!")
+	if glob != "" {
+		if glob, err = confine(glob, t); err != nil {
+			return nil, "", err
+		}
+	}
+	return f.find(ctx, t, func(rel string, entry *workspace.Entry) bool {
+		if glob == "" {
+			return entry.Type.IsDir() || entry.Type.IsRegular()
+		}
+		matches := doublestar.MatchUnvalidated(glob, rel) || doublestar.MatchUnvalidated(glob, entry.Name) ||
+			doublestar.MatchUnvalidated(glob, f.ws.Rel(entry.Path))
+		if entry.Type.IsDir() {
+			return !exclude || !matches
+		}
+		return entry.Type.IsRegular() && matches != exclude
+	})
+}
+
+// searchAll takes the files in order, and no more of them once it has over room bytes to show.
+// So the part of the results that is shown is the same whichever goroutine was faster.
+func (f files) searchAll(ctx context.Context, paths []string, p *pattern, around, room int) []fileResult {
+	results := make([]fileResult, len(paths))
+	var next, size atomic.Int64
+	var group sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxSearchers, len(paths)) {
+		group.Go(func() {
+			s := searcher{finder: p.newFinder(), around: around, room: room}
+			for size.Load() <= int64(room) && ctx.Err() == nil {
+				i := int(next.Add(1)) - 1
+				if i >= len(paths) {
+					return
+				}
+				results[i] = s.searchFile(ctx, paths[i], f.ws.Rel(paths[i]))
+				size.Add(int64(results[i].size))
+			}
+		})
+	}
+	group.Wait()
+	return results
+}

@@ -1,0 +1,95 @@
+package files
+
+import (
+	"slices"
+	"strings"
+)
+
+const tabWidth = 4
+
+// indents translates indentation as the model wrote it into the file's.
+type indents struct {
+	known []indentPair
+	// modelStep columns of the model's are fileStep columns in the file.
+	modelStep, fileStep int
+	tabs                bool // the file indents with tabs
+	midLine             bool // the model began after the first line's indentation, and got the rest right
+}
+
+type indentPair struct{ model, file string }
+
+func learnIndents(from, actual, to, file []string) indents {
+	in := indents{modelStep: 1, fileStep: 1}
+	for i := range from {
+		model, rest := cutIndent(from[i])
+		if own, _ := cutIndent(actual[i]); rest != "" {
+			in.known = append(in.known, indentPair{model, own})
+		}
+	}
+	if len(in.known) > 1 && in.known[0].model == "" && strings.TrimSpace(from[0]) != "" &&
+		!slices.ContainsFunc(in.known[1:], func(p indentPair) bool { return p.model != p.file }) {
+		in.known, in.midLine = in.known[1:], true
+	}
+	first := in.known[0]
+	in.tabs = usesTabs(actual) || step(actual) == 0 && usesTabs(file)
+	for _, other := range in.known {
+		if model, own := columns(other.model)-columns(first.model), columns(other.file)-columns(first.file); model*own > 0 {
+			in.modelStep, in.fileStep = model, own
+			return in
+		}
+	}
+	// All the matched lines are at one depth. Spaces for spaces are only shifted.
+	switch written := slices.Concat(from, to); {
+	case in.tabs && !usesTabs(written) && step(written) == 2:
+		in.modelStep, in.fileStep = 2, tabWidth
+	case !in.tabs && usesTabs(written) && step(file) == 2:
+		in.modelStep, in.fileStep = tabWidth, 2
+	}
+	return in
+}
+
+func (in indents) translate(indent string) string {
+	nearest := in.known[0]
+	distance := func(p indentPair) int {
+		d := columns(indent) - columns(p.model)
+		return max(d, -d)
+	}
+	for _, pair := range in.known {
+		if distance(pair) < distance(nearest) {
+			nearest = pair
+		}
+	}
+	if distance(nearest) == 0 {
+		return nearest.file
+	}
+	deeper := columns(indent) - columns(nearest.model)
+	width := max(0, columns(nearest.file)+deeper*in.fileStep/in.modelStep)
+	if in.tabs {
+		return strings.Repeat("\t", width/tabWidth) + strings.Repeat(" ", width%tabWidth)
+	}
+	return strings.Repeat(" ", width)
+}
+
+func cutIndent(line string) (indent, rest string) {
+	rest = strings.TrimLeft(line, " \t")
+	return line[:len(line)-len(rest)], rest
+}
+
+func columns(indent string) int { return len(indent) + (tabWidth-1)*strings.Count(indent, "\t") }
+
+func usesTabs(lines []string) bool {
+	return slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "\t") })
+}
+
+// step returns the columns in one level of indentation: 2, 4, or 0 if no line is indented.
+func step(lines []string) (step int) {
+	for _, line := range lines {
+		switch indent, _ := cutIndent(line); {
+		case columns(indent)%4 == 2:
+			return 2
+		case indent != "":
+			step = 4
+		}
+	}
+	return step
+}

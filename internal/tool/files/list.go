@@ -1,0 +1,48 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+const listDescription = "List one folder, by default the workspace. Like glob and grep, it leaves out " +
+	"secrets and git-ignored files; an ignored file or folder can still be given as the path."
+
+type listArgs struct {
+	Path string `json:"path,omitempty"`
+}
+
+func (f files) list(_ context.Context, args listArgs) (string, error) {
+	t, err := f.locateFolder(args.Path)
+	if err != nil {
+		return "", err
+	}
+	dir := f.ws.List(t.path)
+	if err := cmp.Or(dir.Err, dir.RulesErr()); err != nil {
+		return "", err
+	}
+	var folders, others []string
+	for _, entry := range dir.Entries {
+		switch name := oneLine(entry.Name); {
+		case !entry.Visible():
+		case entry.Type.IsDir():
+			folders = append(folders, name+"/")
+		case entry.Type&fs.ModeSymlink != 0:
+			link, _ := os.Readlink(entry.Path)
+			others = append(others, name+" -> "+oneLine(link))
+		default:
+			others = append(others, name)
+		}
+	}
+	out, left := fitLines(append(folders, others...), f.room())
+	if left > 0 {
+		out += fmt.Sprintf("[%d more. Use glob with a pattern to see them.]\n", left)
+	}
+	if unseen := len(dir.Entries) - len(folders) - len(others); unseen > 0 {
+		out += fmt.Sprintf("[%d ignored or secret, not shown.]\n", unseen)
+	}
+	return cmp.Or(out, "[The folder is empty.]"), nil
+}

@@ -1,0 +1,155 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/kerf/kerf/internal/base/clip"
+)
+
+const (
+	searchChunk    = 128 << 10
+	maxSearchChunk = 64 << 20 // and so the longest line
+	maxMatchShown  = 400      // bytes of a line
+)
+
+// fileResult is what grep shows of one file.
+type fileResult struct {
+	lines  []string
+	size   int
+	binary bool
+	err    error
+}
+
+// A searcher searches one file after another, a chunk at a time, in the same memory.
+type searcher struct {
+	*finder
+	around, room int
+	buf          []byte
+
+	fileResult
+	name  string
+	shown int // the number of the last line shown
+	owed  int // lines still to show after the last match
+}
+
+func (s *searcher) searchFile(ctx context.Context, path, name string) fileResult {
+	s.fileResult, s.name, s.shown, s.owed = fileResult{}, name, 0, 0
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a FIFO
+	if err != nil {
+		return fileResult{err: err}
+	}
+	defer file.Close()
+	s.err = s.search(interruptible{ctx, file})
+	return s.fileResult
+}
+
+func (s *searcher) search(r io.Reader) error {
+	if s.buf == nil {
+		s.buf = make([]byte, searchChunk)
+	}
+	end, last, err := fill(r, s.buf[:searchChunk])
+	enc, isText := sniff(s.buf[:end])
+	if s.binary = !isText; s.binary {
+		return nil
+	}
+	if enc.utf16 != nil && err == nil {
+		r = enc.utf16.NewDecoder().Reader(io.MultiReader(bytes.NewReader(bytes.Clone(s.buf[len(enc.mark):end])), r))
+		end, last, err = fill(r, s.buf)
+	} else if enc.mark != "" {
+		end = copy(s.buf, s.buf[len(enc.mark):end])
+	}
+	// s.buf[:from] is earlier lines, kept as context. The line at from has this number.
+	for from, number := 0, 1; err == nil; {
+		if last {
+			s.searchLines(s.buf[:end], from, number)
+			return nil
+		}
+		whole := bytes.LastIndexByte(s.buf[:end], '\n') + 1
+		if s.searchLines(s.buf[:whole], from, number); s.size > s.room {
+			return nil
+		}
+		number += bytes.Count(s.buf[from:whole], []byte("\n"))
+		keep, _ := linesBefore(s.buf, whole, s.around)
+		from, end = whole-keep, copy(s.buf, s.buf[keep:end])
+		if end > len(s.buf)/2 {
+			if len(s.buf) >= maxSearchChunk {
+				return fmt.Errorf("%s has lines of over %d MiB", s.name, maxSearchChunk>>21)
+			}
+			s.buf = append(s.buf, make([]byte, len(s.buf))...)
+		}
+		var n int
+		n, last, err = fill(r, s.buf[end:])
+		end += n
+	}
+	return err
+}
+
+func fill(r io.Reader, buf []byte) (n int, last bool, err error) {
+	n, err = io.ReadFull(r, buf)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return n, true, nil
+	}
+	return n, false, err
+}
+
+// searchLines shows the matches in chunk[at:], whose first line has the given number.
+func (s *searcher) searchLines(chunk []byte, at, number int) {
+	s.load(chunk)
+	for at < len(chunk) && s.size <= s.room {
+		start, column := s.next(at)
+		for ; s.owed > 0 && at < start; s.owed, number = s.owed-1, number+1 {
+			at = s.show(chunk, at, number, '-', 0)
+		}
+		if start == len(chunk) {
+			return
+		}
+		number += bytes.Count(chunk[at:start], []byte("\n"))
+		before, n := linesBefore(chunk, start, min(s.around, number-1-s.shown))
+		for ; n > 0; n-- {
+			before = s.show(chunk, before, number-n, '-', 0)
+		}
+		at = s.show(chunk, start, number, ':', column)
+		number, s.owed = number+1, s.around
+	}
+}
+
+// show adds the line at start to the result, cut to the part around column. It returns the next line's start.
+func (s *searcher) show(chunk []byte, start, number int, mark byte, column int) int {
+	line, next := lineFrom(chunk, start)
+	shown := string(line)
+	if skip := column - maxMatchShown/4; len(shown) > maxMatchShown && skip > 0 {
+		shown = "[…]" + clip.Tail(shown, len(shown)-skip)
+	}
+	if len(shown) > maxMatchShown {
+		shown = clip.Head(shown, maxMatchShown) + "[…]"
+	}
+	if s.around > 0 && s.shown > 0 && number > s.shown+1 {
+		s.lines = append(s.lines, "--")
+	}
+	shown = fmt.Sprintf("%s%c%d%c%s", oneLine(s.name), mark, number, mark, shown)
+	s.lines, s.size, s.shown = append(s.lines, shown), s.size+len(shown)+1, number
+	return next
+}
+
+// lineFrom returns the line that starts at start, without its ending, and where the next one starts.
+func lineFrom(chunk []byte, start int) (line []byte, next int) {
+	line, next = chunk[start:], len(chunk)
+	if i := bytes.IndexByte(line, '\n'); i >= 0 {
+		line, next = line[:i], start+i+1
+	}
+	return bytes.TrimSuffix(line, []byte("\r")), next
+}
+
+// linesBefore goes back up to limit lines from a line's start, and returns where it is and how far it went.
+func linesBefore(chunk []byte, start, limit int) (_, n int) {
+	for ; n < limit && start > 0; n++ {
+		start = bytes.LastIndexByte(chunk[:start-1], '\n') + 1
+	}
+	return start, n
+}

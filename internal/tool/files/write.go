@@ -1,0 +1,114 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/secret"
+)
+
+const (
+	writeName        = "write_file"
+	writeDescription = "Create a file and its folders, or replace all of its content. " +
+		"To change part of a file, use edit_file."
+)
+
+type writeArgs struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (f files) write(_ context.Context, args writeArgs) (kerf.Output, error) {
+	r, err := f.planWrite(args)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	if (r.opaque || r.after != r.before) && f.stale(r) {
+		return kerf.Output{}, fmt.Errorf("%s has changed since you last read or wrote it, so nothing was written. "+
+			"Read it again with read_file, and keep those changes", r.name)
+	}
+	out, err := r.save()
+	if err != nil {
+		return out, err
+	}
+	verb := "Replaced"
+	if r.info == nil {
+		verb = "Created"
+	}
+	out.Text = fmt.Sprintf("%s %s (%s).", verb, r.name, display.Count(len(splitLines(r.after)), "line"))
+	if out.Digest == r.digest {
+		out.Text = r.name + " is unchanged."
+	}
+	out.Text += r.unseenEffects(args.Content)
+	return out, nil
+}
+
+// planWrite keeps an existing file's encoding and line endings, since read_file shows neither.
+func (f files) planWrite(args writeArgs) (*revision, error) {
+	r, err := f.open(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	r.after = args.Content
+	if r.encoding.mark != "" {
+		r.after = strings.TrimPrefix(r.after, "\uFEFF")
+	}
+	if 2*strings.Count(r.before, "\r\n") > strings.Count(r.before, "\n") && !strings.Contains(r.after, "\r") {
+		r.after = strings.ReplaceAll(r.after, "\n", "\r\n")
+	}
+	if mark, meaning := r.copiedStandIn(); mark != "" {
+		return nil, fmt.Errorf("%s is unchanged: the content has %s, which results show in the place of %s, and writing it would lose the original. "+
+			"Change the other parts with edit_file, or use a command", r.name, mark, meaning)
+	}
+	return r, nil
+}
+
+// copiedStandIn finds a mark in the new text that stands for something in the file which the model was not shown.
+func (r *revision) copiedStandIn() (mark, meaning string) {
+	switch {
+	case r.before != "" && r.gains(secret.Mask):
+		return secret.Mask, "an API key"
+	case strings.Contains(r.after, "\uFFFD") && r.misencoded():
+		return "\uFFFD", "bytes of another encoding"
+	case r.gains(cutMark) && slices.ContainsFunc(splitLines(r.before), func(line string) bool { return len(line) > minResult/2 }):
+		return cutMark, "the rest of a long line"
+	}
+	return "", ""
+}
+
+func (r *revision) gains(mark string) bool {
+	return strings.Count(r.after, mark) > strings.Count(r.before, mark)
+}
+
+// misencoded reports whether the file has bytes that are not valid in the encoding that it is read in.
+func (r *revision) misencoded() bool {
+	return !utf8.ValidString(r.before) || r.encoding.utf16 != nil && !bytes.Equal(r.encoding.encode(r.before), r.data)
+}
+
+// unseenEffects tells the model what writing content did that read_file will not show.
+func (r *revision) unseenEffects(content string) (notes string) {
+	switch {
+	case strings.Contains(r.after, "\r\n") && !strings.Contains(content, "\r"):
+		notes += ` Its CRLF line endings were kept; for LF, use edit_file to replace all "\r\n" with "\n".`
+	case strings.Contains(r.before, "\r\n") && !strings.Contains(r.after, "\r") && strings.Contains(r.after, "\n"):
+		notes += " Its mixed line endings are now all LF."
+	}
+	switch {
+	case r.encoding.utf16 != nil:
+		notes += " Its UTF-16 encoding was kept; change that with a command."
+	case r.encoding.mark != "":
+		notes += " Its byte order mark was kept; remove that with a command."
+	case r.misencoded():
+		notes += " It was in another encoding, and is now UTF-8; if that matters, convert it back with iconv."
+	}
+	if r.gains(secret.Mask) {
+		notes += " It holds the text " + secret.Mask + "; if that stood for a key, copy the original with a command."
+	}
+	return notes
+}

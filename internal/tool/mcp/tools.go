@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
+)
+
+const (
+	maxName        = 64 // the strictest provider's limit
+	maxServerName  = 24
+	maxDescription = 2048
+	maxSchema      = 64 << 10
+)
+
+// adapt makes Kerf tools of a server's, and a note for each that it leaves out.
+func (s *server) adapt(listed []*sdk.Tool) (tools []kerf.Tool, notes []string) {
+	listed = slices.DeleteFunc(listed, func(t *sdk.Tool) bool { return t == nil })
+	slices.SortStableFunc(listed, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
+	listed = slices.CompactFunc(listed, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
+	names := make([]string, len(listed))
+	for i, tool := range listed {
+		names[i] = tool.Name
+	}
+	for i, name := range validNames(names, maxName-len(s.prefix), validChars) {
+		tool := listed[i]
+		schema := portableSchema(tool.InputSchema)
+		if len(schema) > maxSchema {
+			notes = append(notes, fmt.Sprintf("has a tool, %s, whose schema is over %d KB; it is left out", name, maxSchema>>10))
+			continue
+		}
+		tools = append(tools, kerf.Tool{
+			ToolSpec: kerf.ToolSpec{
+				Name:        s.prefix + name,
+				Description: clip.Head(display.Printable(cmp.Or(tool.Description, tool.Title, name)), maxDescription),
+				Schema:      schema,
+			},
+			ReadOnly: tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
+			Run: func(ctx context.Context, call kerf.Call) (kerf.Output, error) {
+				return s.call(ctx, tool.Name, call.Args)
+			},
+		})
+	}
+	return tools, notes
+}
+
+// prefixes returns mcp__SERVER__ for each server. SERVER holds no "__", so that no server can pose as another.
+func prefixes(servers []string) []string {
+	names := validNames(servers, maxServerName, func(name string) string {
+		return strings.Join(strings.FieldsFunc(validChars(name), func(r rune) bool { return r == '_' }), "_")
+	})
+	for i, name := range names {
+		names[i] = "mcp__" + name + "__"
+	}
+	return names
+}
+
+// validNames cleans names, and ends with a hash each that would be empty, too long or
+// the same as another. A name that is valid already keeps its spelling.
+func validNames(names []string, limit int, clean func(string) string) []string {
+	const hashLength = len("-12345678")
+	valid, taken := make([]string, len(names)), map[string]bool{"": true}
+	for i, name := range names {
+		if clean(name) == name && len(name) <= limit && !taken[name] {
+			valid[i], taken[name] = name, true
+		}
+	}
+	for i, name := range names {
+		if valid[i] != "" {
+			continue
+		}
+		candidate := clean(name)
+		for seed := name; taken[candidate] || len(candidate) > limit; seed += "+" {
+			sum := sha256.Sum256([]byte(seed))
+			candidate = fmt.Sprintf("%s-%x", clip.Head(clean(name), limit-hashLength), sum[:4])
+		}
+		valid[i], taken[candidate] = candidate, true
+	}
+	return valid
+}
+
+func validChars(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, name)
+}

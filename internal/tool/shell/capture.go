@@ -1,0 +1,190 @@
+package shell
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/kerf/kerf/internal/base/clip"
+)
+
+const (
+	maxFileSize = 16 << 20
+	maxLive     = 4 << 10 // bytes in one piece of live output
+	minShown    = 200     // bytes of output in a result, however long its notes
+)
+
+// A capture takes any amount of output in a fixed amount of memory. It keeps the two ends
+// of what has not been read, and the whole in a capped file once that is over limit.
+type capture struct {
+	dir     string
+	limit   int
+	written chan struct{} // signals that there is live output
+
+	mu      sync.Mutex
+	unread  ends
+	live    []byte
+	skipped bool   // some live output was dropped
+	early   []byte // all output, until there is a file
+	file    *os.File
+	size    int
+	fileErr error
+	closed  bool
+}
+
+func newCapture(dir string, limit int) *capture {
+	return &capture{dir: dir, limit: max(limit, minShown), written: make(chan struct{}, 1)}
+}
+
+// ends is the start and the end of some output. They may overlap.
+type ends struct {
+	head, tail []byte
+	size       int64
+}
+
+func (e ends) String() string {
+	if int64(len(e.head)) == e.size {
+		return string(e.head)
+	}
+	return string(e.head) + "\n" + string(e.tail)
+}
+
+func (c *capture) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unread.head = append(c.unread.head, p[:min(len(p), c.limit-len(c.unread.head))]...)
+	c.unread.tail = appendTail(c.unread.tail, p, c.limit)
+	c.unread.size += int64(len(p))
+	c.skipped = c.skipped || len(c.live)+len(p) > maxLive
+	c.live = appendTail(c.live, p, maxLive)
+	if c.file == nil && c.fileErr == nil && len(c.early)+len(p) <= c.limit {
+		c.early = append(c.early, p...)
+	} else {
+		c.spill(p)
+	}
+	select {
+	case c.written <- struct{}{}:
+	default:
+	}
+	return len(p), nil
+}
+
+// appendTail returns the last n bytes of tail and p together, reusing tail.
+func appendTail(tail, p []byte, n int) []byte {
+	p = p[max(0, len(p)-n):]
+	if extra := len(tail) + len(p) - n; extra > 0 {
+		tail = tail[:copy(tail, tail[extra:])]
+	}
+	return append(tail, p...)
+}
+
+// spill writes p to the file, which it starts if there is none.
+func (c *capture) spill(p []byte) {
+	if c.file == nil && c.fileErr == nil {
+		if c.fileErr = os.MkdirAll(c.dir, 0o700); c.fileErr == nil {
+			name := "output-" + strings.ToLower(rand.Text()[:10]) + ".txt" // of one length, so equal output is cut alike
+			c.file, c.fileErr = os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		}
+		p, c.early = append(c.early, p...), nil
+	}
+	if c.fileErr != nil || c.size > maxFileSize || len(p) == 0 {
+		return
+	}
+	_, c.fileErr = c.file.Write(p[:min(len(p), maxFileSize-c.size)])
+	if c.size += len(p); c.size > maxFileSize && c.fileErr == nil {
+		_, c.fileErr = fmt.Fprintf(c.file, "\n[this file is capped at %d MiB; later output was not saved]\n", maxFileSize>>20)
+	}
+	if c.closed {
+		c.file.Close()
+	}
+}
+
+func (c *capture) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	if c.file != nil {
+		c.fileErr = errors.Join(c.fileErr, c.file.Close())
+	}
+}
+
+// take returns the output since the last take.
+func (c *capture) take() ends {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	taken := c.unread
+	c.unread = ends{}
+	if whole := wholeCharacters(taken.tail); !c.closed && whole < len(taken.tail) {
+		rest := string(taken.tail[whole:])
+		c.unread = ends{[]byte(rest), []byte(rest), int64(len(rest))}
+		taken.size -= c.unread.size
+		taken.head, taken.tail = taken.head[:min(int64(len(taken.head)), taken.size)], taken.tail[:whole]
+	}
+	return taken
+}
+
+// render returns e as text of about room bytes at most.
+func (c *capture) render(e ends, room int) string {
+	room = min(max(room, minShown), c.limit)
+	if e.size <= int64(room) {
+		return valid(string(e.head))
+	}
+	const wording = 48 // of the line below, with its number
+	where := c.where()
+	half := max(room-len(where)-wording, minShown/2) / 2
+	head, tail := clip.Head(string(e.head), half), clip.Tail(string(e.tail), half)
+	return fmt.Sprintf("%s\n[… %d bytes cut; %s …]\n%s", valid(head), e.size-int64(len(head)+len(tail)), where, valid(tail))
+}
+
+// where says where the output that was cut can be read.
+func (c *capture) where() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spill(nil)
+	switch {
+	case c.fileErr != nil:
+		return "the output could not be saved: " + c.fileErr.Error()
+	case c.size > maxFileSize:
+		return fmt.Sprintf("the output, capped at %d MiB, is in %s", maxFileSize>>20, c.file.Name())
+	}
+	return "the whole output is in " + c.file.Name()
+}
+
+var spillName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`output-\w{10}\.txt …\]`) })
+
+// SameOutput reports whether two results differ in no more than the file that holds their whole output.
+func SameOutput(a, b string) bool {
+	return a == b || len(a) == len(b) && spillName().ReplaceAllString(a, "") == spillName().ReplaceAllString(b, "")
+}
+
+// takeLive returns the output since the last takeLive, or the end of it.
+func (c *capture) takeLive() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	whole := wholeCharacters(c.live)
+	live := string(c.live[:whole])
+	if c.skipped {
+		live = "\n[…]\n" + clip.Tail(live, len(live)-1)
+	}
+	c.live, c.skipped = c.live[:copy(c.live, c.live[whole:])], false
+	return valid(live)
+}
+
+// wholeCharacters returns the length of p without a last character that has only begun.
+func wholeCharacters(p []byte) int {
+	for i := len(p) - 1; i >= max(0, len(p)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(p[i]) && !utf8.FullRune(p[i:]) {
+			return i
+		}
+	}
+	return len(p)
+}
+
+// valid replaces what is not UTF-8 without making s longer.
+func valid(s string) string { return strings.ToValidUTF8(s, "?") }

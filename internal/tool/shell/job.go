@@ -1,0 +1,168 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+)
+
+const (
+	// liveInterval is the least time between two pieces of live output.
+	liveInterval = 50 * time.Millisecond
+	// killPatience is how long to wait for what was killed. It may not die, as under sudo.
+	killPatience = 10 * time.Second
+)
+
+var errKilled = errors.New("killed")
+
+// A job is one command, in the foreground or not.
+type job struct {
+	id         string // once in the background
+	command    sandbox.Command
+	output     *capture
+	started    time.Time
+	timeout    time.Duration
+	background atomic.Bool
+
+	life context.Context // its end kills the command
+	kill context.CancelCauseFunc
+
+	launched chan struct{} // closed when the command has started, or could not
+	exited   chan struct{} // closed when it has exited; the three below are then set
+	exit     sandbox.Exit
+	startErr error
+	reverted []string
+	done     chan struct{} // closed when the children that it left have gone too
+}
+
+func newJob(life context.Context, command sandbox.Command, output *capture, timeout time.Duration) *job {
+	j := &job{
+		command: command, output: output, started: time.Now(), timeout: timeout,
+		launched: make(chan struct{}), exited: make(chan struct{}), done: make(chan struct{}),
+	}
+	j.life, j.kill = context.WithCancelCause(life)
+	return j
+}
+
+// run runs each part of script that is due, and waits for what they leave behind.
+func (j *job) run(sandbox *sandbox.Sandbox, script chain, secrets secret.Set) {
+	defer j.kill(nil)
+	var timer *time.Timer
+	launched := sync.OnceFunc(func() {
+		if j.timeout > 0 { // from now, because pulling an image is not the command's time
+			timer = time.AfterFunc(j.timeout, func() { j.kill(fmt.Errorf("timed out after %v, and was killed", j.timeout)) })
+		}
+		close(j.launched)
+	})
+	var leftovers []func()
+	script.run(func(part string) (code int, carryOn bool) {
+		command, output := j.command, secrets.Writer(j.output)
+		command.Script, command.Output = part, output
+		process, err := sandbox.Start(j.life, command)
+		if err != nil {
+			j.startErr = err
+			return 0, false
+		}
+		launched()
+		spare := context.AfterFunc(j.life, process.Kill)
+		j.exit = process.Wait()
+		if !j.background.Load() {
+			j.reverted = append(j.reverted, process.Revert())
+		}
+		finish := func() {
+			select {
+			case <-process.Done():
+				spare()
+			case <-j.life.Done():
+				if !waitFor(process.Done(), killPatience) {
+					return
+				}
+			}
+			output.Close()
+		}
+		if isClosed(process.Done()) {
+			finish()
+		} else {
+			leftovers = append(leftovers, finish)
+		}
+		return j.exit.Code, j.exit.Err == nil && j.life.Err() == nil
+	})
+	defer launched() // last, so that a failure to start is known by then
+	if timer != nil {
+		timer.Stop()
+	}
+	if j.life.Err() != nil {
+		j.exit.Err, j.startErr = context.Cause(j.life), nil
+	}
+	if len(leftovers) > 0 {
+		close(j.exited)
+	} else {
+		defer close(j.exited) // after done, so that nobody sees children that are not there
+	}
+	for _, finish := range leftovers {
+		finish()
+	}
+	j.output.close()
+	close(j.done)
+}
+
+// watch shows j's output through live until the first of three things happens.
+func (j *job) watch(ctx context.Context, until <-chan struct{}, limit <-chan time.Time, live func(string)) {
+	show := func() {
+		if text := j.output.takeLive(); text != "" && live != nil {
+			live(text)
+		}
+	}
+	defer show()
+	written := j.output.written
+	var pause <-chan time.Time
+	for {
+		select {
+		case <-written:
+			show()
+			written, pause = nil, time.After(liveInterval)
+		case <-pause:
+			written = j.output.written
+		case <-until:
+			return
+		case <-limit:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// stopIfCancelled kills j if ctx has ended. It returns why j did not run, or not to its end.
+func (j *job) stopIfCancelled(ctx context.Context) error {
+	if ctx.Err() != nil && !isClosed(j.done) {
+		j.stop()
+		return ctx.Err()
+	}
+	if isClosed(j.exited) {
+		return j.startErr
+	}
+	return nil
+}
+
+func (j *job) stop() {
+	j.kill(errKilled)
+	if waitFor(j.done, killPatience) {
+		<-j.exited
+	}
+}
+
+func waitFor(c <-chan struct{}, patience time.Duration) bool {
+	select {
+	case <-c:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}

@@ -1,0 +1,102 @@
+// Package acp serves editors over the Agent Client Protocol. Each of an editor's
+// sessions is a session.Session; this package translates, and holds no agent logic.
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/session"
+)
+
+// The codes of JSON-RPC's errors, and ACP's own.
+const (
+	codeInvalidRequest = -32600
+	codeInvalidParams  = -32602
+	codeFailed         = -32603
+	codeNotFound       = -32002
+)
+
+// server is Kerf's side of one connection.
+type server struct {
+	ctx     context.Context // ends when the editor has gone, or Kerf is told to stop
+	base    session.Options
+	conn    *sdk.AgentSideConnection
+	notices atomic.Bool // the editor can show a notice outside the conversation
+
+	opening sync.RWMutex // read-locked while a session opens, so that none opens after the last is closed
+	mu      sync.Mutex
+	threads map[sdk.SessionId]*thread
+	modes   map[sdk.SessionId]sdk.SessionModeId // as the editor last chose, for when it loads a session again
+}
+
+// Serve talks to an editor until in ends or ctx does, and then closes every session.
+// A turn that is running then is left unfinished, to be resumed.
+func Serve(ctx context.Context, base session.Options, in io.Reader, out io.Writer) error {
+	serving, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s := &server{ctx: serving, base: base, threads: map[sdk.SessionId]*thread{}, modes: map[sdk.SessionId]sdk.SessionModeId{}}
+	w := newWire(out, func() { stop(session.ErrInterrupted) })
+	s.conn = sdk.NewAgentSideConnection(s, w, w)
+	s.conn.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	go w.pump(in)
+	select {
+	case <-serving.Done():
+	case <-s.conn.Done():
+		stop(session.ErrInterrupted)
+	}
+	return errors.Join(context.Cause(ctx), w.drain(), s.closeAll())
+}
+
+func (s *server) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+	can := req.ClientCapabilities.Session
+	s.notices.Store(can != nil && can.Notices != nil)
+	return sdk.InitializeResponse{
+		ProtocolVersion: sdk.ProtocolVersionNumber,
+		AgentInfo:       &sdk.Implementation{Name: "kerf", Title: new("Kerf"), Version: s.base.Version},
+		AuthMethods:     []sdk.AuthMethod{},
+		AgentCapabilities: sdk.AgentCapabilities{
+			LoadSession:        true,
+			McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
+			PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
+			SessionCapabilities: sdk.SessionCapabilities{
+				List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{},
+				Close: &sdk.SessionCloseCapabilities{}, Delete: &sdk.SessionDeleteCapabilities{},
+			},
+		},
+	}, nil
+}
+
+func (*server) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
+	return sdk.AuthenticateResponse{}, refusal(codeInvalidParams, "Kerf has no login; it takes its key from the environment or kerf.toml")
+}
+
+func (*server) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
+	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
+}
+
+func (*server) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
+	return sdk.SetSessionConfigOptionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
+}
+
+// refusal puts its words in the error's message, which is the part that editors show.
+func refusal(code int, format string, args ...any) *sdk.RequestError {
+	return sdk.NewRequestError(code, display.Printable(fmt.Sprintf(format, args...)), nil)
+}
+
+// failure is refusal for an error, which may be nil.
+func failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return refusal(codeFailed, "%v", err)
+}

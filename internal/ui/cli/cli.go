@@ -1,0 +1,179 @@
+// Package cli is the command line: flags, subcommands, unattended runs and exit codes.
+// It holds no agent logic.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/ui/acp"
+	"github.com/kerf/kerf/internal/ui/tui"
+)
+
+// The exit codes.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitLimit       = 3
+	exitInterrupted = 130
+)
+
+// app is one run of the program.
+type app struct {
+	env     config.Env
+	version string
+	flags   flags
+	parsed  bool // the command line was understood
+}
+
+// Main runs the program and returns its exit code.
+func Main(args, env []string, version string) int {
+	a := &app{env: env, version: buildVersion(version)}
+	root := a.root()
+	root.SetArgs(keepPrompt(root, joinOptionalValues(args)))
+	err := root.Execute()
+	if err == nil {
+		return exitDone
+	}
+	if !a.parsed {
+		remedy := "see `kerf --help`"
+		if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "- ") || strings.HasPrefix(arg, "---") }) {
+			remedy = "put -- in front of a prompt that starts with a dash"
+		}
+		err = usageError("%w; %s", err, remedy)
+		if slices.Contains(args, "--json") && (a.flags.print || slices.Contains(args, "-p")) {
+			newJSONEvents(os.Stdout).result("", session.Outcome{}, err)
+		}
+	}
+	if errors.Is(err, context.Canceled) {
+		err = session.ErrInterrupted
+	}
+	warn(err.Error())
+	return exitCode(err)
+}
+
+// keepPrompt keeps a word after -p from being taken for a command, as in `kerf -p undo the rename`.
+func keepPrompt(root *cobra.Command, args []string) []string {
+	flag := slices.IndexFunc(args, func(arg string) bool { return arg == "-p" || arg == "--print" })
+	if flag < 0 {
+		return args
+	}
+	before, _, _ := root.Find(args[:flag+1]) // Execute reports any error
+	whole, _, _ := root.Find(args)
+	if before == root && whole != root {
+		return append([]string{"chat"}, args...)
+	}
+	return args
+}
+
+func exitCode(err error) int {
+	_, usage := errors.AsType[*config.UsageError](err)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, session.ErrInterrupted) || errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case usage:
+		return exitUsage
+	case errors.Is(err, kerf.ErrLimit):
+		return exitLimit
+	}
+	return exitFailed
+}
+
+func usageError(format string, args ...any) error {
+	return &config.UsageError{Err: fmt.Errorf(format, args...)}
+}
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "kerf: "+display.Printable(message)) }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kerf [PROMPT]",
+		Short: "A coding agent for the terminal",
+		Long:  "Kerf reads, edits and runs code with a language model until the task is done.",
+		Example: `  kerf                               start a conversation
+  kerf -p "fix the failing test"     run one turn, unattended
+  kerf -c                            go on with this folder's latest session
+  kerf undo                          take back the last turn's changes`,
+		Version: a.version, Args: cobra.ArbitraryArgs, RunE: a.chat,
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	}
+	root.PersistentFlags().StringVarP(&a.flags.dir, "dir", "C", "", "work in `DIR`")
+	chat := &cobra.Command{Use: "chat [PROMPT]", Short: "Start a conversation, as kerf alone does", RunE: a.chat}
+	serve := &cobra.Command{Use: "acp", Short: "Serve an editor over the Agent Client Protocol", Args: cobra.NoArgs, RunE: a.acp}
+	doctor := &cobra.Command{Use: "doctor", Short: "Show the settings, keys and sandbox in force", Args: cobra.NoArgs, RunE: a.doctor}
+	for _, command := range []*cobra.Command{root, chat, serve, doctor} {
+		a.flags.addSettings(command)
+	}
+	a.flags.addRun(root)
+	a.flags.addRun(chat)
+	root.AddCommand(chat, serve, doctor, a.sessionsCommand(), a.exportCommand(), a.modelsCommand())
+	root.AddCommand(a.undoCommands()...)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(*cobra.Command, []string) error { return usageError("name a shell: bash, zsh, fish or powershell") }
+	return root
+}
+
+func (a *app) chat(command *cobra.Command, args []string) error {
+	if a.flags.print {
+		return a.unattended(command, args)
+	}
+	if a.flags.json {
+		return usageError("--json needs -p")
+	}
+	options, err := a.options(command)
+	if err != nil {
+		return err
+	}
+	first, err := a.flags.prompt(args)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return tui.Run(ctx, tui.Options{Session: options, First: first, Plain: a.flags.plain, Stdin: os.Stdin, Stdout: os.Stdout})
+}
+
+func (a *app) acp(command *cobra.Command, _ []string) error {
+	options, err := a.options(command)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that sessions are closed when the editor dies
+	return acp.Serve(ctx, options, os.Stdin, os.Stdout)
+}
+
+// interruptible returns a context that the first of signals cancels. A second ends the process at once.
+func interruptible(signals ...os.Signal) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	received := make(chan os.Signal, 1)
+	signal.Notify(received, slices.DeleteFunc(signals, func(s os.Signal) bool { return s == syscall.SIGHUP && signal.Ignored(s) })...) // as under nohup
+	go func() {
+		select {
+		case <-received:
+			cancel(session.ErrInterrupted)
+		case <-ctx.Done():
+		}
+		signal.Stop(received)
+	}()
+	return ctx, func() { cancel(nil) }
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/model/catalog"
+	"github.com/kerf/kerf/internal/session"
+)
+
+type flags struct {
+	settings config.Settings // those whose zero value means "not given"
+	thinking string
+	maxSteps int
+	maxCost  float64
+	check    string
+
+	dir, session, resume string
+	images               []string
+
+	ask, yolo, plan, trust     bool
+	latest, print, json, plain bool
+}
+
+// addSettings adds the flags that shape a session.
+func (f *flags) addSettings(command *cobra.Command) {
+	set, s := command.Flags(), &f.settings
+	set.SortFlags = false
+	set.StringVarP(&s.Model, "model", "m", "", "use `MODEL`: an alias, PROVIDER/ID, an id, or a [models] entry")
+	set.StringVarP(&s.Effort, "effort", "e", "", "effort `LEVEL`: low, medium, high, xhigh or max (the default)")
+	set.StringVarP(&f.thinking, "thinking", "t", "", "turn thinking `on|off`; on also asks it of an unknown model")
+	set.Lookup("thinking").NoOptDefVal = "on"
+	set.StringVar(&s.Sandbox, "sandbox", "", "run commands in `MODE`: auto (the default), os, docker or none")
+	set.StringVar(&s.DockerImage, "docker-image", "", "the Docker sandbox's `IMAGE` (default python:slim)")
+	set.StringArrayVar(&s.Mounts, "mount", nil, "also work in `DIR`; repeatable")
+	set.StringVar(&s.Net, "net", "", "turn the sandbox's network `on|off`")
+	set.BoolVarP(&f.yolo, "yolo", "y", false, "approve everything that no deny rule forbids")
+	set.BoolVar(&f.ask, "ask", false, "ask before every command")
+	set.BoolVar(&f.plan, "plan", false, "change nothing: only read and plan")
+	set.BoolVar(&f.trust, "trust", false, "accept this folder's kerf.toml, cognit.toml and .mcp.json")
+	set.IntVar(&f.maxSteps, "max-steps", 0, "stop a turn after `N` model requests")
+	set.Float64Var(&f.maxCost, "max-cost", 0, "stop once the session has cost `USD`")
+	set.StringVar(&f.check, "check", "", "a `COMMAND` that must pass before a turn may end")
+	set.StringVar(&s.DebugLog, "debug-log", "", "write a readable log to `FILE`")
+
+	var aliases []string
+	for _, alias := range catalog.Aliases() {
+		aliases = append(aliases, alias.Name)
+	}
+	for name, choices := range map[string][]string{
+		"model": aliases, "effort": config.Efforts(), "sandbox": {"auto", "os", "docker", "none"}, "net": {"on", "off"},
+	} {
+		_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // each flag exists
+	}
+}
+
+// addRun adds the flags that say which session to run, and how to show it.
+func (f *flags) addRun(command *cobra.Command) {
+	set := command.Flags()
+	set.BoolVarP(&f.print, "print", "p", false, "run one turn unattended, and print the answer")
+	set.BoolVar(&f.json, "json", false, "with -p, print one JSON event a line")
+	set.BoolVarP(&f.latest, "continue", "c", false, "resume this folder's latest session")
+	set.StringVarP(&f.session, "session", "s", "", "resume the session `ID`")
+	set.StringVarP(&f.resume, "resume", "r", "", "resume `ID|FILE`: a session, a journal, an ntn log or a mini-cognit session")
+	set.Lookup("resume").NoOptDefVal = session.Latest
+	set.StringArrayVar(&f.images, "img", nil, "attach the image at `PATH`; repeatable")
+	set.BoolVar(&f.plain, "plain", false, "work line by line, with no cursor movement")
+}
+
+// joinOptionalValues rewrites `-r X` and `-t X` as `-r=X` and `-t=X`,
+// the only form in which the flag package takes a value that may be left out.
+func joinOptionalValues(args []string) []string {
+	args = slices.Clone(args)
+	for i := 0; i+1 < len(args) && args[i] != "--"; i++ {
+		flag, next := args[i], args[i+1]
+		if short, ok := strings.CutPrefix(flag, "-"); ok && !strings.HasPrefix(short, "-") {
+			flag = "-" + strings.TrimLeft(short, "pc")
+		}
+		_, notSwitch := config.ParseSwitch(next)
+		if flag == "-t" && !strings.HasPrefix(next, "-") || flag == "--thinking" && notSwitch == nil ||
+			(flag == "-r" || flag == "--resume") && namesSession(next) {
+			args = slices.Replace(args, i, i+2, args[i]+"="+next)
+		}
+	}
+	return args
+}
+
+// namesSession reports whether the word after -r is an id or a file, and not a flag or a prompt.
+func namesSession(word string) bool {
+	_, notFile := os.Stat(word)
+	return !strings.HasPrefix(word, "-") && (notFile == nil || !strings.ContainsAny(word, " \n"))
+}
+
+// options returns the session that the command line describes.
+func (a *app) options(command *cobra.Command) (session.Options, error) {
+	f, given := &a.flags, command.Flags().Changed
+	options := session.Options{
+		Dir: f.dir, Env: a.env, Flags: f.settings, Version: a.version, Trust: f.trust, Yolo: f.yolo, Plan: f.plan,
+		Outputs: []*os.File{os.Stdout, os.Stderr},
+	}
+	if f.ask && f.yolo {
+		return options, usageError("--ask and --yolo contradict each other; give one")
+	}
+	if f.print && f.plan && f.check != "" {
+		return options, usageError("--plan changes nothing, so it cannot run --check; give one")
+	}
+	if given("thinking") {
+		var err error
+		if options.Flags.Thinking, err = config.ParseSwitch(f.thinking); err != nil {
+			return options, usageError("--thinking: %w", err)
+		}
+	}
+	if given("ask") {
+		options.Flags.Ask = &f.ask
+	}
+	if given("max-steps") {
+		options.Flags.MaxSteps = &f.maxSteps
+	}
+	if given("max-cost") {
+		options.Flags.MaxCost = &f.maxCost
+	}
+	if given("check") {
+		options.Flags.Check = &f.check
+	}
+	switch {
+	case given("session") && f.session == "" || given("resume") && f.resume == "":
+		return options, usageError("the session's id is empty; `kerf sessions` lists the ids")
+	case f.session != "" && f.resume != "":
+		return options, usageError("--session and -r both name a session; give one")
+	case f.session+f.resume != "":
+		options.Resume = f.session + f.resume
+	case f.latest:
+		options.Resume = session.Latest
+	}
+	return options, nil
+}
+
+// prompt returns the message that the command line holds, which may be empty.
+func (f *flags) prompt(args []string) (session.Prompt, error) {
+	prompt := session.Prompt{Text: strings.TrimSpace(strings.Join(args, " "))}
+	for _, path := range f.images {
+		image, err := picture.Load(path)
+		if err != nil {
+			return prompt, usageError("--img: %w", err)
+		}
+		prompt.Images = append(prompt.Images, image)
+	}
+	return prompt, nil
+}

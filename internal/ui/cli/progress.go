@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/describe"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/session"
+)
+
+// maxLiveOutput is how much of one call's output goes into the log as it comes.
+const maxLiveOutput = 4 << 10
+
+// progress is the log that `kerf -p` writes to stderr.
+type progress struct {
+	quiet bool // only notices and retries, since JSON events carry the rest
+
+	mu       sync.Mutex
+	w        io.Writer
+	midLine  bool
+	streamed map[string]int // bytes of output, by call
+	unrun    map[string]kerf.Call
+}
+
+func newProgress(w io.Writer, quiet bool) *progress {
+	return &progress{w: w, quiet: quiet, streamed: map[string]int{}, unrun: map[string]kerf.Call{}}
+}
+
+func (p *progress) banner(status session.Status) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.line("kerf: %s in %s; sandbox: %s (%s)", status.Model, status.Dir, status.Sandbox.Kind, status.Sandbox.Summary)
+	for _, gap := range status.Sandbox.Gaps {
+		p.line("kerf: not enforced: %s", gap)
+	}
+}
+
+func (p *progress) summary(status session.Status, outcome session.Outcome) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.quiet {
+		return
+	}
+	if len(outcome.Changes) > 0 {
+		paths := make([]string, len(outcome.Changes))
+		for i, change := range outcome.Changes {
+			paths[i] = change.Path
+		}
+		p.line("kerf: changed %s (kerf diff, kerf undo)", display.Line(strings.Join(paths, ", "), 300))
+	}
+	p.line("kerf: session %s: %s", status.ID, usage(status.Spend.Usage, status.Spend.CostUSD))
+}
+
+func (p *progress) event(event kerf.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e := event.(type) {
+	case kerf.Notice:
+		p.line("kerf: %s", e.Text)
+	case kerf.Retrying:
+		p.line("kerf: %s", display.Retry(e))
+	}
+	if p.quiet {
+		return
+	}
+	switch e := event.(type) {
+	case kerf.Compacting:
+		p.line("kerf: compacting: %s", e.Reason)
+	case kerf.Running:
+		delete(p.unrun, e.Call.ID)
+		label := describe.Call(e.Call)
+		p.line("> %s %s", label.Action, label.Target)
+	case kerf.ToolDelta:
+		if room := maxLiveOutput - p.streamed[e.CallID]; room > 0 {
+			p.output(clip.Head(e.Text, room))
+		}
+		p.streamed[e.CallID] += len(e.Text)
+	case kerf.Entry:
+		p.entry(e)
+	}
+}
+
+func (p *progress) entry(e kerf.Entry) {
+	switch {
+	case e.Reply != nil:
+		if said := strings.TrimSpace(e.Reply.Text); said != "" && len(e.Reply.Calls) > 0 {
+			p.line("%s", said)
+		}
+		clear(p.unrun)
+		for _, call := range e.Reply.Calls {
+			p.unrun[call.ID] = call
+		}
+		p.line("  [%s]", usage(e.Reply.Usage, e.Reply.CostUSD))
+	case e.Result != nil:
+		streamed := p.streamed[e.Result.CallID]
+		delete(p.streamed, e.Result.CallID)
+		if streamed > maxLiveOutput {
+			p.line("  …")
+		}
+		if e.Result.IsError {
+			if call, ok := p.unrun[e.Result.CallID]; ok {
+				label := describe.Call(call)
+				p.line("> Not run: %s %s", label.Action, label.Target)
+			}
+			p.line("  failed: %s", display.Line(lastWords(e.Result, streamed > 0), 200))
+		}
+	}
+}
+
+// lastWords returns the part of a failed result that says why: the end of a command's, the start of any other.
+func lastWords(result *kerf.Result, ran bool) string {
+	if !ran && result.ExitCode == nil {
+		return result.Text
+	}
+	trimmed := strings.TrimSpace(result.Text)
+	return trimmed[strings.LastIndexByte(trimmed, '\n')+1:]
+}
+
+func (p *progress) output(chunk string) {
+	var b strings.Builder
+	for line := range strings.Lines(display.Printable(ansi.Strip(chunk))) {
+		if !p.midLine {
+			b.WriteString("  | ")
+		}
+		b.WriteString(line)
+		p.midLine = !strings.HasSuffix(line, "\n")
+	}
+	fmt.Fprint(p.w, b.String())
+}
+
+func (p *progress) line(format string, args ...any) {
+	line := display.Printable(fmt.Sprintf(format, args...)) + "\n"
+	if p.midLine {
+		line, p.midLine = "\n"+line, false
+	}
+	fmt.Fprint(p.w, line)
+}
+
+func usage(u kerf.Usage, cost *float64) string {
+	return fmt.Sprintf("%s in (%s cached), %s out, cost %s",
+		display.Tokens(u.Prompt()), display.Tokens(u.CacheRead), display.Tokens(u.Output), display.Cost(cost))
+}

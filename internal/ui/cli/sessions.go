@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/store/transcript"
+)
+
+// withStore makes a command of a function of the workspace's saved sessions.
+func (a *app) withStore(run func(store *session.Store, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		store, err := session.OpenStore(a.env, a.flags.dir)
+		if err != nil {
+			return err
+		}
+		return run(store, args)
+	}
+}
+
+func (a *app) sessionsCommand() *cobra.Command {
+	var all, asJSON bool
+	list := &cobra.Command{
+		Use: "sessions", Short: "List this folder's sessions", Args: cobra.NoArgs,
+		RunE: a.withStore(func(store *session.Store, _ []string) error {
+			if asJSON {
+				return json.NewEncoder(os.Stdout).Encode(store.List(all))
+			}
+			return printSessions(store.List(all), all)
+		}),
+	}
+	list.Flags().BoolVar(&all, "all", false, "list those of every folder")
+	list.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	list.AddCommand(&cobra.Command{
+		Use: "rm ID...", Short: "Delete sessions, with their containers", Args: cobra.MinimumNArgs(1),
+		RunE: a.withStore(func(store *session.Store, ids []string) error {
+			for _, id := range ids {
+				removed, err := store.Remove(id)
+				if err != nil {
+					return err
+				}
+				fmt.Println("Removed", removed)
+			}
+			return nil
+		}),
+	})
+	return list
+}
+
+func printSessions(sessions []session.Summary, withFolder bool) error {
+	if len(sessions) == 0 {
+		warn("there are no sessions here yet")
+		return nil
+	}
+	rows := [][]string{{"ID", "AGE", "FIRST PROMPT", "MODEL", "COST", "FOLDER"}}
+	for _, s := range sessions {
+		rows = append(rows, []string{
+			s.ID, display.Age(time.Since(s.Updated)), cmp.Or(s.Error, display.Line(s.Prompt, 50)), s.Model, display.Cost(s.CostUSD), s.Workspace,
+		})
+	}
+	if !withFolder {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
+	}
+	return printTable(rows)
+}
+
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = display.Line(cell, 400)
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var format string
+	export := &cobra.Command{
+		Use: "export [ID]", Short: "Print a session's transcript", Args: cobra.MaximumNArgs(1),
+		RunE: a.withStore(func(store *session.Store, args []string) error {
+			if format = strings.ToLower(format); !slices.Contains(transcript.Formats(), format) {
+				return usageError("--format cannot be %q; use one of %s", format, strings.Join(transcript.Formats(), ", "))
+			}
+			contents, err := store.Load(append(args, session.Latest)[0])
+			if err != nil {
+				return err
+			}
+			for _, warning := range contents.Warnings {
+				warn(warning)
+			}
+			var out strings.Builder
+			meta := transcript.Meta{ID: contents.Header.ID, Workspace: contents.Header.Workspace}
+			if err := transcript.Write(&out, format, meta, contents.Entries); err != nil {
+				return err
+			}
+			return printExactly(out.String())
+		}),
+	}
+	export.Flags().StringVar(&format, "format", "md", "`FORMAT`: md, html or debug")
+	return export
+}
+
+// printExactly keeps every byte for a file or a pipe, and disarms them for a terminal.
+func printExactly(content string) error {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		content = display.Printable(content)
+	}
+	_, err := fmt.Print(content)
+	return err
+}
+
+func (a *app) undoCommands() []*cobra.Command {
+	travel := func(name, short, did string, move func(*session.Store, context.Context) (session.Undone, error)) *cobra.Command {
+		return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: a.withStore(func(store *session.Store, _ []string) error {
+			undone, err := move(store, context.Background())
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Printf("%s: %s\n%s", did, display.Line(undone.Prompt, 70), display.Printable(undone.String()))
+			return err
+		})}
+	}
+	return []*cobra.Command{
+		travel("undo", "Take back this folder's last turn: its file changes and its conversation", "Undid", (*session.Store).Undo),
+		travel("redo", "Take back the last undo", "Redid", (*session.Store).Redo),
+		{Use: "diff", Short: "Show the file changes of this folder's last turn", Args: cobra.NoArgs,
+			RunE: a.withStore(func(store *session.Store, _ []string) error {
+				diff, err := store.Diff(context.Background())
+				if err != nil {
+					return err
+				}
+				if diff == "" {
+					warn("the last turn changed no file")
+				}
+				return printExactly(diff)
+			})},
+	}
+}

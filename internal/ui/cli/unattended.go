@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/session"
+)
+
+const (
+	stdinPatience = 2 * time.Second
+	maxStdin      = 16 << 20
+)
+
+// unattended runs `kerf -p`.
+func (a *app) unattended(command *cobra.Command, args []string) error {
+	ctx, stop := interruptible(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	var events *jsonEvents // nil prints nothing
+	if a.flags.json {
+		events = newJSONEvents(os.Stdout)
+	}
+	id, outcome, err := a.runTurn(ctx, command, args, events)
+	if ctx.Err() != nil && err != nil {
+		err = context.Cause(ctx)
+	}
+	if events != nil {
+		events.result(id, outcome, err)
+	} else if answer := strings.TrimRight(display.Printable(outcome.Text), "\n"); answer != "" {
+		_, failure := fmt.Println(answer)
+		err = cmp.Or(err, failure)
+	}
+	switch {
+	case err == nil || id == "" || exitCode(err) == exitUsage:
+		return err
+	case a.flags.maxCost > 0 || a.flags.maxSteps > 0:
+		return fmt.Errorf("%w\nLimits are not kept, so give again any that you want.\nTo go on: kerf -p --session %s", err, id)
+	}
+	return fmt.Errorf("%w\nTo go on: kerf -p --session %s", err, id)
+}
+
+// runTurn returns the session's id if there is one to resume.
+func (a *app) runTurn(ctx context.Context, command *cobra.Command, args []string, events *jsonEvents) (id string, outcome session.Outcome, err error) {
+	options, err := a.options(command)
+	if err != nil {
+		return "", outcome, err
+	}
+	prompt, err := a.flags.prompt(args)
+	if err != nil {
+		return "", outcome, err
+	}
+	if prompt.Data, err = readPipe(ctx, os.Stdin, prompt.Text != "" || options.Resume != ""); err != nil {
+		return "", outcome, err
+	}
+	silent := strings.TrimSpace(prompt.Text+prompt.Data) == "" && len(prompt.Images) == 0
+	if silent && options.Resume == "" {
+		return "", outcome, usageError(`-p needs a task: kerf -p "fix the failing test", or text on stdin, or -c to resume`)
+	}
+
+	log := newProgress(os.Stderr, a.flags.json)
+	options.OnEvent = func(event kerf.Event) {
+		log.event(event)
+		events.event(event)
+	}
+	s, err := session.Open(ctx, options)
+	if err != nil {
+		return "", outcome, err
+	}
+	defer func() {
+		if err := s.Close(); err != nil {
+			warn(err.Error())
+		}
+	}()
+	status := s.Status()
+	log.banner(status)
+	events.session(status)
+	if silent {
+		outcome, err = s.Resume(ctx)
+	} else {
+		outcome, err = s.Chat(ctx, prompt)
+	}
+	for _, job := range s.Jobs() {
+		if job.Running {
+			options.OnEvent(kerf.Notice{Text: "Stopping a job that is still running: " + display.Line(s.Redact(job.Command), 100)})
+		}
+	}
+	if status = s.Status(); status.Saved {
+		id = status.ID
+		log.summary(status, outcome)
+	}
+	return id, outcome, err
+}
+
+// readPipe returns what is piped in. If optional, it gives up on a pipe
+// that stays silent, as programs that start others often leave one open.
+func readPipe(ctx context.Context, stdin *os.File, optional bool) (string, error) {
+	if info, err := stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
+		return "", nil
+	}
+	type read struct {
+		text string
+		err  error
+	}
+	spoke, done := make(chan struct{}), make(chan read, 1)
+	go func() {
+		limited := &io.LimitedReader{R: stdin, N: maxStdin + 1}
+		reader := bufio.NewReader(limited)
+		_, _ = reader.Peek(1) // a failure recurs in the read
+		close(spoke)
+		data, err := textfile.Decode(reader)
+		if limited.N == 0 {
+			err = usageError("stdin holds more than %d MiB; put it in a file, and name that in the prompt", maxStdin>>20)
+		}
+		done <- read{data, err}
+	}()
+	var patience <-chan time.Time
+	if optional {
+		patience = time.After(stdinPatience)
+	}
+	for {
+		select {
+		case <-spoke:
+			spoke, patience = nil, nil
+		case <-patience:
+			warn(fmt.Sprintf("stdin sent nothing for %s, so it is ignored; use </dev/null to skip this wait, or a file for slow input", stdinPatience))
+			return "", nil
+		case r := <-done:
+			return r.text, r.err
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
+	}
+}

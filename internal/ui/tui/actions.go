@@ -1,0 +1,234 @@
+package tui
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/store/transcript"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+)
+
+const initPrompt = `Draft an AGENTS.md at the root of this project, for coding agents that are new to it. If there is one, improve it.
+Read the README, the build files, the CI configuration and some of the code first. Give the exact commands to build, test
+(a single test too) and lint, the layout in a few lines, and the conventions that the code does not make obvious.
+State only what you have confirmed, in under 60 lines.`
+
+func (a *app) initialise(string) error {
+	a.chat(a.prompt(initPrompt))
+	return nil
+}
+
+func (a *app) resume(string) error {
+	if a.session.LastTurn() == session.Finished {
+		return errors.New("there is no unfinished turn; send a message instead")
+	}
+	a.turn(a.session.Resume)
+	return nil
+}
+
+func (a *app) clear(string) error {
+	old := a.current()
+	a.open(a.successor(""), func() {
+		if a.notice("This is a new session."); old.Saved {
+			a.say(ink.Faint, "/sessions "+old.ID+" returns to the last one.")
+		}
+	})
+	return nil
+}
+
+func (a *app) fork(string) error {
+	old := a.current().ID
+	id, err := a.session.Fork()
+	if err == nil {
+		a.open(a.successor(id), func() {
+			a.notice(fmt.Sprintf("This is session %s, a copy of %s. The two share the folder's files.", id, old))
+		})
+	}
+	return err
+}
+
+func (a *app) sessions(id string) error {
+	status := a.current()
+	change := func(id string) {
+		if strings.HasPrefix(status.ID, strings.ToLower(id)) {
+			a.notice("That is this session.")
+			return
+		}
+		options := a.options
+		options.Resume = id
+		a.open(options, func() { a.begin(session.Prompt{}) })
+	}
+	if id != "" {
+		change(id)
+		return nil
+	}
+	store, err := session.OpenStore(a.options.Env, status.Dir)
+	if err != nil {
+		return err
+	}
+	var items []item
+	for _, s := range store.List(false) {
+		detail := fmt.Sprintf("%s · %s · %s", display.Age(time.Since(s.Updated)), display.Cost(s.CostUSD), s.ID)
+		if s.ID == status.ID {
+			detail += " · this one"
+		}
+		items = append(items, item{value: s.ID, label: display.Line(cmp.Or(s.Error, s.Prompt), 36), detail: detail})
+	}
+	if len(items) == 0 {
+		a.notice("This folder has no saved session yet.")
+	} else {
+		a.picker = &picker{title: "Change to which session?", items: items, choose: change}
+	}
+	return nil
+}
+
+func (a *app) compact(focus string) error {
+	s, before := a.session, a.current().Tokens
+	a.try("Compacting", func(ctx context.Context) error { return s.Compact(ctx, focus) }, func() {
+		a.say(ink.Faint, fmt.Sprintf("The context went from about %s tokens to %s.", display.Tokens(before), display.Tokens(a.current().Tokens)))
+	})
+	return nil
+}
+
+func (a *app) diff(string) error {
+	s := a.session
+	var diff string
+	a.try("Comparing", func(ctx context.Context) (err error) { diff, err = s.Diff(ctx); return err }, func() {
+		if a.gap(); diff == "" {
+			a.notice("The last turn changed no file.")
+		}
+		a.add(diffRows(diff)...)
+	})
+	return nil
+}
+
+func (a *app) undo(string) error { return a.travel("Undid", a.session.Undo) }
+func (a *app) redo(string) error { return a.travel("Redid", a.session.Redo) }
+
+func (a *app) travel(did string, move func(context.Context) (session.Undone, error)) error {
+	var undone session.Undone
+	a.try("Restoring", func(ctx context.Context) (err error) { undone, err = move(ctx); return err }, func() {
+		a.notice(did + ": " + display.Line(undone.Prompt, 70))
+		a.say(ink.Plain, undone.String())
+	})
+	return nil
+}
+
+func (a *app) mount(dir string) error {
+	s := a.session
+	list := func() {
+		if mounts := s.Workspace().Mounts(); len(mounts) > 0 {
+			a.notice("Mounted: " + strings.Join(mounts, ", "))
+		} else {
+			a.notice("No other folder is mounted. /mount DIR adds one.")
+		}
+	}
+	if dir == "" {
+		list()
+		return nil
+	}
+	path, err := a.locate(dir)
+	if err == nil {
+		a.try("Mounting", func(ctx context.Context) error { return s.Mount(ctx, path) }, list)
+	}
+	return err
+}
+
+// locate resolves a path as it is typed, completed or dropped on a terminal.
+func (a *app) locate(written string) (string, error) {
+	if at, err := a.session.Workspace().Locate(written); err == nil {
+		if _, err := os.Stat(at.Path); err == nil {
+			return at.Path, nil
+		}
+	}
+	at, err := a.session.Workspace().Locate(strings.ReplaceAll(strings.Trim(strings.TrimPrefix(written, "@"), `"'`), `\ `, " "))
+	return at.Path, err
+}
+
+func (a *app) image(written string) error {
+	path, err := a.locate(written)
+	if err == nil {
+		a.attach(func(context.Context) (kerf.Image, error) { return picture.Load(path) })
+	}
+	return err
+}
+
+func (a *app) pasteImage(string) error {
+	env := a.options.Env
+	a.attach(func(ctx context.Context) (kerf.Image, error) { return picture.Clipboard(ctx, env) })
+	return nil
+}
+
+func (a *app) attach(load func(context.Context) (kerf.Image, error)) {
+	var image kerf.Image
+	read := func(ctx context.Context) (err error) { image, err = load(ctx); return err }
+	add := func() {
+		a.images = append(a.images, image)
+		a.notice(display.Count(len(a.images), "image") + " will go with your next message.")
+	}
+	if a.work == nil {
+		a.try("Reading the image", read, add)
+	} else if err := read(a.ctx); err != nil { // here and now, since the next line may steer the turn
+		a.report(err)
+	} else {
+		add()
+	}
+}
+
+func (a *app) export(where string) error {
+	status := a.current()
+	if !status.Saved {
+		return errors.New("there is nothing to export yet")
+	}
+	format := strings.ToLower(cmp.Or(where, "md"))
+	if slices.Contains(transcript.Formats(), format) {
+		where = "kerf-" + status.ID + "." + format
+	} else if format = strings.TrimPrefix(filepath.Ext(format), "."); !slices.Contains(transcript.Formats(), format) {
+		format = "md"
+	}
+	path, err := a.locate(where)
+	if err != nil {
+		return err
+	}
+	var content bytes.Buffer
+	meta := transcript.Meta{ID: status.ID, Workspace: status.Dir, Mounts: a.session.Workspace().Mounts()}
+	if err := transcript.Write(&content, format, meta, a.session.History()); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists; give /export another name", where)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(content.Bytes())
+	if err = errors.Join(err, file.Close()); err == nil {
+		a.notice("Saved the transcript as " + a.session.Workspace().Rel(path))
+	}
+	return err
+}
+
+func (a *app) showFolded(what string) error {
+	switch {
+	case what == "":
+		a.unfold()
+	case isOneOf(what, "thinking"):
+		a.unfoldThought()
+	default:
+		return errors.New("use /output, or /output thinking")
+	}
+	return nil
+}

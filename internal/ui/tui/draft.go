@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+)
+
+// nearby is how many bytes around the cursor are laid out, so that a key costs the same in a draft of any size.
+const nearby = 8 << 10
+
+// A draft is text that is being typed.
+type draft struct {
+	text   string
+	cursor int    // in bytes, between characters
+	killed string // for Ctrl+Y
+}
+
+func (d *draft) set(s string) { d.text, d.cursor = s, len(s) }
+
+func (d *draft) replace(from, to int, with string) {
+	d.text, d.cursor = d.text[:from]+with+d.text[to:], from+len(with)
+}
+
+func (d *draft) cut(from, to int) {
+	if from < to {
+		d.killed = d.text[from:to]
+		d.replace(from, to, "")
+	}
+}
+
+// edit applies a key, with readline's bindings.
+func (d *draft) edit(k key) {
+	before, after := d.text[:d.cursor], d.text[d.cursor:]
+	restOfLine, _, _ := strings.Cut(after, "\n")
+	lineStart, lineEnd := strings.LastIndexByte(before, '\n')+1, d.cursor+len(restOfLine)
+	next, _ := character(after)
+	switch k.name {
+	case "":
+		d.replace(d.cursor, d.cursor, k.text)
+	case "shift+enter", "alt+enter", "ctrl+enter", "ctrl+j":
+		d.replace(d.cursor, d.cursor, "\n")
+	case "left", "ctrl+b":
+		d.cursor = d.previous()
+	case "right", "ctrl+f":
+		d.cursor += len(next)
+	case "alt+left", "ctrl+left", "alt+b":
+		d.cursor = wordStart(before, inWord)
+	case "alt+right", "ctrl+right", "alt+f":
+		d.cursor += wordEnd(after)
+	case "home", "ctrl+a":
+		d.cursor = lineStart
+	case "end", "ctrl+e":
+		d.cursor = lineEnd
+	case "backspace", "shift+backspace", "ctrl+h":
+		d.replace(d.previous(), d.cursor, "")
+	case "delete", "ctrl+d":
+		d.replace(d.cursor, d.cursor+len(next), "")
+	case "ctrl+w":
+		d.cut(wordStart(before, func(r rune) bool { return !unicode.IsSpace(r) }), d.cursor)
+	case "alt+backspace", "ctrl+backspace":
+		d.cut(wordStart(before, inWord), d.cursor)
+	case "alt+d":
+		d.cut(d.cursor, d.cursor+wordEnd(after))
+	case "ctrl+u":
+		d.cut(lineStart, d.cursor)
+	case "ctrl+k":
+		d.cut(d.cursor, max(lineEnd, d.cursor+len(next)))
+	case "ctrl+y":
+		d.replace(d.cursor, d.cursor, d.killed)
+	}
+}
+
+func inWord(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
+
+func wordStart(before string, inWord func(rune) bool) int {
+	return len(strings.TrimRightFunc(strings.TrimRightFunc(before, func(r rune) bool { return !inWord(r) }), inWord))
+}
+
+func wordEnd(after string) int {
+	return len(after) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(after, func(r rune) bool { return !inWord(r) }), inWord))
+}
+
+// character returns the first character of s as a reader sees it, and the columns that it takes.
+func character(s string) (string, int) {
+	if s == "" {
+		return "", 0
+	}
+	cluster, width := ansi.FirstGraphemeCluster(s, ansi.GraphemeWidth)
+	if width == 0 {
+		width = ink.Width(shown(cluster))
+	}
+	return cluster, width
+}
+
+func shown(s string) string { return ink.Plain.Paint(strings.ReplaceAll(s, "\t", ink.Tab)) }
+
+// previous returns where the character before the cursor starts.
+func (d *draft) previous() int {
+	at := d.cursor - len(clip.Tail(d.text[:d.cursor], 256))
+	for {
+		cluster, _ := character(d.text[at:d.cursor])
+		if at+len(cluster) >= d.cursor {
+			return at
+		}
+		at += len(cluster)
+	}
+}
+
+// A row is the bytes of a draft that one row of the screen shows.
+type row struct{ start, end int }
+
+// layout wraps the text near the cursor, and returns the index of the cursor's row.
+func (d *draft) layout(width int) (rows []row, current int) {
+	from := len(clip.Head(d.text, max(0, d.cursor/nearby-1)*nearby))
+	to := d.cursor + len(clip.Head(d.text[d.cursor:], nearby))
+	start, space, used := from, from, 0
+	for at := from; at < to; {
+		cluster, columns := character(d.text[at:to])
+		switch {
+		case cluster == "\n":
+			rows, start, used = append(rows, row{start, at}), at+1, 0
+		case used > 0 && used+columns > width:
+			if space > start {
+				at = space
+			}
+			rows, start, used = append(rows, row{start, at}), at, 0
+			continue
+		case cluster == " ":
+			space = at + 1
+		}
+		at, used = at+len(cluster), used+columns
+	}
+	rows = append(rows, row{start, to})
+	if after := slices.IndexFunc(rows, func(r row) bool { return r.start > d.cursor }); after > 0 {
+		return rows, after - 1
+	}
+	return rows, len(rows) - 1
+}
+
+// view returns up to limit rows around the cursor, and its place in them.
+func (d *draft) view(width, limit int) ([]string, place) {
+	rows, current := d.layout(width)
+	top := max(0, min(current-limit/2, len(rows)-limit))
+	var lines []string
+	for _, r := range rows[top:min(len(rows), top+limit)] {
+		lines = append(lines, shown(d.text[r.start:r.end]))
+	}
+	return lines, place{current - top, ink.Width(shown(d.text[rows[current].start:d.cursor])), true}
+}
+
+// moveRow moves the cursor up or down, and reports false at the edge.
+func (d *draft) moveRow(by, width int) bool {
+	rows, current := d.layout(width)
+	to := current + by
+	if to < 0 || to >= len(rows) {
+		return false
+	}
+	column, end := ink.Width(shown(d.text[rows[current].start:d.cursor])), rows[to].end
+	wrapped := to+1 < len(rows) && rows[to+1].start == end // its end is the next row's start
+	for d.cursor = rows[to].start; d.cursor < end; {
+		cluster, columns := character(d.text[d.cursor:end])
+		if column -= columns; column < 0 || wrapped && d.cursor+len(cluster) == end {
+			break
+		}
+		d.cursor += len(cluster)
+	}
+	return true
+}

@@ -1,0 +1,123 @@
+// Package ink styles and wraps lines for a terminal.
+//
+// It uses only the 16 colours that a theme defines, so it suits light and dark without asking
+// which it has. Styles do not nest: a styled line is a run of painted pieces.
+package ink
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kerf/kerf/internal/base/display"
+)
+
+// A Style is the parameters of an SGR sequence.
+type Style string
+
+// The styles.
+const (
+	Plain     Style = ""
+	Bold      Style = "1"
+	Faint     Style = "2"
+	Italic    Style = "3"
+	Underline Style = "4"
+	Strike    Style = "9"
+	Red       Style = "31"
+	Green     Style = "32"
+	Yellow    Style = "33"
+	Blue      Style = "34"
+	Magenta   Style = "35"
+	Cyan      Style = "36"
+)
+
+const (
+	reset = "\x1b[m"
+	// Tab is what a tab becomes wherever columns must be counted.
+	Tab = "    "
+)
+
+// With returns both styles at once.
+func (s Style) With(other Style) Style {
+	if s == Plain || other == Plain {
+		return s + other
+	}
+	return s + ";" + other
+}
+
+// Paint returns raw in the style, with its control characters disarmed.
+// All text from outside reaches the terminal through it.
+func (s Style) Paint(raw string) string {
+	if raw = display.Printable(raw); s == Plain || raw == "" {
+		return raw
+	}
+	return "\x1b[" + string(s) + "m" + raw + reset
+}
+
+// Width returns the columns that a styled line fills.
+func Width(line string) int { return ansi.StringWidth(line) }
+
+// Fit cuts a styled line to one row of at most width columns.
+func Fit(line string, width int) string {
+	return ansi.Truncate(strings.ReplaceAll(strings.ReplaceAll(line, "\t", Tab), "\n", " "), width, "…")
+}
+
+// Hang wraps a styled line to width, opening its first row with first and the others with rest.
+// Where there is no room for them, or width is 0, it leaves wrapping to the terminal.
+func Hang(first, rest, line string, width int) []string {
+	const leastRoom = 8
+	room := width - Width(first)
+	if room < leastRoom {
+		return []string{first + line}
+	}
+	rows := Wrap(line, room)
+	for i := range rows {
+		rows[i], first = first+rows[i], rest
+	}
+	return rows
+}
+
+// Wrap breaks a styled line into rows of at most width columns, at spaces or after
+// wide characters where it can. Each row opens and closes its own styles.
+func Wrap(line string, width int) []string {
+	line = strings.ReplaceAll(line, "\t", Tab)
+	var rows []string
+	for style := ""; ; {
+		end, endStyle := rowEnd(line, style, width)
+		row := style + strings.TrimRight(line[:end], " ")
+		if endStyle != "" {
+			row += reset
+		}
+		rows, style = append(rows, row), endStyle
+		if line = strings.TrimLeft(line[end:], " "); line == "" || line == reset {
+			return rows
+		}
+	}
+}
+
+// rowEnd returns where the first row of line ends, and the style in force there.
+func rowEnd(line, style string, width int) (end int, endStyle string) {
+	used, worded := 0, false
+	for i := 0; i < len(line); {
+		piece, columns, n, _ := ansi.DecodeSequence(line[i:], ansi.NormalState, nil)
+		switch {
+		case piece == reset:
+			style = ""
+		case line[i] == ansi.ESC:
+			style = piece
+		case piece == " " && worded:
+			end, endStyle = i, style
+		}
+		if used += columns; used > width && used > columns {
+			if end == 0 {
+				return i, style
+			}
+			return end, endStyle
+		}
+		i, worded = i+max(n, 1), worded || columns > 0 && piece != " "
+		if columns > 1 {
+			end, endStyle = i, style
+		}
+	}
+	return len(line), style
+}

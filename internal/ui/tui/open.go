@@ -1,0 +1,122 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/tool/shell"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+)
+
+// open changes to another session. If that cannot be opened, the present one stays.
+func (a *app) open(options session.Options, then func()) {
+	old := a.session
+	a.start("Starting", func(ctx context.Context) func() {
+		opened, err := session.Open(ctx, options)
+		var closing error
+		var jobs []shell.Job
+		if err == nil && old != nil {
+			jobs = old.Jobs()
+			closing = old.Close()
+		}
+		return func() {
+			switch {
+			case err == nil:
+				a.session, a.carried, a.failure, a.folds = opened, options, nil, nil
+				a.banner()
+				a.stopped(jobs)
+				if closing != nil {
+					a.report(closing)
+				}
+				if !a.leaving {
+					then()
+				}
+			case a.leaving:
+			case old == nil && errors.Is(err, context.Canceled):
+				a.leave(session.ErrInterrupted)
+			case old == nil:
+				a.showEarly()
+				a.leave(err)
+			default:
+				a.report(err)
+			}
+		}
+	})
+}
+
+// stopped names the jobs that ended with the session before.
+func (a *app) stopped(jobs []shell.Job) {
+	for _, job := range jobs {
+		if job.Running {
+			a.gap()
+			a.say(ink.Yellow, "A background command stopped with the last session: "+display.Line(job.Command, 200))
+		}
+	}
+}
+
+func (a *app) banner() {
+	status := a.current()
+	a.gap()
+	a.add(ink.Bold.With(ink.Green).Paint("Kerf") + ink.Faint.Paint(" "+a.options.Version))
+	row := func(name, value string) {
+		a.hang(ink.Faint.Paint(name), value)
+	}
+	row("model    ", ink.Plain.Paint(tuning(status)))
+	row("folder   ", ink.Cyan.Paint(a.short(status.Dir)))
+	for _, dir := range a.session.Workspace().Mounts() {
+		row("mounted  ", ink.Cyan.Paint(a.short(dir)))
+	}
+	row("sandbox  ", ink.Plain.Paint(status.Sandbox.Kind+": "+status.Sandbox.Summary))
+	for _, gap := range status.Sandbox.Gaps {
+		row("         ", ink.Yellow.Paint("not enforced: "+gap))
+	}
+	if a.plain {
+		a.say(ink.Faint, "/help lists the commands. c and Enter cancels a turn; q and Enter exits.")
+	}
+	a.showEarly()
+}
+
+func (a *app) showEarly() {
+	for _, notice := range a.early {
+		a.notice(notice)
+	}
+	a.early = nil
+}
+
+// short writes the home folder as ~.
+func (a *app) short(path string) string {
+	const separator = string(filepath.Separator)
+	if home := a.options.Env.Get("HOME"); home != "" && strings.HasPrefix(path+separator, home+separator) {
+		return "~" + path[len(home):]
+	}
+	return path
+}
+
+// begin shows the conversation so far, and then sends first or goes on with an unfinished turn.
+func (a *app) begin(first session.Prompt) {
+	a.replay(a.session.History().Current())
+	a.images = append(a.images, first.Images...)
+	switch last := a.session.LastTurn(); {
+	case first.Text != "":
+		a.echo(first.Text)
+		if !a.runCommand(first.Text) {
+			a.chat(a.prompt(first.Text))
+		}
+	case last == session.Unfinished:
+		a.notice("The last turn did not finish, so it goes on now.")
+		a.turn(a.session.Resume)
+	case last == session.Cancelled:
+		a.notice("The last turn was cancelled. /continue goes on with it.")
+	}
+}
+
+// successor returns the options for a session that takes over from this one.
+func (a *app) successor(resume string) session.Options {
+	options, status := a.carried, a.current()
+	options.Resume, options.Dir, options.Plan = resume, status.Dir, status.Plan
+	return options
+}

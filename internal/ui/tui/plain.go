@@ -1,0 +1,214 @@
+package tui
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+)
+
+// plain is the face that works line by line, and never moves the cursor.
+//
+// Typed lines act when they come. Piped lines are a script: each waits until Kerf wants a line.
+type plain struct {
+	*app
+	typed bool
+
+	next      *string       // the piped line whose turn has not come
+	more      chan struct{} // lets the reader go on
+	ended     bool          // the input has
+	endErr    error
+	lastTyped time.Time // when a line last came during work
+	continued string    // lines that ended with a backslash
+
+	prompted bool   // a prompt is the last thing printed
+	begun    string // what is printed of the stream's unfinished line
+	taken    int    // the bytes of the stream that begun shows
+}
+
+func newPlain(a *app, in io.Reader, typed bool) *plain {
+	p := &plain{app: a, typed: typed, more: make(chan struct{}, 1)}
+	a.plain, a.echoed = true, typed
+	a.mail.spawn(func() {
+		lines := bufio.NewScanner(in)
+		lines.Buffer(nil, maxMessage)
+		for lines.Scan() {
+			line := strings.TrimPrefix(lines.Text(), "\uFEFF")
+			a.mail.post(func() { p.next = &line })
+			<-p.more
+		}
+		a.mail.post(func() {
+			if p.ended, p.endErr = true, lines.Err(); errors.Is(p.endErr, bufio.ErrTooLong) {
+				p.endErr = errTooLong
+			}
+		})
+	})
+	return p
+}
+
+func (p *plain) refresh() time.Duration {
+	p.print()
+	if p.next != nil && p.read(*p.next) {
+		p.next = nil
+		p.more <- struct{}{}
+	}
+	if p.ended {
+		p.atEnd()
+	}
+	p.print()
+	if p.leaving {
+		return 0
+	}
+	return p.invite()
+}
+
+// read acts on a line, and reports false if it must wait.
+func (p *plain) read(line string) bool {
+	if p.typed {
+		p.prompted = false // its echo ended the line
+	}
+	if q := p.question; q != nil && (q.armed || !p.typed) {
+		answer, ok := q.parse(line)
+		switch {
+		case ok:
+			p.respond(answer)
+			return true
+		case !p.typed && !isCancel(line):
+			p.respond(session.Answer{Choice: session.No})
+			return false
+		}
+	}
+	if p.typed && p.work != nil {
+		p.lastTyped = time.Now()
+	}
+	if !p.typed && p.work != nil && (!isCancel(line) || p.session == nil) {
+		return false
+	}
+	if picker := p.picker; picker != nil {
+		p.picker = nil
+		for i, it := range picker.items {
+			if isOneOf(line, strconv.Itoa(i+1), it.value) {
+				picker.choose(it.value)
+				return true
+			}
+		}
+	}
+	if start, ok := strings.CutSuffix(line, `\`); ok && p.typed {
+		p.continued += start + "\n"
+		return true
+	}
+	line, p.continued = p.continued+line, ""
+	waiting := len(p.waiting)
+	if p.submit(line); len(p.waiting) > waiting && p.session != nil {
+		p.say(ink.Faint, "That will run once the work in progress ends.")
+	}
+	return true
+}
+
+// atEnd leaves once no more can be done without input. For a script, the last turn decides the exit status.
+func (p *plain) atEnd() {
+	switch {
+	case p.typed:
+		p.leave(p.endErr)
+	case p.question != nil:
+		p.respond(session.Answer{Choice: session.No})
+	case p.work == nil:
+		p.leave(cmp.Or(p.endErr, p.failure))
+	}
+}
+
+func (p *plain) print() {
+	if picker := p.picker; picker != nil && !picker.listed {
+		picker.listed = true
+		var rows [][]string
+		for i, it := range picker.items {
+			rows = append(rows, []string{strconv.Itoa(i+1) + ".", ink.Plain.Paint(it.label), ink.Faint.Paint(it.detail)})
+		}
+		p.notice(picker.title)
+		p.table(rows)
+		p.say(ink.Faint, "Type a number, or just Enter to leave it.")
+	}
+	var b strings.Builder
+	for _, line := range p.take() {
+		rest, goesOn := strings.CutPrefix(line, p.begun)
+		if p.prompted || !goesOn {
+			b.WriteString("\n")
+		}
+		b.WriteString(rest + "\n")
+		p.prompted, p.begun, p.taken = false, "", 0
+	}
+	if p.stream != nil {
+		more := p.stream.Unfinished(p.taken)
+		b.WriteString(ink.Plain.Paint(more))
+		p.begun, p.taken = p.begun+ink.Plain.Paint(more), p.taken+len(more)
+	}
+	if p.ring && p.typed {
+		b.WriteString("\a")
+	}
+	p.ring = false
+	p.write(b.String())
+}
+
+// invite prints a prompt if one is due, and returns how long it will be until one is.
+func (p *plain) invite() time.Duration {
+	var prompt string
+	switch q := p.question; {
+	case p.prompted:
+		return 0
+	case q != nil:
+		if wait := q.arm(p.lastTyped); wait > 0 && p.typed {
+			return wait
+		}
+		var offers []string
+		for _, c := range q.choices() {
+			offers = append(offers, c.word[:1]+" = "+c.word+c.meaning)
+		}
+		if len(q.Trust) == 0 {
+			offers = append(offers, "n REASON = no, and why")
+		}
+		prompt = ink.Yellow.Paint(strings.Join(offers, "; ") + ": ")
+	case p.work == nil && p.typed:
+		if prompt = ink.Cyan.With(ink.Bold).Paint("> "); p.inked && p.continued == "" {
+			prompt = "\n" + prompt
+		}
+		p.inked = true
+	default:
+		return 0
+	}
+	p.prompted = true
+	p.write(prompt)
+	return 0
+}
+
+func (p *plain) write(s string) {
+	if s == "" {
+		return
+	}
+	if _, err := io.WriteString(p.out, s); err != nil {
+		p.leave(err)
+	}
+}
+
+func (p *plain) interrupt() {
+	switch {
+	case !p.typed:
+		p.leave(session.ErrInterrupted)
+	case !p.cancel():
+		p.leave(nil)
+	}
+}
+
+func (p *plain) takeBack(message string) { p.notice("Not sent: " + message) }
+
+func (p *plain) close() {
+	p.settle()
+	if p.print(); p.prompted {
+		p.write("\n")
+	}
+}

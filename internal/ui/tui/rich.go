@@ -1,0 +1,162 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/session"
+)
+
+// rich is the face with a live area, for a terminal that can move its cursor.
+type rich struct {
+	*app
+	terminal terminal
+	screen   screen
+	unwatch  func()
+	lent     sync.WaitGroup
+
+	draft     draft
+	history   history
+	sent      []string // and not yet in the history
+	completer completer
+	lastTyped time.Time
+	escaped   bool // the last key was Esc
+
+	reason     draft     // for a no
+	explaining *question // that reason is being typed for
+}
+
+func newRich(a *app, in, out *os.File) (*rich, error) {
+	env := a.options.Env
+	r := &rich{app: a, terminal: terminal{in: in, out: out, env: env}, screen: screen{out: a.out, reflows: reflows(env)}}
+	if dirs, err := env.Dirs(); err == nil { // otherwise the session will not open, and says why
+		r.history = newHistory(dirs.State)
+	}
+	if err := r.terminal.hold(&a.mail, r.input); err != nil {
+		return nil, err
+	}
+	r.unwatch = r.watchSignals()
+	return r, nil
+}
+
+func (r *rich) refresh() (again time.Duration) {
+	if r.terminal.release == nil {
+		return 0
+	}
+	r.remember()
+	width, height, _ := term.GetSize(int(r.terminal.out.Fd())) // a serial line has no size
+	r.screen.resize(cmp.Or(width, 80), cmp.Or(height, 24))
+	r.width = max(1, r.screen.width-1)
+	if wait := r.answerHeld(); r.question != nil {
+		again = cmp.Or(r.question.arm(r.lastTyped), wait)
+	} else if r.work != nil {
+		again = spin
+	}
+	rows, cursor := r.live()
+	if r.screen.draw(r.take(), rows, cursor) != nil {
+		r.leave(session.ErrInterrupted) // the terminal has gone
+	}
+	if r.ring {
+		r.ring = false
+		_, _ = io.WriteString(r.terminal.out, "\a")
+	}
+	return again
+}
+
+func (r *rich) interrupt() {
+	switch {
+	case r.terminal.release == nil: // it was meant for the editor
+	case r.picker != nil:
+		r.picker = nil
+	case r.cancel():
+	case r.draft.text != "" || len(r.images) > 0:
+		r.draft.cut(0, len(r.draft.text))
+		r.history.rewind()
+		r.images = nil
+	default:
+		r.leave(nil)
+	}
+}
+
+func (r *rich) takeBack(message string) {
+	r.draft.set(strings.TrimSuffix(message+"\n"+r.draft.text, "\n"))
+}
+
+func (r *rich) close() {
+	if r.ctx.Err() != nil { // an editor is ending, and restores what it has changed
+		r.lent.Wait()
+	}
+	r.letGo()
+	if r.unwatch != nil {
+		r.unwatch()
+		r.unwatch = nil
+	}
+}
+
+// letGo removes the live area and restores the terminal.
+func (r *rich) letGo() {
+	if r.terminal.release != nil {
+		defer r.terminal.release()
+		_ = r.screen.draw(r.take(), nil, place{}) // it fails only if the terminal has gone
+	}
+}
+
+// lend gives the terminal to borrow, and takes it again afterwards. Meanwhile output gathers on the page.
+func (r *rich) lend(borrow func(context.Context) error, then func()) {
+	r.letGo()
+	r.lent.Add(1)
+	r.mail.spawn(func() {
+		defer r.lent.Done()
+		err := borrow(r.ctx)
+		r.mail.post(func() {
+			if r.leaving {
+				return
+			}
+			if err := r.terminal.hold(&r.mail, r.input); err != nil {
+				r.leave(err)
+			}
+			if r.question != nil {
+				r.question.shown, r.question.armed, r.question.held = time.Time{}, false, ""
+			}
+			if err != nil {
+				r.report(err)
+			} else {
+				then()
+			}
+		})
+	})
+}
+
+// compose edits the draft in the user's editor.
+func (r *rich) compose() {
+	env, content := r.options.Env, r.draft.text
+	editor := cmp.Or(env.Get("VISUAL"), env.Get("EDITOR"), defaultEditor)
+	r.lend(func(ctx context.Context) error {
+		file, err := os.CreateTemp("", "kerf-*.md")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(file.Name())
+		if _, err := file.WriteString(content); cmp.Or(err, file.Close()) != nil {
+			return fmt.Errorf("cannot write the draft to %s", file.Name())
+		}
+		command := editorCommand(ctx, editor, file.Name())
+		command.Env, command.Stdin, command.Stdout, command.Stderr = env, r.terminal.in, r.terminal.out, r.terminal.out
+		command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, time.Second
+		if err := command.Run(); err != nil {
+			return fmt.Errorf("the editor %s failed, so the draft is as it was; $VISUAL or $EDITOR names another: %w", editor, err)
+		}
+		content, err = textfile.Read(file.Name(), maxMessage)
+		return err
+	}, func() { r.draft.set(strings.TrimRight(content, "\n")) })
+}

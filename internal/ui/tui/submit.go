@@ -1,0 +1,182 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+)
+
+const (
+	maxMessage = 4 << 20 // bytes
+	maxChanges = 12      // files named after a turn
+)
+
+var errTooLong = fmt.Errorf("a message may hold %d MiB; save the text in a file, and name that", maxMessage>>20)
+
+func isOneOf(line string, words ...string) bool {
+	return slices.Contains(words, strings.ToLower(strings.TrimSpace(line)))
+}
+
+func isCancel(line string) bool { return isOneOf(line, "c", "cancel", "stop") }
+func isExit(line string) bool   { return isOneOf(line, "q", "quit", "exit", "/exit", "/quit") }
+
+// submit acts on a line that the user has sent: now, or once the work has ended.
+func (a *app) submit(line string) {
+	line = strings.TrimRight(strings.TrimLeft(line, "\n"), " \t\n")
+	command, _, isCommand := findCommand(line)
+	steers := a.work != nil && a.work.turn && !a.work.cancelled
+	switch {
+	case line == "":
+	case isExit(line):
+		a.leave(nil)
+	case isCancel(line):
+		if !a.cancel() && a.work == nil {
+			a.notice("Nothing is running.")
+		}
+	case a.work == nil, a.session != nil && command.anytime, steers && (command.attaches() || !isCommand && a.misspelt(line) != nil):
+		a.act(line)
+	case steers && !isCommand && line[0] != '!':
+		a.steer(a.prompt(line))
+	default:
+		a.waiting = append(a.waiting, line)
+	}
+}
+
+func (a *app) act(line string) {
+	if !a.echoed {
+		a.echo(line)
+	}
+	if command, ok := strings.CutPrefix(line, "!"); ok {
+		a.shell(strings.TrimSpace(command))
+	} else if !a.runCommand(line) {
+		a.chat(a.prompt(line))
+	}
+}
+
+// proceed takes up what waited for the work to end.
+func (a *app) proceed() {
+	for a.work == nil && !a.leaving && len(a.waiting) > 0 {
+		line := a.waiting[0]
+		a.waiting = a.waiting[1:]
+		a.act(line)
+	}
+}
+
+// returnUnsent gives back what was typed for work that has been cancelled or has failed.
+func (a *app) returnUnsent() {
+	var unsent []string
+	for _, prompt := range a.steered {
+		unsent, a.images = append(unsent, prompt.Text), append(a.images, prompt.Images...)
+	}
+	for _, line := range a.waiting {
+		// A command would not work as one line of a longer draft.
+		if _, _, isCommand := findCommand(line); (isCommand || line[0] == '!') && len(a.steered)+len(a.waiting) > 1 {
+			a.notice("Not run: " + line)
+		} else {
+			unsent = append(unsent, line)
+		}
+	}
+	if len(unsent) > 0 {
+		a.face.takeBack(strings.Join(unsent, "\n"))
+	}
+	a.steered, a.waiting = nil, nil
+}
+
+// prompt makes a message of text and the images that wait for one.
+func (a *app) prompt(text string) session.Prompt {
+	prompt := session.Prompt{Text: text, Images: a.images}
+	a.images = nil
+	return prompt
+}
+
+func (a *app) steer(prompt session.Prompt) {
+	if err := a.session.Steer(a.ctx, unescaped(prompt)); err != nil {
+		a.report(err)
+		return
+	}
+	a.steered = append(a.steered, prompt)
+}
+
+func (a *app) chat(prompt session.Prompt) {
+	s := a.session
+	a.turn(func(ctx context.Context) (session.Outcome, error) { return s.Chat(ctx, unescaped(prompt)) })
+}
+
+func (a *app) turn(run func(context.Context) (session.Outcome, error)) {
+	a.start("Working", func(ctx context.Context) func() {
+		outcome, err := run(ctx)
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return func() { a.endTurn(outcome, err) }
+	})
+	a.work.turn = true
+}
+
+func (a *app) endTurn(outcome session.Outcome, err error) {
+	a.failure = err
+	if err != nil {
+		a.report(err)
+		if !a.leaving && a.session.LastTurn() != session.Finished {
+			a.say(ink.Faint, "/continue goes on with this turn.")
+		}
+	}
+	a.changes(outcome)
+	if a.plain {
+		a.gap()
+		a.add(footer(a.current(), 0)...)
+	}
+	a.session.Unsteer() // a.steered has them as they were typed
+	if err != nil || a.leaving {
+		a.returnUnsent()
+	} else if late := a.steered; len(late) > 0 {
+		a.steered = nil
+		for _, prompt := range late[1:] {
+			a.steer(prompt)
+		}
+		a.echo(late[0].Text)
+		a.chat(late[0])
+	}
+}
+
+func (a *app) changes(outcome session.Outcome) {
+	if len(outcome.Changes) == 0 {
+		return
+	}
+	a.gap()
+	a.hang("", ink.Bold.Paint("Changed "+display.Count(len(outcome.Changes), "file"))+ink.Faint.Paint(" · /diff shows the changes, /undo takes them back"))
+	for i, change := range outcome.Changes {
+		if i == maxChanges {
+			a.say(ink.Faint, fmt.Sprintf("  and %d more", len(outcome.Changes)-i))
+			break
+		}
+		a.add(ink.Faint.Paint(fmt.Sprintf("  %-8s ", change.Kind)) + ink.Cyan.Paint(change.Path))
+	}
+}
+
+// shell runs the user's own command, and shows it as it would a call.
+func (a *app) shell(command string) {
+	if command == "" {
+		a.report(errors.New("give a command after the !, as in !git status"))
+		return
+	}
+	s, own := a.session, &running{id: "!", command: command, own: true, started: time.Now()}
+	a.running = append(a.running, own)
+	a.start("Running", func(ctx context.Context) func() {
+		out, err := s.Shell(ctx, command, func(more string) { a.options.OnEvent(kerf.ToolDelta{CallID: own.id, Text: more}) })
+		return func() {
+			a.output(own, out)
+			if err != nil {
+				a.report(err)
+			}
+		}
+	})
+}
