@@ -75,6 +75,7 @@ const (
 	StopDone    StopReason = ""        // it answered, or called tools
 	StopLength  StopReason = "length"  // it reached the output limit
 	StopRefusal StopReason = "refusal" // the provider declined to go on
+	StopBroken  StopReason = "broken"  // it ended in any other way, such as a malformed call: it is no answer
 )
 
 // Call is the model's request to run a tool.
