@@ -28,6 +28,15 @@ mark start
 { "$shell" -c -- "$1"; mark $?; } 2>&1 | cat
 mark end`
 
+// terminalScript is execScript for a terminal, where the exit code is Docker's to report.
+// Older engines size the terminal only after the command has begun.
+const terminalScript = `mark() { printf '\001%s%s\n' "$KERF_JOB" "$1"; }
+cd "$2" || { mark nodir; exit 1; }
+shell=$(command -v bash) || shell=sh
+stty rows "$LINES" cols "$COLUMNS" 2>/dev/null
+mark start
+exec "$shell" -c -- "$1"`
+
 // killScript kills the processes that carry the variable $1, with their descendants.
 // Ending docker exec would leave them running.
 const killScript = `all=' '; found=1
@@ -150,24 +159,23 @@ func (c *container) start(ctx context.Context, command Command, p *policy) (*Pro
 func (c *container) exec(ctx context.Context, command Command) (_ *Process, unreached bool, _ error) {
 	request := c.client("exec")
 	mark := supervisor.JobVariable + "=" + request.Job
-	for _, variable := range slices.Concat(unattended(), c.identity, command.Env, []string{mark}) {
+	for _, variable := range slices.Concat(c.identity, command.variables(), []string{mark}) {
 		request.Argv = append(request.Argv, "--env", variable)
 	}
-	if len(command.Stdin) > 0 {
+	script := execScript
+	if command.Terminal {
+		script, request.Terminal = terminalScript, true
+		request.Argv = append(request.Argv, "--interactive", "--tty", "--detach-keys", "ctrl-^,ctrl-],ctrl-^") // not Ctrl-P, which programs use
+	} else if len(command.Stdin) > 0 || command.OpenInput {
 		request.Argv = append(request.Argv, "--interactive")
 	}
-	request.Argv = append(request.Argv, c.name, "sh", "-c", execScript, "sh", command.Script, containerPath(runtime.GOOS, command.Dir))
-	input, err := inputPipe(command.Stdin)
-	if err != nil {
-		return nil, false, err
-	}
-	defer input.Close()
+	request.Argv = append(request.Argv, c.name, "sh", "-c", script, "sh", command.Script, containerPath(runtime.GOOS, command.Dir))
 	output, forward, err := os.Pipe()
 	if err != nil {
 		return nil, false, err
 	}
 	marks := newMarkReader(request.Job, forward)
-	client, err := c.launcher.launch(ctx, request, input, marks)
+	client, err := c.launcher.launchFor(ctx, command, request, marks)
 	if err != nil {
 		output.Close()
 		forward.Close()
@@ -197,6 +205,7 @@ func (c *container) exec(ctx context.Context, command Command) (_ *Process, unre
 		_, _ = c.run(ctx, "exec", c.name, "sh", "-c", killScript, "sh", mark) // fails if all have ended
 		client.Kill()
 	}))
+	process.input = client.input
 	go process.follow(output, command.Output, func() Exit {
 		if code, ok := <-marks.code; ok {
 			return Exit{Code: code}
@@ -223,7 +232,7 @@ func newMarkReader(job string, to io.WriteCloser) *markReader {
 }
 
 func (m *markReader) Write(p []byte) (int, error) {
-	const longestMark = len("nodir\n")
+	const longestMark = len("nodir\r\n")
 	rest := append(m.held, p...) //nolint:gocritic // held is replaced below
 	for {
 		at := bytes.Index(rest, m.prefix)
@@ -239,7 +248,7 @@ func (m *markReader) Write(p []byte) (int, error) {
 			m.held = append(m.held[:0], rest...)
 			return len(p), nil
 		}
-		m.obey(strings.TrimPrefix(string(mark), string(m.prefix)))
+		m.obey(strings.TrimSpace(strings.TrimPrefix(string(mark), string(m.prefix))))
 		rest = after
 	}
 }

@@ -30,19 +30,18 @@ func newLocal(l *launcher, env []string) *local {
 }
 
 func (l *local) start(ctx context.Context, c Command, p *policy) (*Process, error) {
-	request := newRequest(shellArgv(l.shell, c.Script), slices.Concat(l.env, unattended(), c.Env, []string{"PWD=" + c.Dir}), c.Dir)
+	request := newRequest(shellArgv(l.shell, c.Script), slices.Concat(l.env, c.variables(), []string{"PWD=" + c.Dir}), c.Dir)
+	request.Terminal = c.Terminal
+	if len(c.Args) > 0 && runtime.GOOS == "windows" { // PowerShell would re-encode the streams
+		request.Argv, request.NoStderr = c.Args, true
+	}
 	if l.confine != nil {
 		request.Env = mergeEnv(request.Env, p.env)
 		if err := l.confine(ctx, &request, p); err != nil {
 			return nil, err
 		}
 	}
-	input, err := inputPipe(c.Stdin)
-	if err != nil {
-		return nil, err
-	}
-	defer input.Close()
-	return l.launch(ctx, request, input, c.Output)
+	return l.launchFor(ctx, c, request, c.Output)
 }
 
 func newRequest(argv, env []string, dir string) supervisor.Request {

@@ -37,14 +37,24 @@ func (l *launcher) launch(_ context.Context, request supervisor.Request, input *
 	if l.closed {
 		return nil, errClosed
 	}
+	if request.Terminal {
+		return nil, errors.New("commands cannot have a terminal on Windows; pipe their input to them, or run Kerf in WSL")
+	}
+	program, err := exec.LookPath(request.Argv[0])
+	if err != nil {
+		return nil, err
+	}
 	output, theirs, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
 	cmd := &exec.Cmd{
-		Path: request.Argv[0], Args: request.Argv, Env: request.Env, Dir: request.Dir, Stdin: input, Stdout: theirs, Stderr: theirs,
+		Path: program, Args: request.Argv, Env: request.Env, Dir: request.Dir, Stdin: input, Stdout: theirs, Stderr: theirs,
 		SysProcAttr: &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW},
+	}
+	if request.NoStderr {
+		cmd.Stderr = nil
 	}
 	if shellName(cmd.Path) == "cmd" { // it does not undo the usual quoting
 		cmd.SysProcAttr.CmdLine = syscall.EscapeArg(cmd.Path) + " " + strings.Join(request.Argv[1:], " ")

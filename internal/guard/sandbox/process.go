@@ -28,6 +28,7 @@ type Process struct {
 	exit   Exit
 	kill   func()
 	revert func() string
+	input  *os.File
 }
 
 func newProcess(kill func()) *Process {
@@ -49,6 +50,9 @@ func (p *Process) Revert() string { return p.revert() }
 // Done is closed once nothing can write to Output any more. If the command
 // left no child behind, that is so before Wait returns.
 func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Input is the command's stdin, or its keyboard, if it was started with one. It is closed at Done.
+func (p *Process) Input() *os.File { return p.input }
 
 // Kill ends the command and all its children, also after it has exited.
 func (p *Process) Kill() { p.kill() }
@@ -98,20 +102,4 @@ func pump(output *os.File, w io.Writer, caughtUp func()) {
 			buffer = make([]byte, pipeSize)
 		}
 	}
-}
-
-// inputPipe returns a file from which data can be read, and then its end.
-func inputPipe(data []byte) (*os.File, error) {
-	if len(data) == 0 {
-		return os.Open(os.DevNull)
-	}
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		_, _ = w.Write(data) // a command need not read its input
-		w.Close()
-	}()
-	return r, nil
 }

@@ -65,6 +65,14 @@ type Command struct {
 	Stdin  []byte
 	Output io.Writer // stdout and stderr, in order, from one goroutine at a time
 	Host   bool      // run outside the sandbox
+
+	// Args, in place of Script, is a program and its arguments. Output gets its stdout undisturbed, and the
+	// end of its stderr only after it has ended (on Windows, never). Its exit code is not reported.
+	Args []string
+	// OpenInput, in place of Stdin, lets the caller write to Process.Input.
+	OpenInput bool
+	// Terminal runs it on a terminal of TerminalRows by TerminalColumns, and implies OpenInput.
+	Terminal bool
 }
 
 // A backend is a place where commands run.
@@ -180,6 +188,9 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 	}
 	if c.Output == nil {
 		c.Output = io.Discard
+	}
+	if len(c.Args) > 0 {
+		c.Script = programScript(c.Args)
 	}
 	if strings.ContainsRune(c.Script, 0) {
 		return nil, errors.New("a command cannot hold a NUL byte")

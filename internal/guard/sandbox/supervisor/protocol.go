@@ -35,7 +35,16 @@ type Request struct {
 	Dir   string
 	Job   string // the value of JobVariable in Env
 	Rules Rules
+
+	Terminal bool // put a terminal between the command and its input and output
+	NoStderr bool // for Windows, which has no supervisor
 }
+
+// The size of a command's terminal.
+const (
+	TerminalRows    = 40
+	TerminalColumns = 160
+)
 
 // Kill is sent after a Request, to kill the command and its children.
 const Kill = 'k'

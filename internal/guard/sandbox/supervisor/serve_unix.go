@@ -85,6 +85,12 @@ func (s *server) run(control, input, output *os.File) {
 	var pid int
 	exit := make(chan int, 1)
 	err := json.NewDecoder(control).Decode(&request)
+	if err == nil && request.Terminal {
+		var terminal *os.File
+		if terminal, err = relayTerminal(input, output); err == nil {
+			input, output = terminal, terminal
+		}
+	}
 	if err == nil {
 		pid, err = s.start(request, input, output, exit)
 	}
@@ -121,7 +127,7 @@ func (s *server) start(request Request, input, output *os.File, exit chan int) (
 		Dir:   request.Dir,
 		Env:   request.Env,
 		Files: []uintptr{input.Fd(), output.Fd(), output.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true}, // and so no terminal to wait on
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: request.Terminal}, // and so never the user's terminal
 	})
 	if err != nil {
 		return 0, fmt.Errorf("cannot start %s in %s: %w", request.Argv[0], request.Dir, err)

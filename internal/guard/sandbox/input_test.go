@@ -1,0 +1,46 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestTerminal(t *testing.T) {
+	each(t, everywhere, func(f *fixture) {
+		p, out := f.start(Command{Terminal: true, Script: `tty; stty size; printf 'name? '; read name </dev/tty; echo "hi $name"; exit 4`})
+		f.eventually("the question", func() bool { return strings.HasSuffix(out.String(), "name? ") })
+		_, err := p.Input().WriteString("Kerf\r")
+		f.check(err)
+		f.equal(fmt.Sprint(p.Wait()), "{4 <nil>}")
+		device, rest, _ := strings.Cut(out.String(), "\r\n")
+		f.contains(device, "/dev/pts/")
+		f.equal(rest, "40 160\r\nname? Kerf\r\nhi Kerf\r\n")
+
+		p, out = f.start(Command{Terminal: true, Script: `echo ready; exec cat`})
+		f.eventually("the start", func() bool { return out.String() != "" })
+		_, err = p.Input().WriteString("\x03")
+		f.check(err)
+		f.equal(fmt.Sprint(p.Wait()), "{130 <nil>}")
+
+		p, _ = f.start(Command{Terminal: true, Script: `cat`})
+		p.Kill()
+		<-p.Done()
+	})
+}
+
+func TestProgramWithOpenInput(t *testing.T) {
+	each(t, everywhere, func(f *fixture) {
+		p, out := f.start(Command{OpenInput: true, Args: []string{"sh", "-c", `echo "$0" >&2; cat`, "it's a log"}})
+		for _, sent := range []string{"one\r\n", "two"} {
+			_, err := p.Input().WriteString(sent)
+			f.check(err)
+			f.eventually("the echo", func() bool { return strings.HasSuffix(out.String(), sent) })
+		}
+		f.check(p.Input().Close())
+		p.Wait()
+		f.equal(out.String(), "one\r\ntwoit's a log\n")
+	})
+}
