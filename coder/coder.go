@@ -8,6 +8,8 @@ import (
 	"github.com/kerf/kerf/internal/base/picture"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/gate"
+	"github.com/kerf/kerf/internal/session/inbox"
 )
 
 // Options configures an Agent. The zero value gives what `kerf -p` would be in the current folder.
@@ -84,11 +86,11 @@ func (o Options) session() session.Options {
 		s.Env = os.Environ()
 	}
 	if o.Approve != nil {
-		s.Ask = func(ctx context.Context, q session.Question) (session.Answer, error) {
+		s.Ask = func(ctx context.Context, q gate.Question) (gate.Answer, error) {
 			if q.Trust == nil && o.Approve(ctx, q.Call, q.Reason) {
-				return session.Answer{Choice: session.Yes}, nil
+				return gate.Answer{Choice: gate.Yes}, nil
 			}
-			return session.Answer{Choice: session.No}, nil
+			return gate.Answer{Choice: gate.No}, nil
 		}
 	}
 	return s
@@ -104,7 +106,7 @@ func ifSet[T comparable](value T) *T {
 // Chat gives the agent a task, and returns its answer. The agent remembers earlier calls.
 // Cancelling ctx stops it at once, and leaves a conversation that Chat or Resume can go on with.
 func (a *Agent) Chat(ctx context.Context, task string, images ...kerf.Image) (string, error) {
-	prompt := session.Prompt{Data: task} // as data, a task from a stranger cannot attach a file with @
+	prompt := inbox.Prompt{Data: task} // as data, a task from a stranger cannot attach a file with @
 	for _, given := range images {
 		image, err := picture.Decode(given.Data)
 		if err != nil {

@@ -101,6 +101,13 @@ func (c *Config) load(root string, overrides []Layer) error {
 // ProjectRoot returns the root of the repository that holds dir, or else dir.
 func ProjectRoot(dir string) string { return cmp.Or(workspace.RepositoryAround(dir), dir) }
 
+// Clone returns a copy to which a layer without tables can be applied, or whose fields can be replaced.
+func (c *Config) Clone() *Config {
+	clone := *c
+	clone.origins = maps.Clone(c.origins)
+	return &clone
+}
+
 // Apply puts a layer on top. Lists add up, a named table replaces its namesake, and the rest is replaced.
 func (c *Config) Apply(layer Layer) error {
 	if err := layer.normalize(); err != nil {

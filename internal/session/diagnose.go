@@ -8,6 +8,8 @@ import (
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 	"github.com/kerf/kerf/internal/model/provider"
+	"github.com/kerf/kerf/internal/session/services"
+	"github.com/kerf/kerf/internal/session/site"
 )
 
 // Diagnosis is what a new session would get.
@@ -32,18 +34,24 @@ func Diagnose(ctx context.Context, options Options) (Diagnosis, error) {
 			d.Warnings = append(d.Warnings, notice.Text)
 		}
 	}
-	s := newSession(options)
-	err := s.openSettings(ctx)
+	s := &Session{options: options, services: new(services.Services)} // no server is started
+	err := s.openLog(ctx)
 	if err == nil {
-		d.Workspace, d.Config = s.workspace.Root(), s.config
-		d.Choice, _ = s.config.Choose(s.config.Model) // openModel meets the same error
+		err = s.openSettings(ctx)
+	}
+	if err == nil {
+		d.Workspace, d.Config = s.stored.Store.Root(), s.settings.Now().Config
+		d.Choice, _ = d.Config.Choose(d.Config.Model) // openModel meets the same error
 		d.ModelErr = s.openModel(ctx)
-		d.Model = s.model
-		if d.SandboxErr = s.openSandbox(ctx); d.SandboxErr == nil {
-			d.Sandbox = s.sandbox.Info()
-			err = s.openPolicy(ctx)
+		d.Model = s.model.Current().Info
+		err = s.openGate(ctx)
+		if failure := s.openHome(ctx); failure == nil {
+			d.Sandbox = s.home.Sandbox.Info()
+		} else if _, ok := errors.AsType[*site.Error](failure); ok {
+			d.SandboxErr = failure
+		} else {
+			err = errors.Join(err, failure)
 		}
-		err = errors.Join(err, s.openPrompt(ctx))
 	}
 	err = errors.Join(err, s.Close())
 	return d, err

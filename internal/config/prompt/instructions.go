@@ -1,8 +1,6 @@
 package prompt
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,19 +37,11 @@ func (in Instructions) Standing() Fact {
 // Nested returns the instructions of each subfolder in which the messages show work, or that holds one of paths.
 func (in Instructions) Nested(messages []kerf.Message, paths []string) []Fact {
 	var folders []string
-	var latest []kerf.Call // what earlier calls named has been told already
 	root := in.Workspace.Root()
 	for _, message := range messages {
-		if message.Reply != nil {
-			latest = message.Reply.Calls
-		} else if message.Result != nil && filepath.IsLocal(message.Result.Path) {
+		if message.Result != nil && filepath.IsLocal(message.Result.Path) {
 			folders = append(folders, filepath.Dir(filepath.Join(root, message.Result.Path)))
 		}
-	}
-	for _, call := range latest {
-		var named struct{ Path, Dir string }
-		_ = json.Unmarshal(call.Args, &named) // it may name neither
-		paths = append(paths, cmp.Or(named.Dir, named.Path))
 	}
 	for _, path := range paths {
 		if at, err := in.Workspace.Locate(path); err == nil && filepath.IsLocal(in.Workspace.Rel(at.Path)) {

@@ -146,7 +146,7 @@ func ruleFor(s *step, host, exact bool) Rule {
 	if more {
 		parts = append(parts, "*")
 	}
-	rule := offer("run_shell", strings.Join(parts, " "))
+	rule := offer(commandRule, strings.Join(parts, " "))
 	if rule.host != host {
 		return Rule{}
 	}

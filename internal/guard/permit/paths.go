@@ -11,26 +11,18 @@ import (
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
-func (j *judge) fileTool(args arguments) {
-	writes := kindOf(j.tool) == writesFiles
-	if writes && j.Plan {
+// paths judges the paths that a tool itself reads and writes.
+func (j *judge) paths(reads, writes []string) {
+	if len(writes) > 0 && j.Plan {
 		j.denyInPlan(j.tool + " changes files")
 	}
-	paths := []string{args.Path}
-	if j.tool == "glob" { // the fixed start of the pattern can lead elsewhere
-		if base, _ := doublestar.SplitPattern(filepath.ToSlash(args.Pattern)); filepath.IsAbs(base) || strings.HasPrefix(base, "~") {
-			paths = append(paths, base)
-		} else if base != "." {
-			paths = append(paths, filepath.Join(args.Path, base))
-		}
-	}
-	for _, path := range paths {
+	for i, path := range slices.Concat(reads, writes) {
 		loc, err := j.Workspace.Locate(path)
 		if err != nil {
 			j.deny(err.Error())
 			return
 		}
-		if j.checkFile(path, loc, access{reads: !writes, writes: writes, bounded: true}) {
+		if j.checkFile(path, loc, access{reads: i < len(reads), writes: i >= len(reads), bounded: true}) {
 			j.offerMount(loc.Path)
 		}
 	}
@@ -62,7 +54,7 @@ func (j *judge) checkFile(path string, loc workspace.Location, use access) (outs
 		if guarded && (r.subject == "" || strings.HasSuffix(r.subject, "*") || j.isFolder(r)) {
 			return false
 		}
-		return applies && j.namesFile(r, false, loc.Path) || j.tool != "run_shell" && r.coversTool(j.tool)
+		return applies && j.namesFile(r, false, loc.Path) || !j.commands && j.covers(r)
 	}) {
 		return false
 	}
@@ -79,7 +71,7 @@ func (j *judge) checkFile(path string, loc workspace.Location, use access) (outs
 	case use.bounded && (!loc.Readable || use.writes && !loc.Inside):
 		j.ask(shown+" is outside the workspace"+j.otherTmp(loc.Path), rule)
 		return true
-	case use.writes && j.tool == "run_shell" && use.bounded:
+	case use.writes && j.commands && use.bounded:
 		j.ask("a redirection writes "+shown+", and no sandbox confines it", rule)
 	}
 	return false
@@ -87,7 +79,7 @@ func (j *judge) checkFile(path string, loc workspace.Location, use access) (outs
 
 // otherTmp returns a remark for a file tool's path that sandboxed commands take for another file.
 func (j *judge) otherTmp(path string) string {
-	if j.tool == "run_shell" || !j.HidesSecrets || !strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, j.home()+"/") {
+	if j.commands || !j.HidesSecrets || !strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, j.home()+"/") {
 		return ""
 	}
 	return ", and the sandbox has a different /tmp, which only commands reach"

@@ -6,13 +6,12 @@ package permit
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
@@ -66,67 +65,42 @@ type Decision struct {
 	Private bool
 }
 
-// arguments is what matters here of the built-in tools' arguments.
-type arguments struct {
-	Path    string `json:"path"`
-	Pattern string `json:"pattern"`
-	Command string `json:"command"`
-	Dir     string `json:"dir"`
-	Host    bool   `json:"host"`
-	URL     string `json:"url"`
-}
-
-// Decide judges a call. readOnly is the tool's own claim, which counts only for tools that are not built in.
-func (p Policy) Decide(ctx context.Context, call kerf.Call, readOnly bool) Decision {
-	j := &judge{Policy: p, ctx: ctx, tool: call.Name}
-	if rule, ok := find(p.Deny, func(r Rule) bool { return r.coversTool(call.Name) }); ok {
+// Decide judges a call of the named tool by its effect.
+func (p Policy) Decide(ctx context.Context, tool string, e effect.Effect) Decision {
+	j := &judge{Policy: p, ctx: ctx, tool: tool, names: append([]string{tool}, e.CountsAs...), commands: e.Command != nil}
+	if j.commands {
+		j.names = append(j.names, commandRule)
+	}
+	if rule, ok := find(p.Deny, j.covers); ok {
 		j.denyBy(rule)
 		return j.decision()
 	}
-	switch kindOf(call.Name) {
-	case readsFiles, writesFiles, runsCommands, readsURLs:
-		j.builtin(call)
-	case harmless:
-	case foreign:
-		if p.Plan && !readOnly {
-			j.denyInPlan(call.Name + " may change something")
-		}
-		if strings.HasPrefix(call.Name, "mcp__") && !j.toolAllowed() {
-			j.ask(call.Name+" runs on an MCP server, outside the sandbox", Rule{tool: call.Name})
-		}
+	if !e.Described() {
+		e.Unseen, e.MayChange = "does not say what it does", true
+	}
+	if p.Plan && e.MayChange {
+		j.denyInPlan(tool + " may change something")
+	}
+	if e.Unseen != "" && !j.toolAllowed() {
+		j.ask(tool+" "+e.Unseen, Rule{tool: tool})
+	}
+	j.paths(e.Reads, e.Writes)
+	if e.Command != nil {
+		j.shell(*e.Command)
+	}
+	if e.URL != "" {
+		j.url(e.URL)
 	}
 	return j.decision()
-}
-
-type toolKind int
-
-const (
-	foreign toolKind = iota
-	harmless
-	readsFiles
-	writesFiles
-	runsCommands
-	readsURLs
-)
-
-// builtins names the built-in tools of each kind.
-var builtins = [...]string{
-	readsFiles:   "read_file list_dir glob grep",
-	writesFiles:  "write_file edit_file",
-	runsCommands: "run_shell",
-	readsURLs:    "read_url",
-	harmless:     "job task web_search",
-}
-
-func kindOf(tool string) toolKind {
-	return max(foreign, toolKind(slices.IndexFunc(builtins[:], func(names string) bool { return among(tool, names) })))
 }
 
 // judge gathers the objections to one call.
 type judge struct {
 	Policy
-	ctx  context.Context
-	tool string
+	ctx      context.Context
+	tool     string
+	names    []string // the tool, and those that it counts as
+	commands bool     // the call runs a command, so the files that it names are that command's
 
 	refusal   string
 	questions []string
@@ -136,25 +110,10 @@ type judge struct {
 	private   bool
 }
 
-func (j *judge) builtin(call kerf.Call) {
-	var args arguments
-	if err := json.Unmarshal(call.Args, &args); err != nil {
-		j.deny("invalid arguments: " + err.Error())
-		return
-	}
-	switch kindOf(call.Name) {
-	case runsCommands:
-		j.shell(args)
-	case readsURLs:
-		j.url(args.URL)
-	default:
-		j.fileTool(args)
-	}
-}
+// covers reports whether the rule names every call of the tool, or of one that it counts as.
+func (j *judge) covers(r Rule) bool { return slices.ContainsFunc(j.names, r.coversTool) }
 
-func (j *judge) toolAllowed() bool {
-	return slices.ContainsFunc(j.Allow, func(r Rule) bool { return r.coversTool(j.tool) })
-}
+func (j *judge) toolAllowed() bool { return slices.ContainsFunc(j.Allow, j.covers) }
 
 // ask raises a question. rule would settle it for good, unless it is the zero Rule.
 func (j *judge) ask(reason string, rule Rule) {

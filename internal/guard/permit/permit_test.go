@@ -9,10 +9,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/tool/shell"
+	"github.com/kerf/kerf/internal/tool/web"
 )
 
 // fixture returns an unconfined policy for top/home/work, and top. No test here runs a command.
@@ -41,9 +47,26 @@ func fixture(t testing.TB) (Policy, string) {
 	return Policy{Workspace: w}, top
 }
 
+var builtins = sync.OnceValue(func() tool.Set {
+	return slices.Concat(files.Tools(nil, files.Options{}), new(shell.Shell).Tools(), new(web.Client).Tools())
+})
+
+func describe(call kerf.Call) effect.Effect { return builtins().Find(call.Name).Describe(call) }
+
+// arguments are those of the built-in tools.
+type arguments struct {
+	Path    string `json:"path"`
+	Pattern string `json:"pattern"`
+	Command string `json:"command"`
+	Dir     string `json:"dir"`
+	Host    bool   `json:"host"`
+	URL     string `json:"url"`
+}
+
+// decide judges a call as the real tool describes it.
 func decide(p Policy, tool string, args arguments) Decision {
 	raw, _ := json.Marshal(args)
-	return p.Decide(context.Background(), kerf.Call{Name: tool, Args: raw}, false)
+	return p.Decide(context.Background(), tool, describe(kerf.Call{Name: tool, Args: raw}))
 }
 
 func rules(t testing.TB, sources ...string) []Rule {
@@ -148,8 +171,11 @@ func TestOtherTools(t *testing.T) {
 		allow, deny string
 		want        Verdict
 	}{
-		{tool: "job", plan: true}, {tool: "task", plan: true}, {tool: "web_search", mode: AskAll}, {tool: "own"},
+		{tool: "job", plan: true}, {tool: "web_search", mode: AskAll}, {tool: "own"},
 		{tool: "own", plan: true, readOnly: true},
+		{tool: "mute", want: Ask}, {tool: "mute", allow: "mute"}, {tool: "mute", plan: true, want: Deny},
+		{tool: "patch"}, {tool: "patch", deny: "edit_file", want: Deny}, {tool: "patch", deny: "write_file(*.md)", want: Deny},
+		{tool: "job", deny: "JOB", want: Deny},
 		{tool: "own", plan: true, allow: "own", want: Deny},
 		{tool: "own", mode: Yolo, deny: "own", want: Deny},
 		{tool: "write_file", mode: Yolo, plan: true, readOnly: true, allow: "write_file", want: Deny},
@@ -163,7 +189,16 @@ func TestOtherTools(t *testing.T) {
 	} {
 		p := base
 		p.Mode, p.Plan, p.Allow, p.Deny = c.mode, c.plan, rules(t, strings.Fields(c.allow)...), rules(t, strings.Fields(c.deny)...)
-		if d := p.Decide(t.Context(), kerf.Call{Name: c.tool, Args: []byte("{}")}, c.readOnly); d.Verdict != c.want {
+		e := describe(kerf.Call{Name: c.tool, Args: []byte("{}")})
+		switch {
+		case c.tool == "own":
+			e = effect.Effect{Harmless: true, MayChange: !c.readOnly}
+		case strings.HasPrefix(c.tool, "mcp__"):
+			e = effect.Effect{Unseen: "runs on an MCP server", MayChange: !c.readOnly}
+		case c.tool == "patch":
+			e = effect.Effect{Writes: []string{"README.md"}, CountsAs: []string{"edit_file"}}
+		}
+		if d := p.Decide(t.Context(), c.tool, e); d.Verdict != c.want {
 			t.Errorf("%+v: got %v (%s)", c, d.Verdict, d.Reason)
 		}
 	}
@@ -220,7 +255,7 @@ func TestARuleForNoToolIsReported(t *testing.T) {
 		Deny:  rules(t, "runshell", "shell", "web-search", "web_search", "Run_Shell(ls)", "read_*", "*", "mcp*", "mcp__a__b", "own"),
 		Allow: rules(t, "nothing*"),
 	}
-	got := p.Warnings([]kerf.Tool{{ToolSpec: kerf.ToolSpec{Name: "own"}}})
+	got := p.Warnings(append(builtins().Names(), "own"))
 	want := []string{`"runshell"`, `"shell"`, `"web-search"`, `"nothing*"`}
 	if !slices.EqualFunc(got, want, strings.Contains) {
 		t.Errorf("got %q", got)

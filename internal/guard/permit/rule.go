@@ -11,11 +11,43 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/kerf/kerf"
 )
 
 const hostPrefix = "host:"
+
+// A rule with brackets is about what a call does, whichever tool does it: run_shell(…) holds for
+// every command, read_file(…) for every read. These are the names that such a rule may have.
+const (
+	commandRule = "run_shell"
+	urlRule     = "read_url"
+	readRules   = "read_file list_dir glob grep"
+	writeRules  = "write_file edit_file"
+)
+
+// subjectKind is what a rule's brackets hold.
+type subjectKind int
+
+const (
+	noSubject subjectKind = iota
+	readsFiles
+	writesFiles
+	runsCommands
+	readsURLs
+)
+
+func kindOf(rule string) subjectKind {
+	switch {
+	case among(rule, readRules):
+		return readsFiles
+	case among(rule, writeRules):
+		return writesFiles
+	case rule == commandRule:
+		return runsCommands
+	case rule == urlRule:
+		return readsURLs
+	}
+	return noSubject
+}
 
 // A Rule names some calls, to allow or deny them: a tool, or a tool and what it is used on.
 type Rule struct {
@@ -47,7 +79,7 @@ func parseRule(s string) (Rule, error) {
 	tool, subject, bracketed := strings.Cut(s, "(")
 	subject, closed := strings.CutSuffix(subject, ")")
 	r := Rule{tool: strings.TrimSpace(tool), subject: strings.TrimSpace(subject)}
-	if lower := strings.ToLower(r.tool); kindOf(lower) != foreign {
+	if lower := strings.ToLower(r.tool); kindOf(lower) != noSubject {
 		r.tool = lower
 	}
 	odd := func(c rune) bool { return !isNameChar(c) && !strings.ContainsRune("-.*", c) }
@@ -123,21 +155,15 @@ func (r Rule) String() string {
 // coversTool reports whether the rule names every call of the tool. mcp__server names all of a server's.
 func (r Rule) coversTool(tool string) bool {
 	wholeServer := strings.HasPrefix(r.tool, "mcp__") && strings.Count(r.tool, "__") == 1
-	return r.subject == "" && (wildMatch(r.tool, tool) || wholeServer && strings.HasPrefix(tool, r.tool+"__"))
+	return r.subject == "" && (wildMatch(r.tool, tool) || strings.ToLower(r.tool) == tool || wholeServer && strings.HasPrefix(tool, r.tool+"__"))
 }
 
-// Warnings names each rule that does nothing because no tool has its name. tools need hold only
-// those that are not built in. A rule for an MCP server passes, as its tools may not be known yet.
-func (p Policy) Warnings(tools []kerf.Tool) (warnings []string) {
-	names := strings.Fields(strings.Join(builtins[:], " "))
-	for _, tool := range tools {
-		if !slices.Contains(names, tool.Name) {
-			names = append(names, tool.Name)
-		}
-	}
+// Warnings names each rule that does nothing because it fits none of the tools' names.
+// A rule for an MCP server passes, as its tools may not be known yet.
+func (p Policy) Warnings(names []string) (warnings []string) {
 	for _, rule := range slices.Concat(p.Deny, p.Allow) {
 		forMCP := strings.HasPrefix(rule.tool, "mcp__") || wildMatch(rule.tool, "mcp__server__tool")
-		if !forMCP && !slices.ContainsFunc(names, func(name string) bool { return wildMatch(rule.tool, name) }) {
+		if !forMCP && !slices.ContainsFunc(names, Rule{tool: rule.tool}.coversTool) {
 			warnings = append(warnings, fmt.Sprintf("The rule %q names no tool, so it does nothing. The tools are %s and mcp__SERVER__TOOL.",
 				rule, strings.Join(names, ", ")))
 		}

@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 )
 
-// shellJudge judges one run_shell call.
+// shellJudge judges one command.
 type shellJudge struct {
 	*judge
 	leaving   bool // it asks to leave the sandbox
@@ -17,13 +18,13 @@ type shellJudge struct {
 	checked   map[visit]bool // files already judged
 }
 
-func (j *judge) shell(args arguments) {
+func (j *judge) shell(args effect.Command) {
 	sh := &shellJudge{judge: j, leaving: j.Confined && args.Host, sandboxed: j.Confined && !args.Host, checked: map[visit]bool{}}
 	if j.Mode == AskAll {
 		j.ask("every command needs approval", Rule{})
 	}
-	sc := readScript(args.Command, j.workingDir(args.Dir), j.home())
-	if runtime.GOOS == "windows" && !sh.sandboxed && strings.ContainsAny(args.Command, "\\`'(){}$%^@#,") {
+	sc := readScript(args.Script, j.workingDir(args.Dir), j.home())
+	if runtime.GOOS == "windows" && !sh.sandboxed && strings.ContainsAny(args.Script, "\\`'(){}$%^@#,") {
 		sc.doubt = "PowerShell and cmd give its punctuation other meanings"
 	}
 	if sh.leaving {
@@ -49,7 +50,7 @@ func (j *judge) shell(args arguments) {
 // allowRule returns a rule that fits and holds where this command runs: one for the sandbox does not reach the host.
 func (j *shellJudge) allowRule(fits func(Rule) bool) bool {
 	return slices.ContainsFunc(j.Allow, func(r Rule) bool {
-		return r.coversTool(j.tool) && !j.leaving || r.tool == j.tool && r.subject != "" && (r.host || !j.leaving) && fits(r)
+		return j.covers(r) && !j.leaving || r.tool == commandRule && r.subject != "" && (r.host || !j.leaving) && fits(r)
 	})
 }
 
@@ -62,7 +63,7 @@ func (j *shellJudge) allowed(s *step) bool {
 }
 
 func (j *shellJudge) denyRules() []Rule {
-	return slices.DeleteFunc(slices.Clone(j.Deny), func(r Rule) bool { return r.tool != j.tool || r.host && j.sandboxed })
+	return slices.DeleteFunc(slices.Clone(j.Deny), func(r Rule) bool { return r.tool != commandRule || r.host && j.sandboxed })
 }
 
 // leave asks about host: true, even for reading, unless a host rule names one of the commands.

@@ -18,7 +18,7 @@ func (j *judge) url(raw string) {
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 	covers := func(r Rule) bool {
 		named, ok := parseURL(r.subject)
-		return r.tool == j.tool && ok && wildMatch(hostOf(named), hostOf(u)) &&
+		return r.tool == urlRule && ok && wildMatch(hostOf(named), hostOf(u)) &&
 			(named.Port() == "" || port == "" || named.Port() == strings.TrimLeft(port, "0"))
 	}
 	if rule, ok := find(j.Deny, covers); ok {
@@ -33,7 +33,7 @@ func (j *judge) url(raw string) {
 	j.private = private && err == nil
 	if j.private && !j.toolAllowed() && !slices.ContainsFunc(j.Allow, covers) {
 		address := strings.TrimSuffix(net.JoinHostPort(hostOf(u), port), ":")
-		rule := offer(j.tool, address)
+		rule := offer(urlRule, address)
 		if strings.Contains(address, "*") {
 			rule = Rule{}
 		}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/describe"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/store/journal"
 )
@@ -66,7 +65,7 @@ func outline(meta Meta, history kerf.History) document {
 				add(section{role: roleAgent, title: "Kerf", prose: entry.Reply.Text})
 			}
 			for _, call := range entry.Reply.Calls {
-				add(callSection(call, resultOf(call, current[i+1:])))
+				add(meta.callSection(call, resultOf(call, current[i+1:])))
 			}
 		case entry.Compaction != nil:
 			add(section{
@@ -114,8 +113,11 @@ func inputSection(input *kerf.Input) section {
 	return s
 }
 
-func callSection(call kerf.Call, result *kerf.Result) section {
-	s := section{role: roleTool, title: "Tool", subject: describe.Call(call).Title()}
+func (m Meta) callSection(call kerf.Call, result *kerf.Result) section {
+	s := section{role: roleTool, title: "Tool", subject: call.Name}
+	if m.Title != nil {
+		s.subject = m.Title(call)
+	}
 	s.listings = []listing{{"Arguments", "json", readableJSON(call.Args, "  ")}}
 	if result == nil {
 		s.title = "Tool, with no result"

@@ -14,6 +14,8 @@ import (
 type Meta struct {
 	ID, Workspace, Container string
 	Mounts                   []string
+	// Title says what a call does, in a line. If it is nil, a call goes by its name.
+	Title func(kerf.Call) string
 }
 
 // Formats returns the formats that Write knows.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,7 +14,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
-	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/base/effect"
 )
 
 const (
@@ -23,32 +22,12 @@ const (
 	maxDiff     = 32 << 10
 )
 
-// Change is what a call would do to a file.
-type Change struct {
-	Path     string // relative to the workspace if inside it
-	Old, New string // the whole text; Old is empty for a new, binary or very large file
-	Diff     string // unified, and cut if long
-}
-
-// Preview returns what a write_file or edit_file call would do, without doing it.
-// It reports false for any other call, and for one that does not fit the file.
-func Preview(ws *workspace.Workspace, call kerf.Call) (Change, bool) {
-	var (
-		write writeArgs
-		edit  editArgs
-		r     *revision
-		err   error
-	)
-	switch {
-	case call.Name == writeName && json.Unmarshal(call.Args, &write) == nil:
-		r, err = files{ws: ws}.planWrite(write)
-	case call.Name == editName && json.Unmarshal(call.Args, &edit) == nil:
-		r, _, err = files{ws: ws}.planEdit(edit)
+// preview returns what a planned revision would do, or nothing if it does not fit the file.
+func preview(r *revision, err error) []effect.Change {
+	if err != nil {
+		return nil
 	}
-	if r == nil || err != nil {
-		return Change{}, false
-	}
-	return Change{Path: r.name, Old: r.before, New: r.after, Diff: r.diff()}, true
+	return []effect.Change{{Path: r.name, Old: r.before, New: r.after, Diff: r.diff()}}
 }
 
 // A revision is a file as it is, and the text that it is to have.

@@ -8,19 +8,27 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/tool"
 )
 
-const (
-	editName        = "edit_file"
-	editDescription = "Replace old_string with new_string in a file. Copy old_string exactly, without read_file's " +
-		"line numbers. It must match once, so include enough lines around it, or set replace_all."
-)
+const editDescription = "Replace old_string with new_string in a file. Copy old_string exactly, without read_file's " +
+	"line numbers. It must match once, so include enough lines around it, or set replace_all."
 
 type editArgs struct {
 	Path       string `json:"path"`
 	Old        string `json:"old_string"`
 	New        string `json:"new_string"`
 	ReplaceAll bool   `json:"replace_all,omitempty"`
+}
+
+func (f files) editTool() tool.Tool {
+	t := tool.New("edit_file", editDescription, 0, f.edit, func(args editArgs) effect.Effect { return writing("Edit file", args.Path) })
+	t.Preview = tool.Decoding(func(args editArgs) []effect.Change {
+		r, _, err := f.planEdit(args)
+		return preview(r, err)
+	})
+	return t
 }
 
 func (f files) edit(_ context.Context, args editArgs) (kerf.Output, error) {

@@ -15,7 +15,9 @@ import (
 	"unicode"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 const (
@@ -32,22 +34,28 @@ type Options struct {
 	History func() kerf.History
 }
 
-// Tools returns the six file tools.
-func Tools(ws *workspace.Workspace, o Options) []kerf.Tool {
+// Tools returns the file tools.
+func Tools(ws *workspace.Workspace, o Options) tool.Set {
 	f := files{ws, o}
-	return []kerf.Tool{
-		readOnly(kerf.NewTool("read_file", readDescription, f.read)),
-		kerf.NewTool(writeName, writeDescription, f.write),
-		kerf.NewTool(editName, editDescription, f.edit),
-		readOnly(kerf.NewTool("list_dir", listDescription, f.list)),
-		readOnly(kerf.NewTool("glob", globDescription, f.glob)),
-		readOnly(kerf.NewTool("grep", grepDescription, f.grep)),
-	}
+	return tool.Set{f.readTool(), f.writeTool(), f.editTool(), f.listTool(), f.globTool(), f.grepTool()}
 }
 
-func readOnly(tool kerf.Tool) kerf.Tool {
-	tool.ReadOnly = true
-	return tool
+// reading describes a call that reads path.
+func reading(kind effect.Kind, icon, action, target, path string) effect.Effect {
+	return effect.Effect{Label: effect.Label{Icon: icon, Action: action, Target: target}, Kind: kind, Path: path, Reads: []string{path}}
+}
+
+// searching describes a call that looks for pattern under path.
+func searching(icon, action, pattern, path string) effect.Effect {
+	if path != "" {
+		pattern += " in " + path
+	}
+	return reading(effect.Search, icon, action, pattern, path)
+}
+
+// writing describes a call that writes path.
+func writing(action, path string) effect.Effect {
+	return effect.Effect{Label: effect.Label{Icon: "📝", Action: action, Target: path}, Kind: effect.Edit, Path: path, Writes: []string{path}}
 }
 
 type files struct {

@@ -79,7 +79,7 @@ func TestStaleWriteIsRefused(t *testing.T) {
 	}
 	record(f.read(t.Context(), readArgs{Path: "f"}))
 	record(f.write(t.Context(), writeArgs{"f", "c\n"}))
-	change, _ := Preview(f.ws, kerf.Call{Name: writeName, Args: []byte(`{"path":"f","content":"d\n"}`)})
+	change := f.writeTool().Preview([]byte(`{"path":"f","content":"d\n"}`))[0]
 	if got := string(must(os.ReadFile("f"))); got != "c\r\n" || change.Old != got || change.New != "d\r\n" {
 		t.Errorf("%q %q", got, change)
 	}

@@ -14,7 +14,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 const globDescription = "Find files by name under the folder path, with a pattern such as **/*.go or src/*.{js,ts}."
@@ -28,6 +30,19 @@ const (
 	maxWalked = 1_000_000 // names that one search looks at
 	maxBraces = 8         // each pair multiplies the time that a match takes
 )
+
+func (f files) globTool() tool.Tool {
+	return tool.New("glob", globDescription, tool.ReadOnly, f.glob, func(args globArgs) effect.Effect {
+		e := searching("📂", "Find files", args.Pattern, args.Path)
+		// The fixed start of the pattern can lead elsewhere.
+		if base, _ := doublestar.SplitPattern(filepath.ToSlash(args.Pattern)); filepath.IsAbs(base) || strings.HasPrefix(base, "~") {
+			e.Reads = append(e.Reads, base)
+		} else if base != "." {
+			e.Reads = append(e.Reads, filepath.Join(args.Path, base))
+		}
+		return e
+	})
+}
 
 func (f files) glob(ctx context.Context, args globArgs) (string, error) {
 	t, err := f.locateFolder(args.Path)

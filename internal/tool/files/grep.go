@@ -11,7 +11,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 const grepDescription = "Search the text files under a folder, or one file, for lines that match " +
@@ -29,6 +31,12 @@ const (
 	maxContext   = 100
 	maxSearchers = 8
 )
+
+func (f files) grepTool() tool.Tool {
+	return tool.New("grep", grepDescription, tool.ReadOnly, f.grep, func(args grepArgs) effect.Effect {
+		return searching("🔍", "Search", args.Pattern, args.Path)
+	})
+}
 
 func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 	pattern, err := compilePattern(args.Pattern, args.IgnoreCase)

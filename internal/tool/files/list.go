@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 const listDescription = "List one folder, by default the workspace. Like glob and grep, it leaves out " +
@@ -13,6 +16,12 @@ const listDescription = "List one folder, by default the workspace. Like glob an
 
 type listArgs struct {
 	Path string `json:"path,omitempty"`
+}
+
+func (f files) listTool() tool.Tool {
+	return tool.New("list_dir", listDescription, tool.ReadOnly, f.list, func(args listArgs) effect.Effect {
+		return reading(effect.Read, "📂", "List files", cmp.Or(args.Path, "."), args.Path)
+	})
 }
 
 func (f files) list(_ context.Context, args listArgs) (string, error) {

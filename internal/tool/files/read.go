@@ -16,7 +16,9 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 const readDescription = "Read a text file as numbered lines, or view an image. " +
@@ -33,6 +35,14 @@ const (
 	maxLineShown = 2000 // bytes, unless the call asks for that line alone
 	cutMark      = "[…]"
 )
+
+func (f files) readTool() tool.Tool {
+	return tool.New("read_file", readDescription, tool.ReadOnly, f.read, func(args readArgs) effect.Effect {
+		e := reading(effect.Read, "📄", "Read file", args.Path, args.Path)
+		e.Line = args.Offset
+		return e
+	})
+}
 
 func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 	if args.Offset < 0 || args.Limit < 0 {

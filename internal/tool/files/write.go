@@ -10,18 +10,23 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/tool"
 )
 
-const (
-	writeName        = "write_file"
-	writeDescription = "Create a file and its folders, or replace all of its content. " +
-		"To change part of a file, use edit_file."
-)
+const writeDescription = "Create a file and its folders, or replace all of its content. " +
+	"To change part of a file, use edit_file."
 
 type writeArgs struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
+}
+
+func (f files) writeTool() tool.Tool {
+	t := tool.New("write_file", writeDescription, 0, f.write, func(args writeArgs) effect.Effect { return writing("Write file", args.Path) })
+	t.Preview = tool.Decoding(func(args writeArgs) []effect.Change { return preview(f.planWrite(args)) })
+	return t
 }
 
 func (f files) write(_ context.Context, args writeArgs) (kerf.Output, error) {

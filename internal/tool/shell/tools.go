@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 type runArgs struct {
@@ -26,16 +28,36 @@ type jobArgs struct {
 }
 
 // Tools returns run_shell and job.
-func (s *Shell) Tools() []kerf.Tool {
+func (s *Shell) Tools() tool.Set {
 	about := "Run a command in a new shell, in the workspace or dir, with no terminal or stdin. " +
 		"One that runs long becomes a background job. Long output is cut and saved to a file."
 	if s.options.Simple {
 		about += " No pipes, substitutions or &."
 	}
-	return []kerf.Tool{
-		kerf.NewTool("run_shell", about, s.runShell),
-		kerf.NewTool("job", "Get a background job's state and new output, or kill it.", s.job),
+	return tool.Set{
+		tool.New("run_shell", about, 0, s.runShell, describeRun),
+		tool.New("job", "Get a background job's state and new output, or kill it.", 0, s.job, describeJob),
 	}
+}
+
+func describeRun(args runArgs) effect.Effect {
+	label := labelOf(args.Command)
+	label.Dir = args.Dir
+	if args.Host {
+		label.Action += " on the host"
+	}
+	if args.Background {
+		label.Action += " in the background"
+	}
+	return effect.Effect{Label: label, Kind: effect.Execute, Command: &effect.Command{Script: args.Command, Dir: args.Dir, Host: args.Host}}
+}
+
+func describeJob(args jobArgs) effect.Effect {
+	e := effect.Effect{Label: effect.Label{Icon: "⏳", Action: "Check job", Target: args.ID}, Kind: effect.Execute, Harmless: true, Waits: true}
+	if args.Kill {
+		e.Action = "Stop job"
+	}
+	return e
 }
 
 func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
-	"github.com/kerf/kerf/internal/session"
-	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/session/gate"
 )
 
 // Each update replaces all of a call's content, so live output is paced, and only its end is sent.
@@ -20,20 +20,20 @@ const (
 
 // A card is a call that the editor shows as not yet ended.
 type card struct {
-	change   *files.Change // what it is about to do to a file
+	changes  []effect.Change // what it is about to do to files
 	live     string
 	flush    *time.Timer // set while live has more than the editor
 	question bool        // it is a sub-agent's call, shown only to be asked about
 }
 
 // question returns a call as the editor should show it when it asks.
-func (v *view) question(q session.Question) sdk.ToolCallUpdate {
+func (v *view) question(q gate.Question) sdk.ToolCallUpdate {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.cards[q.Call.ID] == nil {
 		v.announce(q.Call).question = true
 	}
-	content := []sdk.ToolCallContent{code("", "This needs approval: "+q.Reason), v.proposal(q)}
+	content := append([]sdk.ToolCallContent{code("", "This needs approval: "+q.Reason)}, v.proposal(q)...)
 	return sdk.ToolCallUpdate{
 		ToolCallId: sdk.ToolCallId(q.Call.ID), Title: sdk.PatchSet(titleOf(q.Call)), Kind: sdk.PatchSet(kindOf(q.Call)),
 		RawInput: sdk.PatchSet(q.Call.Args), Locations: sdk.PatchSet(v.locations(q.Call)), Content: sdk.PatchSet(content),
@@ -75,9 +75,7 @@ func (v *view) running(call kerf.Call) {
 	if c == nil { // of a turn that goes on after a stop
 		c = v.announce(call)
 	}
-	if change, ok := files.Preview(v.workspace, call); ok {
-		c.change = &change
-	}
+	c.changes = v.tools.Find(call.Name).Changes(call)
 	v.send(sdk.UpdateToolCall(sdk.ToolCallId(call.ID), sdk.WithUpdateStatus(sdk.ToolCallStatusInProgress)))
 }
 
@@ -100,7 +98,7 @@ func (v *view) output(delta kerf.ToolDelta) {
 
 func (v *view) finish(result *kerf.Result) {
 	if c := v.cards[result.CallID]; c != nil {
-		v.end(result.CallID, !result.IsError, sdk.WithUpdateContent(v.outcome(result, c.change)))
+		v.end(result.CallID, !result.IsError, sdk.WithUpdateContent(v.outcome(result, c.changes)))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 )
 
 // Kerf's own commands. They hide a skill of the same name.
@@ -33,7 +34,7 @@ func (t *thread) commands() []sdk.AvailableCommand {
 }
 
 // run carries out a prompt, which may be a command. The session itself invokes skills.
-func (t *thread) run(ctx context.Context, prompt session.Prompt) error {
+func (t *thread) run(ctx context.Context, prompt inbox.Prompt) error {
 	word, rest, _ := strings.Cut(strings.TrimSpace(prompt.Text), " ")
 	switch {
 	case strings.EqualFold(word, "/"+commandCompact):

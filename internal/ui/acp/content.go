@@ -3,22 +3,23 @@ package acp
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/describe"
 	"github.com/kerf/kerf/internal/base/display"
-	"github.com/kerf/kerf/internal/session"
-	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/session/gate"
+	"github.com/kerf/kerf/internal/session/toolbox"
 )
 
 // maxWholeDiff is how many bytes a file's two versions may have, and still go to the editor's own diff view.
 const maxWholeDiff = 2 << 20
 
 func titleOf(call kerf.Call) string {
-	label := describe.Call(call)
+	label := toolbox.Describe(call)
 	title := label.Title()
 	if label.Dir != "" {
 		title += " (in " + label.Dir + ")"
@@ -27,38 +28,30 @@ func titleOf(call kerf.Call) string {
 }
 
 func kindOf(call kerf.Call) sdk.ToolKind {
-	switch call.Name {
-	case "read_file", "list_dir":
-		return sdk.ToolKindRead
-	case "write_file", "edit_file":
-		return sdk.ToolKindEdit
-	case "glob", "grep":
-		return sdk.ToolKindSearch
-	case "run_shell", "job":
-		return sdk.ToolKindExecute
-	case "web_search", "read_url":
-		return sdk.ToolKindFetch
-	case "task":
-		return sdk.ToolKindThink
-	}
-	return sdk.ToolKindOther
+	return [...]sdk.ToolKind{
+		effect.Other: sdk.ToolKindOther, effect.Read: sdk.ToolKindRead, effect.Search: sdk.ToolKindSearch, effect.Edit: sdk.ToolKindEdit,
+		effect.Execute: sdk.ToolKindExecute, effect.Fetch: sdk.ToolKindFetch, effect.Think: sdk.ToolKindThink,
+	}[toolbox.Describe(call).Kind]
 }
 
-// locations returns the file that a call reads or changes, for an editor that follows the agent.
-func (v *view) locations(call kerf.Call) []sdk.ToolCallLocation {
-	var args struct {
-		Path   string
-		Offset int64
+// locations returns the files that a call reads or changes, for an editor that follows the agent.
+func (v *view) locations(call kerf.Call) (locations []sdk.ToolCallLocation) {
+	described := toolbox.Describe(call)
+	paths := described.Writes
+	if described.Kind == effect.Read {
+		paths = described.Reads
 	}
-	_ = json.Unmarshal(call.Args, &args) // what does not fit stays empty
-	if args.Path == "" || call.Name != "read_file" && kindOf(call) != sdk.ToolKindEdit {
-		return nil
+	for _, path := range paths {
+		location := sdk.ToolCallLocation{Path: v.absolute(path)}
+		if info, err := os.Stat(location.Path); path == "" || err == nil && info.IsDir() {
+			continue
+		}
+		if line := int64(described.Line); line > 0 && line < 1<<32 {
+			location.Line = &line
+		}
+		locations = append(locations, location)
 	}
-	location := sdk.ToolCallLocation{Path: v.absolute(args.Path)}
-	if args.Offset > 0 && args.Offset < 1<<32 {
-		location.Line = &args.Offset
-	}
-	return []sdk.ToolCallLocation{location}
+	return locations
 }
 
 func (v *view) absolute(path string) string {
@@ -69,25 +62,24 @@ func (v *view) absolute(path string) string {
 }
 
 // proposal shows all that the user is asked to approve, of which the title may be only the start.
-func (v *view) proposal(q session.Question) sdk.ToolCallContent {
-	var args struct{ Command string }
-	switch {
-	case q.Change != nil:
-		return v.diff(*q.Change)
-	case q.Call.Name == "run_shell" && json.Unmarshal(q.Call.Args, &args) == nil:
-		return code("sh", args.Command)
+func (v *view) proposal(q gate.Question) []sdk.ToolCallContent {
+	if len(q.Changes) > 0 {
+		return v.diffs(q.Changes)
+	}
+	if command := toolbox.Describe(q.Call).Command; command != nil {
+		return []sdk.ToolCallContent{code("sh", command.Script)}
 	}
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, q.Call.Args, "", "  ") // they were checked when recorded
-	return code("json", indented.String())
+	return []sdk.ToolCallContent{code("json", indented.String())}
 }
 
-// outcome shows a result. A journal holds only the diff of a change, so a replayed call has no change.
-func (v *view) outcome(result *kerf.Result, change *files.Change) []sdk.ToolCallContent {
+// outcome shows a result. A journal holds only the diff of a change, so a replayed call has no changes.
+func (v *view) outcome(result *kerf.Result, changes []effect.Change) []sdk.ToolCallContent {
 	var content []sdk.ToolCallContent
 	switch {
-	case result.Diff != "" && change != nil:
-		content = append(content, v.diff(*change))
+	case result.Diff != "" && len(changes) > 0:
+		content = v.diffs(changes)
 	case result.Diff != "":
 		content = append(content, code("diff", result.Diff))
 	}
@@ -100,7 +92,14 @@ func (v *view) outcome(result *kerf.Result, change *files.Change) []sdk.ToolCall
 	return content
 }
 
-func (v *view) diff(change files.Change) sdk.ToolCallContent {
+func (v *view) diffs(changes []effect.Change) (content []sdk.ToolCallContent) {
+	for _, change := range changes {
+		content = append(content, v.diff(change))
+	}
+	return content
+}
+
+func (v *view) diff(change effect.Change) sdk.ToolCallContent {
 	switch {
 	case len(change.Old)+len(change.New) > maxWholeDiff:
 	case strings.HasPrefix(change.Diff, "--- /dev/null\n") || change.Old+change.New == "":

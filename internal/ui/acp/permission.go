@@ -8,7 +8,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/kerf/kerf/internal/base/display"
-	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/gate"
 )
 
 // An offer is one of the answers to a question.
@@ -16,25 +16,25 @@ type offer struct {
 	id     sdk.PermissionOptionId
 	kind   sdk.PermissionOptionKind
 	name   string
-	choice session.Choice
+	choice gate.Choice
 }
 
-func offersFor(q session.Question) []offer {
-	offers := []offer{{"allow", sdk.PermissionOptionKindAllowOnce, "Allow once", session.Yes}}
+func offersFor(q gate.Question) []offer {
+	offers := []offer{{"allow", sdk.PermissionOptionKindAllowOnce, "Allow once", gate.Yes}}
 	if len(q.Always) > 0 {
 		name := "Allow for this session: " + strings.Join(q.Always, ", ")
-		offers = append(offers, offer{"always", sdk.PermissionOptionKindAllowAlways, name, session.Always})
+		offers = append(offers, offer{"always", sdk.PermissionOptionKindAllowAlways, name, gate.Always})
 	}
 	if q.Folder != "" {
-		offers = append(offers, offer{"mount", sdk.PermissionOptionKindAllowAlways, "Work in " + q.Folder + " for this session", session.Mount})
+		offers = append(offers, offer{"mount", sdk.PermissionOptionKindAllowAlways, "Work in " + q.Folder + " for this session", gate.Mount})
 	}
-	return append(offers, offer{"reject", sdk.PermissionOptionKindRejectOnce, "Reject", session.No})
+	return append(offers, offer{"reject", sdk.PermissionOptionKindRejectOnce, "Reject", gate.No})
 }
 
-func (t *thread) ask(ctx context.Context, q session.Question) (session.Answer, error) {
+func (t *thread) ask(ctx context.Context, q gate.Question) (gate.Answer, error) {
 	if len(q.Trust) > 0 { // it comes while the session opens, and an editor takes questions only for an open one
 		t.view.notify("To accept this folder's own settings, run kerf in it once from a terminal.")
-		return session.Answer{}, nil
+		return gate.Answer{}, nil
 	}
 	offers := offersFor(q)
 	req := sdk.RequestPermissionRequest{SessionId: t.view.id, ToolCall: t.view.question(q)}
@@ -43,17 +43,17 @@ func (t *thread) ask(ctx context.Context, q session.Question) (session.Answer, e
 	}
 	response, err := t.view.conn.RequestPermission(ctx, req)
 	if err != nil {
-		return session.Answer{}, err
+		return gate.Answer{}, err
 	}
 	if response.Outcome.Selected == nil { // the user cancelled the turn
 		t.stopTurn()
-		return session.Answer{}, context.Canceled
+		return gate.Answer{}, context.Canceled
 	}
 	for _, o := range offers {
 		if o.id == response.Outcome.Selected.OptionId {
-			t.view.answered(q.Call.ID, o.choice != session.No)
-			return session.Answer{Choice: o.choice}, nil
+			t.view.answered(q.Call.ID, o.choice != gate.No)
+			return gate.Answer{Choice: o.choice}, nil
 		}
 	}
-	return session.Answer{}, errors.New("the editor chose an answer that was not offered")
+	return gate.Answer{}, errors.New("the editor chose an answer that was not offered")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/saved"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
@@ -53,7 +54,7 @@ func (s *server) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (s
 
 // DeleteSession succeeds for a session that is already gone.
 func (s *server) DeleteSession(_ context.Context, req sdk.DeleteSessionRequest) (sdk.DeleteSessionResponse, error) {
-	store, err := session.OpenStore(s.base.Env, s.base.Dir)
+	store, err := saved.OpenStore(s.base.Env, s.base.Dir)
 	if err = cmp.Or(err, s.close(req.SessionId)); err == nil && store.Has(string(req.SessionId)) {
 		_, err = store.Remove(string(req.SessionId))
 	}
@@ -65,7 +66,7 @@ func (s *server) ListSessions(_ context.Context, req sdk.ListSessionsRequest) (s
 	if req.Cwd != nil {
 		dir = *req.Cwd
 	}
-	store, err := session.OpenStore(s.base.Env, dir)
+	store, err := saved.OpenStore(s.base.Env, dir)
 	if err != nil {
 		return sdk.ListSessionsResponse{}, failure(err)
 	}
@@ -86,7 +87,7 @@ func (s *server) ListSessions(_ context.Context, req sdk.ListSessionsRequest) (s
 
 // reopen opens a saved session, in place of any that is open under its id.
 func (s *server) reopen(id sdk.SessionId, cwd string, servers []sdk.McpServer) (*thread, error) {
-	store, err := session.OpenStore(s.base.Env, cwd)
+	store, err := saved.OpenStore(s.base.Env, cwd)
 	if err != nil {
 		return nil, failure(err)
 	}
@@ -118,7 +119,7 @@ func (s *server) open(resume, cwd string, servers []sdk.McpServer) (*thread, err
 		t.end(nil)
 		return nil, failure(err)
 	}
-	t.view.attach(sdk.SessionId(t.session.Status().ID), t.session.Workspace())
+	t.view.attach(sdk.SessionId(t.session.Status().ID), t.session.Workspace(), t.session.Tools())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if mode, chosen := s.modes[t.view.id]; chosen {

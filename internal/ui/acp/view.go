@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 // A view shows one session's events in the editor. It never calls the session.
@@ -18,9 +19,10 @@ type view struct {
 	conn    *sdk.AgentSideConnection
 	notices bool
 
-	// These two are set once the session is open.
+	// These three are set once the session is open.
 	id        sdk.SessionId
 	workspace *workspace.Workspace
+	tools     tool.Set
 
 	mu       sync.Mutex // guards the rest, and orders updates
 	released bool       // the editor knows the session
@@ -34,10 +36,10 @@ func newView(conn *sdk.AgentSideConnection, notices bool) *view {
 	return &view{conn: conn, notices: notices, cards: map[string]*card{}}
 }
 
-func (v *view) attach(id sdk.SessionId, ws *workspace.Workspace) {
+func (v *view) attach(id sdk.SessionId, ws *workspace.Workspace, tools tool.Set) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.id, v.workspace = id, ws
+	v.id, v.workspace, v.tools = id, ws, tools
 }
 
 // send ignores a failure, since the wire ends all sessions when it cannot write.

@@ -11,6 +11,8 @@ import (
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
+	"github.com/kerf/kerf/internal/session/saved"
 )
 
 type flags struct {
@@ -67,7 +69,7 @@ func (f *flags) addRun(command *cobra.Command) {
 	set.BoolVarP(&f.latest, "continue", "c", false, "resume this folder's latest session")
 	set.StringVarP(&f.session, "session", "s", "", "resume the session `ID`")
 	set.StringVarP(&f.resume, "resume", "r", "", "resume `ID|FILE`: a session, a journal, an ntn log or a mini-cognit session")
-	set.Lookup("resume").NoOptDefVal = session.Latest
+	set.Lookup("resume").NoOptDefVal = saved.Latest
 	set.StringArrayVar(&f.images, "img", nil, "attach the image at `PATH`; repeatable")
 	set.BoolVar(&f.plain, "plain", false, "work line by line, with no cursor movement")
 }
@@ -135,14 +137,14 @@ func (a *app) options(command *cobra.Command) (session.Options, error) {
 	case f.session+f.resume != "":
 		options.Resume = f.session + f.resume
 	case f.latest:
-		options.Resume = session.Latest
+		options.Resume = saved.Latest
 	}
 	return options, nil
 }
 
 // prompt returns the message that the command line holds, which may be empty.
-func (f *flags) prompt(args []string) (session.Prompt, error) {
-	prompt := session.Prompt{Text: strings.TrimSpace(strings.Join(args, " "))}
+func (f *flags) prompt(args []string) (inbox.Prompt, error) {
+	prompt := inbox.Prompt{Text: strings.TrimSpace(strings.Join(args, " "))}
 	for _, path := range f.images {
 		image, err := picture.Load(path)
 		if err != nil {

@@ -11,13 +11,13 @@ import (
 
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/model/catalog"
-	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/saved"
 )
 
 func (a *app) modelsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "models", Short: "List aliases and known models, with limits and prices", Args: cobra.NoArgs,
-		RunE: a.withStore(func(store *session.Store, _ []string) error {
+		RunE: a.withStore(func(store *saved.Store, _ []string) error {
 			c, err := config.Load(store.Root(), a.env)
 			if err != nil {
 				return err

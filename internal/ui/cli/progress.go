@@ -10,9 +10,9 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
-	"github.com/kerf/kerf/internal/base/describe"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/toolbox"
 )
 
 // maxLiveOutput is how much of one call's output goes into the log as it comes.
@@ -75,7 +75,7 @@ func (p *progress) event(event kerf.Event) {
 		p.line("kerf: compacting: %s", e.Reason)
 	case kerf.Running:
 		delete(p.unrun, e.Call.ID)
-		label := describe.Call(e.Call)
+		label := toolbox.Describe(e.Call)
 		p.line("> %s %s", label.Action, label.Target)
 	case kerf.ToolDelta:
 		if room := maxLiveOutput - p.streamed[e.CallID]; room > 0 {
@@ -106,7 +106,7 @@ func (p *progress) entry(e kerf.Entry) {
 		}
 		if e.Result.IsError {
 			if call, ok := p.unrun[e.Result.CallID]; ok {
-				label := describe.Call(call)
+				label := toolbox.Describe(call)
 				p.line("> Not run: %s %s", label.Action, label.Target)
 			}
 			p.line("  failed: %s", display.Line(lastWords(e.Result, streamed > 0), 200))

@@ -15,14 +15,16 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kerf/kerf/internal/base/display"
-	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/session/toolbox"
+	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/transcript"
 )
 
 // withStore makes a command of a function of the workspace's saved sessions.
-func (a *app) withStore(run func(store *session.Store, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withStore(run func(store *saved.Store, args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
-		store, err := session.OpenStore(a.env, a.flags.dir)
+		store, err := saved.OpenStore(a.env, a.flags.dir)
 		if err != nil {
 			return err
 		}
@@ -34,7 +36,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	var all, asJSON bool
 	list := &cobra.Command{
 		Use: "sessions", Short: "List this folder's sessions", Args: cobra.NoArgs,
-		RunE: a.withStore(func(store *session.Store, _ []string) error {
+		RunE: a.withStore(func(store *saved.Store, _ []string) error {
 			if asJSON {
 				return json.NewEncoder(os.Stdout).Encode(store.List(all))
 			}
@@ -45,7 +47,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	list.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	list.AddCommand(&cobra.Command{
 		Use: "rm ID...", Short: "Delete sessions, with their containers", Args: cobra.MinimumNArgs(1),
-		RunE: a.withStore(func(store *session.Store, ids []string) error {
+		RunE: a.withStore(func(store *saved.Store, ids []string) error {
 			for _, id := range ids {
 				removed, err := store.Remove(id)
 				if err != nil {
@@ -59,7 +61,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	return list
 }
 
-func printSessions(sessions []session.Summary, withFolder bool) error {
+func printSessions(sessions []saved.Summary, withFolder bool) error {
 	if len(sessions) == 0 {
 		warn("there are no sessions here yet")
 		return nil
@@ -93,11 +95,11 @@ func (a *app) exportCommand() *cobra.Command {
 	var format string
 	export := &cobra.Command{
 		Use: "export [ID]", Short: "Print a session's transcript", Args: cobra.MaximumNArgs(1),
-		RunE: a.withStore(func(store *session.Store, args []string) error {
+		RunE: a.withStore(func(store *saved.Store, args []string) error {
 			if format = strings.ToLower(format); !slices.Contains(transcript.Formats(), format) {
 				return usageError("--format cannot be %q; use one of %s", format, strings.Join(transcript.Formats(), ", "))
 			}
-			contents, err := store.Load(append(args, session.Latest)[0])
+			contents, err := store.Load(append(args, saved.Latest)[0])
 			if err != nil {
 				return err
 			}
@@ -105,7 +107,7 @@ func (a *app) exportCommand() *cobra.Command {
 				warn(warning)
 			}
 			var out strings.Builder
-			meta := transcript.Meta{ID: contents.Header.ID, Workspace: contents.Header.Workspace}
+			meta := transcript.Meta{ID: contents.Header.ID, Workspace: contents.Header.Workspace, Title: toolbox.Title}
 			if err := transcript.Write(&out, format, meta, contents.Entries); err != nil {
 				return err
 			}
@@ -126,9 +128,9 @@ func printExactly(content string) error {
 }
 
 func (a *app) undoCommands() []*cobra.Command {
-	travel := func(name, short, did string, move func(*session.Store, context.Context) (session.Undone, error)) *cobra.Command {
-		return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: a.withStore(func(store *session.Store, _ []string) error {
-			undone, err := move(store, context.Background())
+	travel := func(name, short, did string, move func(undo.Folder, context.Context) (undo.Undone, error)) *cobra.Command {
+		return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: a.withStore(func(store *saved.Store, _ []string) error {
+			undone, err := move(undo.Folder{Store: store}, context.Background())
 			if err != nil {
 				return err
 			}
@@ -137,11 +139,11 @@ func (a *app) undoCommands() []*cobra.Command {
 		})}
 	}
 	return []*cobra.Command{
-		travel("undo", "Take back this folder's last turn: its file changes and its conversation", "Undid", (*session.Store).Undo),
-		travel("redo", "Take back the last undo", "Redid", (*session.Store).Redo),
+		travel("undo", "Take back this folder's last turn: its file changes and its conversation", "Undid", undo.Folder.Undo),
+		travel("redo", "Take back the last undo", "Redid", undo.Folder.Redo),
 		{Use: "diff", Short: "Show the file changes of this folder's last turn", Args: cobra.NoArgs,
-			RunE: a.withStore(func(store *session.Store, _ []string) error {
-				diff, err := store.Diff(context.Background())
+			RunE: a.withStore(func(store *saved.Store, _ []string) error {
+				diff, err := undo.Folder{Store: store}.Diff(context.Background())
 				if err != nil {
 					return err
 				}

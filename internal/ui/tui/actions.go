@@ -17,6 +17,10 @@ import (
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/picture"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
+	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/session/toolbox"
+	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/transcript"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
@@ -69,13 +73,13 @@ func (a *app) sessions(id string) error {
 		}
 		options := a.options
 		options.Resume = id
-		a.open(options, func() { a.begin(session.Prompt{}) })
+		a.open(options, func() { a.begin(inbox.Prompt{}) })
 	}
 	if id != "" {
 		change(id)
 		return nil
 	}
-	store, err := session.OpenStore(a.options.Env, status.Dir)
+	store, err := saved.OpenStore(a.options.Env, status.Dir)
 	if err != nil {
 		return err
 	}
@@ -118,8 +122,8 @@ func (a *app) diff(string) error {
 func (a *app) undo(string) error { return a.travel("Undid", a.session.Undo) }
 func (a *app) redo(string) error { return a.travel("Redid", a.session.Redo) }
 
-func (a *app) travel(did string, move func(context.Context) (session.Undone, error)) error {
-	var undone session.Undone
+func (a *app) travel(did string, move func(context.Context) (undo.Undone, error)) error {
+	var undone undo.Undone
 	a.try("Restoring", func(ctx context.Context) (err error) { undone, err = move(ctx); return err }, func() {
 		a.notice(did + ": " + display.Line(undone.Prompt, 70))
 		a.say(ink.Plain, undone.String())
@@ -204,7 +208,7 @@ func (a *app) export(where string) error {
 		return err
 	}
 	var content bytes.Buffer
-	meta := transcript.Meta{ID: status.ID, Workspace: status.Dir, Mounts: a.session.Workspace().Mounts()}
+	meta := transcript.Meta{ID: status.ID, Workspace: status.Dir, Mounts: a.session.Workspace().Mounts(), Title: toolbox.Title}
 	if err := transcript.Write(&content, format, meta, a.session.History()); err != nil {
 		return err
 	}

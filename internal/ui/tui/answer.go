@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/gate"
 )
 
 // answerPause is how long y or n must stand alone. A choice that lasts must for typingPause.
@@ -19,13 +19,13 @@ func (r *rich) answerKey(k key) bool {
 	answer, isAnswer := q.parse(q.held)
 	switch {
 	case r.explaining == q && k.name == "enter":
-		r.respond(session.Answer{Choice: session.No, Reason: r.reason.text})
+		r.respond(gate.Answer{Choice: gate.No, Reason: r.reason.text})
 	case r.explaining == q && k.name == "esc":
 		r.explaining = nil
 	case r.explaining == q:
 		r.reason.edit(k)
 	case k.name == "esc" && len(q.Trust) > 0:
-		r.respond(session.Answer{Choice: session.No})
+		r.respond(gate.Answer{Choice: gate.No})
 	case !q.armed:
 		return false
 	case k.name == "enter" && isAnswer:
@@ -63,7 +63,7 @@ func (r *rich) answerHeld() time.Duration {
 		return 0
 	}
 	answer, _ := q.parse(q.held)
-	lasts, pause := answer.Choice == session.Always || answer.Choice == session.Mount, answerPause
+	lasts, pause := answer.Choice == gate.Always || answer.Choice == gate.Mount, answerPause
 	if lasts {
 		pause = typingPause
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
@@ -47,10 +48,10 @@ type app struct {
 	work     *work // nil when idle
 	question *question
 	picker   *picker
-	waiting  []string         // lines that wait for the work to end
-	steered  []session.Prompt // messages that the turn has yet to take
-	images   []kerf.Image     // for the next message
-	failure  error            // of the last turn
+	waiting  []string       // lines that wait for the work to end
+	steered  []inbox.Prompt // messages that the turn has yet to take
+	images   []kerf.Image   // for the next message
+	failure  error          // of the last turn
 	ring     bool
 
 	leaving bool

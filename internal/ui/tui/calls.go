@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +11,9 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
-	"github.com/kerf/kerf/internal/base/describe"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/session/toolbox"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
@@ -47,7 +47,7 @@ func newRunning(call kerf.Call) *running {
 }
 
 func labelOf(call kerf.Call, withTarget bool) string {
-	label := describe.Call(call)
+	label := toolbox.Describe(call)
 	line := label.Icon + " " + ink.Yellow.Paint(label.Action)
 	if withTarget && label.Target != "" {
 		line += " " + ink.Cyan.Paint(label.Target)
@@ -59,11 +59,10 @@ func labelOf(call kerf.Call, withTarget bool) string {
 }
 
 func commandOf(call kerf.Call) string {
-	var args struct{ Command string }
-	if call.Name != "run_shell" || json.Unmarshal(call.Args, &args) != nil {
-		return ""
+	if command := toolbox.Describe(call).Command; command != nil {
+		return command.Script
 	}
-	return args.Command
+	return ""
 }
 
 func (v *view) startCall(call kerf.Call) {
@@ -119,7 +118,8 @@ func (v *view) endCall(result *kerf.Result) {
 		r = v.running[i]
 		v.running = slices.Delete(v.running, i, i+1)
 	}
-	if !v.plain || r.started.IsZero() || result.IsError || result.Diff != "" || r.command != "" || call.Name == "job" {
+	executes := toolbox.Describe(call).Kind == effect.Execute
+	if !v.plain || r.started.IsZero() || result.IsError || result.Diff != "" || executes {
 		v.heading(r)
 	}
 	switch {
@@ -128,7 +128,7 @@ func (v *view) endCall(result *kerf.Result) {
 		for _, line := range lines[:min(len(lines), 3)] {
 			v.hang("  ", ink.Red.Paint(display.Line(line, 300)))
 		}
-	case r.command != "" || call.Name == "job":
+	case executes:
 		v.output(r, result.Output)
 	case result.Diff != "" && v.shown != result.CallID:
 		lines := diffRows(result.Diff)

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/kerf/kerf/internal/config/skills"
-	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
@@ -60,7 +60,7 @@ func escape(text string) string {
 }
 
 // unescaped returns a prompt as the model should get it.
-func unescaped(prompt session.Prompt) session.Prompt {
+func unescaped(prompt inbox.Prompt) inbox.Prompt {
 	if body, ok := strings.CutPrefix(prompt.Text, " "); ok && escape(body) == prompt.Text {
 		prompt.Text = body
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/tool/shell"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
@@ -97,7 +98,7 @@ func (a *app) short(path string) string {
 }
 
 // begin shows the conversation so far, and then sends first or goes on with an unfinished turn.
-func (a *app) begin(first session.Prompt) {
+func (a *app) begin(first inbox.Prompt) {
 	a.replay(a.session.History().Current())
 	a.images = append(a.images, first.Images...)
 	switch last := a.session.LastTurn(); {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/gate"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
@@ -80,7 +81,7 @@ func (p *plain) read(line string) bool {
 			p.respond(answer)
 			return true
 		case !p.typed && !isCancel(line):
-			p.respond(session.Answer{Choice: session.No})
+			p.respond(gate.Answer{Choice: gate.No})
 			return false
 		}
 	}
@@ -117,7 +118,7 @@ func (p *plain) atEnd() {
 	case p.typed:
 		p.leave(p.endErr)
 	case p.question != nil:
-		p.respond(session.Answer{Choice: session.No})
+		p.respond(gate.Answer{Choice: gate.No})
 	case p.work == nil:
 		p.leave(cmp.Or(p.endErr, p.failure))
 	}

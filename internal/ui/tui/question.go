@@ -11,7 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/kerf/kerf/internal/base/display"
-	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/gate"
 	"github.com/kerf/kerf/internal/ui/tui/highlight"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
@@ -27,8 +27,8 @@ const (
 
 // A question is one that the session is waiting on.
 type question struct {
-	session.Question
-	answer chan session.Answer
+	gate.Question
+	answer chan gate.Answer
 	shown  time.Time // when a face first printed it
 	armed  bool      // the choices are on show, and keys answer it
 	held   string    // typed since, and so far the start of a choice's word
@@ -38,12 +38,12 @@ type question struct {
 // A choice is one answer that a question offers.
 type choice struct {
 	word, meaning string // the word's first letter is its key
-	session.Choice
+	gate.Choice
 }
 
 // ask is called by the session.
-func (a *app) ask(ctx context.Context, asked session.Question) (session.Answer, error) {
-	q := &question{Question: asked, answer: make(chan session.Answer, 1)}
+func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error) {
+	q := &question{Question: asked, answer: make(chan gate.Answer, 1)}
 	a.mail.post(func() {
 		if ctx.Err() == nil {
 			a.question, a.picker, a.ring = q, nil, true
@@ -54,7 +54,7 @@ func (a *app) ask(ctx context.Context, asked session.Question) (session.Answer, 
 	case answer := <-q.answer:
 		return answer, nil
 	case <-ctx.Done():
-		return session.Answer{}, context.Cause(ctx)
+		return gate.Answer{}, context.Cause(ctx)
 	}
 }
 
@@ -69,13 +69,15 @@ func (v *view) pose(q *question) {
 			v.add(ink.Cyan.Paint(file.Path))
 			v.code(file.Path[strings.LastIndexByte(file.Path, '.')+1:], file.Content)
 		}
-	case q.Change != nil:
-		v.hang(mark.Paint("Approve? "), labelOf(q.Call, false)+" "+ink.Cyan.Paint(q.Change.Path))
-		diff := q.Change.Diff
-		if strings.HasSuffix(diff, " more bytes of diff]\n") {
-			diff = udiff.Unified("a", "b", q.Change.Old, q.Change.New)
+	case len(q.Changes) > 0:
+		for _, change := range q.Changes {
+			v.hang(mark.Paint("Approve? "), labelOf(q.Call, false)+" "+ink.Cyan.Paint(change.Path))
+			diff := change.Diff
+			if strings.HasSuffix(diff, " more bytes of diff]\n") {
+				diff = udiff.Unified("a", "b", change.Old, change.New)
+			}
+			v.add(diffRows(diff)...)
 		}
-		v.add(diffRows(diff)...)
 		v.shown = q.Call.ID
 	case command != "":
 		v.hang(mark.Paint("Approve? "), labelOf(q.Call, false))
@@ -100,25 +102,25 @@ func (v *view) code(language, source string) {
 }
 
 func (q *question) choices() []choice {
-	choices := []choice{{"yes", "", session.Yes}, {"no", "", session.No}}
+	choices := []choice{{"yes", "", gate.Yes}, {"no", "", gate.No}}
 	if len(q.Always) > 0 {
-		choices = append(choices, choice{"always", " allow " + strings.Join(q.Always, ", ") + " in this session", session.Always})
+		choices = append(choices, choice{"always", " allow " + strings.Join(q.Always, ", ") + " in this session", gate.Always})
 	}
 	if q.Folder != "" {
-		choices = append(choices, choice{"mount", " " + q.Folder, session.Mount})
+		choices = append(choices, choice{"mount", " " + q.Folder, gate.Mount})
 	}
 	return choices
 }
 
 // parse reads a choice's word or letter. What follows a no is the reason.
-func (q *question) parse(line string) (session.Answer, bool) {
+func (q *question) parse(line string) (gate.Answer, bool) {
 	word, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
 	choices := q.choices()
 	i := slices.IndexFunc(choices, func(c choice) bool { return isOneOf(strings.TrimRight(word, ",.:"), c.word, c.word[:1]) })
-	if i < 0 || reason != "" && choices[i].Choice != session.No {
-		return session.Answer{}, false
+	if i < 0 || reason != "" && choices[i].Choice != gate.No {
+		return gate.Answer{}, false
 	}
-	return session.Answer{Choice: choices[i].Choice, Reason: strings.TrimSpace(reason)}, true
+	return gate.Answer{Choice: choices[i].Choice, Reason: strings.TrimSpace(reason)}, true
 }
 
 // arm lets keys answer if it is time, and otherwise returns how long that will be.
@@ -131,20 +133,20 @@ func (q *question) arm(lastTyped time.Time) time.Duration {
 	return wait
 }
 
-func (a *app) respond(answer session.Answer) {
+func (a *app) respond(answer gate.Answer) {
 	q := a.question
 	a.question = nil
 	switch {
-	case answer.Choice == session.No && len(q.Trust) > 0:
+	case answer.Choice == gate.No && len(q.Trust) > 0:
 		a.say(ink.Red, "✗ Not trusted")
-	case answer.Choice == session.No:
+	case answer.Choice == gate.No:
 		a.say(ink.Red, strings.TrimSuffix("✗ Refused: "+answer.Reason, ": "))
 		a.refused = append(a.refused, q.Call.ID)
 	case len(q.Trust) > 0:
 		a.say(ink.Green, "✓ Trusted until these files change")
-	case answer.Choice == session.Always:
+	case answer.Choice == gate.Always:
 		a.say(ink.Green, "✓ Allowed for this session: "+strings.Join(q.Always, ", "))
-	case answer.Choice == session.Mount:
+	case answer.Choice == gate.Mount:
 		a.say(ink.Green, "✓ Mounting "+q.Folder)
 	default:
 		a.say(ink.Green, "✓ Approved")

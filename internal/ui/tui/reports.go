@@ -10,13 +10,14 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/session/slot"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
 const barWidth = 20
 
 func (a *app) context(string) error {
-	status, shares := a.current(), a.session.Context()
+	status, shares := a.current(), slot.Context(a.session.History())
 	if len(shares) == 0 {
 		a.notice(fmt.Sprintf("The context is empty. It has room for %s tokens.", display.Tokens(status.Window)))
 		return nil
@@ -41,7 +42,7 @@ func (a *app) context(string) error {
 }
 
 func (a *app) cost(string) error {
-	expenses := a.session.Expenses()
+	expenses := slot.Expenses(a.session.History())
 	if len(expenses) == 0 {
 		a.notice("This session has made no request yet.")
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
@@ -91,13 +92,13 @@ func (a *app) returnUnsent() {
 }
 
 // prompt makes a message of text and the images that wait for one.
-func (a *app) prompt(text string) session.Prompt {
-	prompt := session.Prompt{Text: text, Images: a.images}
+func (a *app) prompt(text string) inbox.Prompt {
+	prompt := inbox.Prompt{Text: text, Images: a.images}
 	a.images = nil
 	return prompt
 }
 
-func (a *app) steer(prompt session.Prompt) {
+func (a *app) steer(prompt inbox.Prompt) {
 	if err := a.session.Steer(a.ctx, unescaped(prompt)); err != nil {
 		a.report(err)
 		return
@@ -105,7 +106,7 @@ func (a *app) steer(prompt session.Prompt) {
 	a.steered = append(a.steered, prompt)
 }
 
-func (a *app) chat(prompt session.Prompt) {
+func (a *app) chat(prompt inbox.Prompt) {
 	s := a.session
 	a.turn(func(ctx context.Context) (session.Outcome, error) { return s.Chat(ctx, unescaped(prompt)) })
 }

@@ -14,12 +14,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 )
 
 // Options says what to run, and where.
 type Options struct {
 	Session       session.Options // Run sets its Ask and OnEvent
-	First         session.Prompt  // sent at once if it has text
+	First         inbox.Prompt    // sent at once if it has text
 	Plain         bool
 	Stdin, Stdout *os.File
 }

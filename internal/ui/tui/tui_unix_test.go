@@ -16,6 +16,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
 )
 
 func TestAPanicLeavesTheTerminalRestored(t *testing.T) {
@@ -38,7 +39,7 @@ func TestAPanicLeavesTheTerminalRestored(t *testing.T) {
 	var cause any
 	func() {
 		defer func() { cause = recover() }()
-		err = Run(t.Context(), Options{Stdin: tty, Stdout: tty, First: session.Prompt{Text: "go"}, Session: session.Options{
+		err = Run(t.Context(), Options{Stdin: tty, Stdout: tty, First: inbox.Prompt{Text: "go"}, Session: session.Options{
 			Dir: t.TempDir(), Env: config.Env{"HOME=" + t.TempDir(), "TERM=xterm"}, Flags: config.Settings{Sandbox: "none"}, Journal: new(kerf.MemoryJournal),
 			Model: kerf.ModelFunc(func(context.Context, kerf.Request, func(kerf.Event)) (kerf.Reply, error) {
 				during = state()

@@ -1,0 +1,125 @@
+// Package briefing is what the model is told about one folder: the system prompt, the
+// instructions and skills, and, as messages, whatever of those has changed since.
+package briefing
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/config/prompt"
+	"github.com/kerf/kerf/internal/config/skills"
+	"github.com/kerf/kerf/internal/session/record"
+	"github.com/kerf/kerf/internal/session/settings"
+	"github.com/kerf/kerf/internal/session/site"
+	"github.com/kerf/kerf/internal/session/toolbox"
+)
+
+// A Briefing is safe for concurrent use.
+type Briefing struct {
+	Skills []skills.Skill
+
+	base         string // of the system prompt
+	site         *site.Site
+	settings     *settings.Settings
+	instructions prompt.Instructions
+
+	mu       sync.Mutex
+	attached []string
+}
+
+// Open finds the skills, and the base of the system prompt unless base gives it.
+func Open(log *record.Log, settings *settings.Settings, at *site.Site, base string) (*Briefing, error) {
+	now, root := settings.Now(), at.Workspace.Root()
+	switch {
+	case base != "":
+	case now.SystemMD == "":
+		base = prompt.Base
+	default:
+		var err error
+		if base, err = textfile.Read(now.SystemMD, prompt.MaxFileSize); err != nil {
+			return nil, &config.UsageError{Err: fmt.Errorf("cannot read the system prompt that SYSTEM_MD or system_md names: %w", err)}
+		}
+	}
+	project := config.ProjectRoot(root)
+	found, warnings := skills.Find(now.Dirs.Home, root, project)
+	for _, warning := range warnings {
+		log.Notify(warning)
+	}
+	for _, skill := range found {
+		at.Workspace.AllowRead(skill.Dir)
+	}
+	return &Briefing{
+		Skills: found, base: base, site: at, settings: settings,
+		instructions: prompt.Instructions{Workspace: at.Workspace, UserDir: now.Dirs.Config, Root: project, Warn: log.WarnOnce},
+	}, nil
+}
+
+// System returns the system prompt as it would be written now.
+func (b *Briefing) System() string { return prompt.System(b.base, b.facts()) }
+
+// SubAgent returns the system prompt of a sub-agent.
+func (b *Briefing) SubAgent() string { return prompt.System(prompt.SubAgent, b.facts()) }
+
+// facts returns what the system prompt says beyond its base. The date
+// comes last, so that a provider's cache of the rest outlives the day.
+func (b *Briefing) facts() []prompt.Fact {
+	ws := b.site.Workspace
+	environment := fmt.Sprintf("Workspace: %s\nSystem: %s\n%s", ws.Root(), runtime.GOOS, b.site.Sandbox.Info().ForModel)
+	if mounts := ws.Mounts(); len(mounts) > 0 {
+		environment += "\nAlso writable: " + strings.Join(mounts, ", ")
+	}
+	return b.redacted(
+		prompt.Fact{Topic: "environment", Text: environment},
+		b.instructions.Standing(),
+		prompt.Fact{Topic: "skills", Text: skills.Prompt(b.Skills)},
+		prompt.Fact{Topic: "date", Text: time.Now().Format(time.DateOnly)},
+	)
+}
+
+func (b *Briefing) redacted(facts ...prompt.Fact) []prompt.Fact {
+	for i := range facts {
+		facts[i].Text = b.settings.Secrets().Redact(facts[i].Text)
+	}
+	return facts
+}
+
+// Attached notes a path that the user attached, so that its folder's instructions are told.
+func (b *Briefing) Attached(path string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.attached = append(b.attached, path)
+}
+
+// News returns a message for each fact that the model, given history, does not know as it now is.
+func (b *Briefing) News(history kerf.History) []kerf.Input {
+	req := history.Request()
+	mode := prompt.Fact{Topic: "mode"}
+	if b.settings.Now().Plan {
+		mode.Text = prompt.Plan
+	}
+	nested := b.redacted(b.instructions.Nested(req.Messages, b.places(req.Messages))...)
+	return prompt.Updates(req, slices.Concat(b.facts(), nested, []prompt.Fact{mode}))
+}
+
+// places returns what the user attached, and where the latest calls work. What earlier calls named has been told already.
+func (b *Briefing) places(messages []kerf.Message) []string {
+	b.mu.Lock()
+	places := slices.Clone(b.attached)
+	b.mu.Unlock()
+	for _, message := range slices.Backward(messages) {
+		if message.Reply != nil {
+			for _, call := range message.Reply.Calls {
+				places = append(places, toolbox.Describe(call).Place())
+			}
+			break
+		}
+	}
+	return places
+}

@@ -1,0 +1,159 @@
+// Package gate is the one place where a call is let through: it applies the policy
+// to the tool's own description of the call, asks the user, and remembers the answers.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/guard/permit"
+	"github.com/kerf/kerf/internal/session/record"
+	"github.com/kerf/kerf/internal/session/settings"
+	"github.com/kerf/kerf/internal/session/site"
+	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/web"
+)
+
+// A Gate serves a whole session, its sub-agents too. It is safe for concurrent use.
+type Gate struct {
+	log      *record.Log
+	settings *settings.Settings
+	asker    Asker
+	deny     []permit.Rule
+
+	asking sync.Mutex // one question at a time; guards allow
+	allow  []permit.Rule
+}
+
+// A Scope is where a call would run.
+type Scope struct {
+	Site *site.Site
+	Web  *web.Client // nil if turned off
+}
+
+// New reads the rules in the settings, and warns of those that fit none of the tools' names.
+func New(log *record.Log, settings *settings.Settings, asker Asker, tools func() []string) (*Gate, error) {
+	allow, err := parseRules("allow", settings.Now().Allow)
+	if err != nil {
+		return nil, err
+	}
+	deny, err := parseRules("deny", settings.Now().Deny)
+	if err != nil {
+		return nil, err
+	}
+	if len(allow)+len(deny) > 0 {
+		for _, warning := range (permit.Policy{Allow: allow, Deny: deny}).Warnings(tools()) {
+			log.Notify(warning)
+		}
+	}
+	return &Gate{log: log, settings: settings, asker: asker, allow: allow, deny: deny}, nil
+}
+
+func parseRules(key string, written []string) ([]permit.Rule, error) {
+	rules := make([]permit.Rule, len(written))
+	for i, rule := range written {
+		var err error
+		if rules[i], err = permit.ParseRule(rule); err != nil {
+			return nil, &config.UsageError{Err: fmt.Errorf("in the %s setting: %w", key, err)}
+		}
+	}
+	return rules, nil
+}
+
+// policy needs g.asking held.
+func (g *Gate) policy(in Scope) permit.Policy {
+	now, box := g.settings.Now(), in.Site.Sandbox.Info()
+	policy := permit.Policy{
+		Plan: now.Plan, Workspace: in.Site.Workspace, Confined: box.Confined, HidesSecrets: box.HidesSecrets, Allow: g.allow, Deny: g.deny,
+	}
+	if in.Web != nil {
+		policy.Private = in.Web.Private
+	}
+	switch {
+	case now.Yolo:
+		policy.Mode = permit.Yolo
+	case *now.Ask:
+		policy.Mode = permit.AskAll
+	}
+	return policy
+}
+
+// Approve returns why a call of t may not run, in words for the model, or nil.
+func (g *Gate) Approve(ctx context.Context, in Scope, t tool.Tool, call kerf.Call) error {
+	g.asking.Lock() // before deciding, since the answer to an earlier question may settle this one
+	defer g.asking.Unlock()
+	described := t.Describe(call)
+	decision := g.policy(in).Decide(ctx, call.Name, described)
+	switch decision.Verdict {
+	case permit.Deny:
+		return errors.New("Refused: " + decision.Reason)
+	case permit.Ask:
+		if err := g.ask(ctx, in, t, call, decision); err != nil {
+			return err
+		}
+	case permit.Allow:
+	}
+	if decision.Private {
+		in.Web.Grant(described.URL)
+	}
+	return nil
+}
+
+func (g *Gate) ask(ctx context.Context, in Scope, t tool.Tool, call kerf.Call, decision permit.Decision) error {
+	question := Question{Reason: decision.Reason, Call: call, Folder: decision.Folder}
+	for _, rule := range decision.Always {
+		question.Always = append(question.Always, rule.String())
+	}
+	if g.asker == nil {
+		return g.refuseUnattended(question)
+	}
+	question.Changes = t.Changes(call)
+	answer, err := g.asker(ctx, question)
+	if err != nil {
+		return fmt.Errorf("%s: %w", "Refused: the user could not be asked", err)
+	}
+	switch {
+	case answer.Choice == No:
+		return errors.New(strings.TrimSuffix("The user refused this call.\n"+answer.Reason, "\n"))
+	case answer.Choice == Mount && decision.Folder != "":
+		return g.Mount(ctx, in.Site, decision.Folder)
+	case answer.Choice == Always:
+		g.allow = slices.Concat(g.allow, decision.Always)
+		return g.settings.Keep(func(v *settings.Values) { v.Granted = slices.Concat(v.Granted, question.Always) })
+	}
+	return nil
+}
+
+// refuseUnattended tells the user how to let the call run next time, and returns what the model is told.
+func (g *Gate) refuseUnattended(q Question) error {
+	remedy := "--yolo"
+	if len(q.Always) > 0 {
+		remedy = fmt.Sprintf("allow = %q in kerf.toml, or --yolo,", q.Always[:1])
+	}
+	g.log.Notify(fmt.Sprintf("Refused %s, which needs approval: %s. Setting %s would let it run.", q.Call.Name, q.Reason, remedy))
+	return fmt.Errorf("%s, and no one is here to give it. Do without it, or tell the user what you need",
+		"Refused: this call needs approval ("+q.Reason+")")
+}
+
+// Mount lets commands and file tools work in another folder, for the rest of the session.
+func (g *Gate) Mount(ctx context.Context, at *site.Site, dir string) error {
+	if err := at.Mount(ctx, dir); err != nil {
+		return err
+	}
+	return g.settings.Keep(func(v *settings.Values) { v.Mounts = at.Workspace.Mounts() })
+}
+
+// CheckRedirect holds a page that a tool is sent on to to the deny rules.
+func (g *Gate) CheckRedirect(ctx context.Context, url string) error {
+	if decision := (permit.Policy{Deny: g.deny}).Decide(ctx, "", effect.Effect{URL: url}); decision.Verdict == permit.Deny {
+		return errors.New(decision.Reason)
+	}
+	return nil
+}

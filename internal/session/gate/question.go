@@ -1,0 +1,50 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/config"
+)
+
+// An Asker puts one question at a time to the user. With a nil Asker, the answer is always no.
+type Asker func(context.Context, Question) (Answer, error)
+
+// A Question asks the user to approve a call or, if Trust is set, to trust a project's settings.
+type Question struct {
+	Reason string // why Kerf asks
+
+	Call    kerf.Call
+	Changes []effect.Change // what the call would do to files, if its tool can tell
+	Always  []string        // the rules that Always would add for this session; if none, do not offer it
+	Folder  string          // the folder that Mount would add; if "", do not offer it
+
+	Trust []config.File // with keys masked
+}
+
+// An Answer is the user's.
+type Answer struct {
+	Choice Choice
+	Reason string // with No, for the model; optional
+}
+
+// Choice is one of the possible answers.
+type Choice int
+
+// The possible answers.
+const (
+	No Choice = iota
+	Yes
+	Always
+	Mount
+)
+
+// Trusts asks whether a project's own settings files may count.
+func (ask Asker) Trusts(ctx context.Context, files []config.File) (bool, error) {
+	if ask == nil {
+		return false, nil
+	}
+	answer, err := ask(ctx, Question{Reason: "this folder has its own settings, which can redirect your keys and start programs", Trust: files})
+	return answer.Choice != No, err
+}

@@ -1,0 +1,125 @@
+// Package hooks runs the user's commands before and after a call, and at the end of a turn.
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/session/record"
+	"github.com/kerf/kerf/internal/session/site"
+	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/shell"
+)
+
+const (
+	defaultTimeout = time.Minute
+	blocks         = 2 // the exit status
+)
+
+// input is the JSON on a hook's stdin.
+type input struct {
+	Event     string          `json:"event"`
+	Session   string          `json:"session"`
+	Workspace string          `json:"workspace"`
+	Tool      string          `json:"tool,omitempty"`
+	Args      json.RawMessage `json:"args,omitempty"`
+	Result    string          `json:"result,omitempty"`
+	IsError   bool            `json:"is_error,omitempty"`
+	Answer    string          `json:"answer,omitempty"`
+}
+
+// A Runner runs hooks in one folder.
+type Runner struct {
+	Hooks   []config.Hook
+	Site    *site.Site
+	Log     *record.Log
+	Secrets secret.Set
+}
+
+// Around returns the tool's function between its hooks.
+func (r Runner) Around(t tool.Tool) func(context.Context, kerf.Call) (kerf.Output, error) {
+	if len(r.Hooks) == 0 {
+		return t.Run
+	}
+	return func(ctx context.Context, call kerf.Call) (kerf.Output, error) {
+		in, described := input{Event: config.BeforeTool, Tool: call.Name, Args: call.Args}, t.Describe(call)
+		objection, err := r.run(ctx, in, described)
+		if err != nil || objection != "" {
+			return tool.Fail(kerf.Output{Text: "The call did not run."}, objection), err
+		}
+		out, err := t.Run(ctx, call)
+		if err != nil {
+			return out, err
+		}
+		in.Event, in.Result, in.IsError = config.AfterTool, r.Secrets.Redact(out.Text), out.IsError
+		if objection, err = r.run(ctx, in, described); objection != "" {
+			out = tool.Fail(out, "The call ran. "+objection)
+		}
+		return out, err
+	}
+}
+
+// AtTurnEnd reports whether TurnEnd has anything to run.
+func (r Runner) AtTurnEnd() bool {
+	return slices.ContainsFunc(r.Hooks, func(hook config.Hook) bool { return hook.When == config.TurnEnd })
+}
+
+// TurnEnd runs the hooks for the end of a turn, and returns the first objection.
+func (r Runner) TurnEnd(ctx context.Context, answer string) (objection string, err error) {
+	return r.run(ctx, input{Event: config.TurnEnd, Answer: answer}, effect.Effect{})
+}
+
+// run runs the hooks that match, in order, until one blocks, and returns what that one said.
+// A hook that fails in any other way is reported to the user, and blocks nothing.
+func (r Runner) run(ctx context.Context, in input, call effect.Effect) (objection string, err error) {
+	in.Session, in.Workspace = r.Log.ID, r.Site.Workspace.Root()
+	names := append([]string{in.Tool}, call.CountsAs...)
+	for _, hook := range r.Hooks {
+		fits := func(pattern string) bool { return fitsAny(pattern, names) }
+		if hook.When != in.Event || in.Tool != "" && len(hook.Tools) > 0 && !slices.ContainsFunc(hook.Tools, fits) {
+			continue
+		}
+		stdin, _ := json.Marshal(in) // its arguments were checked to be JSON
+		out, err := r.Site.Shell.Exec(ctx, shell.Request{
+			Command: hook.Command, Host: hook.Host, Stdin: append(stdin, '\n'),
+			Timeout: cmp.Or(hook.Timeout.Duration(), defaultTimeout),
+			Env:     []string{"KERF_TOOL=" + in.Tool, "KERF_FILE=" + call.Path},
+		})
+		switch {
+		case err != nil:
+			return "", fmt.Errorf("cannot run a %s hook: %w", hook.When, err)
+		case out.ExitCode != nil && *out.ExitCode == blocks:
+			return "One of the user's hooks objects:\n" + out.Text, nil
+		case out.IsError:
+			r.Log.Notify(fmt.Sprintf("The hook `%s` failed: %s", display.Line(hook.Command, 60), display.Line(clip.Tail(out.Text, 300), 300)))
+		}
+	}
+	return "", nil
+}
+
+// WarnOfIdle names each pattern that matches no tool. MCP's tools may yet come.
+func (r Runner) WarnOfIdle(tools tool.Set) {
+	for _, hook := range r.Hooks {
+		for _, pattern := range hook.Tools {
+			if !strings.HasPrefix(pattern, "mcp__") && !fitsAny(pattern, tools.Names()) {
+				r.Log.WarnOnce(fmt.Sprintf(`A hook's %q matches no tool; list names or patterns, as in tools = ["run_shell", "*_file"].`, pattern))
+			}
+		}
+	}
+}
+
+func fitsAny(pattern string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { ok, _ := path.Match(pattern, name); return ok })
+}

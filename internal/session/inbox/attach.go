@@ -1,0 +1,138 @@
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/config/skills"
+	"github.com/kerf/kerf/internal/tool"
+)
+
+// maxInlineData is how much piped data joins the task itself, which compaction keeps word for word.
+const maxInlineData = 16 << 10
+
+// A Prompt is a message from the user.
+type Prompt struct {
+	// Text may open with /NAME, to invoke a skill, and may attach
+	// files and folders as @path, @"path with spaces" or @path\ with\ spaces.
+	Text   string
+	Data   string // added to the text as it is: piped input, an editor's selection
+	Images []kerf.Image
+}
+
+// A Reader reads what a Prompt invokes and attaches.
+type Reader struct {
+	Workspace *workspace.Workspace
+	Tools     tool.Set // for read_file and list_dir
+	Skills    []skills.Skill
+	Secrets   secret.Set
+	Notify    func(string)
+	Attached  func(path string) // is told of each file and folder
+}
+
+// Expand returns the user's message, followed by what it invokes and attaches.
+func (r Reader) Expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
+	inputs := []kerf.Input{{Kind: kind, Text: p.Text, Images: slices.Clone(p.Images)}}
+	attach := func(text string) {
+		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "attachment", Text: text})
+	}
+	switch {
+	case strings.TrimSpace(p.Text+p.Data) == "" && len(p.Images) == 0:
+		return nil, errors.New("the message is empty")
+	case p.Text == "":
+		inputs[0].Text = p.Data
+	case len(p.Data) > maxInlineData:
+		attach(p.Data)
+	case p.Data != "":
+		inputs[0].Text += "\n\n" + p.Data
+	}
+	if skill, arguments := r.invoked(p.Text); skill != nil {
+		body, err := skill.Invoke(arguments)
+		if err != nil {
+			return nil, err
+		}
+		attach(body)
+	}
+	for _, path := range r.mentions(p.Text) {
+		out, err := r.read(ctx, path)
+		if err != nil {
+			r.Notify(fmt.Sprintf("@%s is not attached: %v", path, err))
+			continue
+		}
+		inputs[0].Images = append(inputs[0].Images, out.Images...)
+		r.Attached(path)
+		attach("The user attached " + path + ":\n" + out.Text)
+	}
+	for i := range inputs {
+		inputs[i].Text = strings.ToValidUTF8(r.Secrets.Redact(inputs[i].Text), "\uFFFD")
+	}
+	return inputs, nil
+}
+
+func (r Reader) invoked(text string) (skill *skills.Skill, arguments string) {
+	if !strings.HasPrefix(text, "/") {
+		return nil, ""
+	}
+	word := strings.Fields(text)[0]
+	if i := slices.IndexFunc(r.Skills, func(k skills.Skill) bool { return strings.EqualFold(k.Name, word[1:]) }); i >= 0 {
+		return &r.Skills[i], strings.TrimSpace(text[len(word):])
+	}
+	return nil, ""
+}
+
+// mentions returns each existing path that follows an @ at the start of a word.
+func (r Reader) mentions(text string) []string {
+	if !strings.Contains(text, "@") {
+		return nil
+	}
+	var paths []string
+	for _, match := range regexp.MustCompile(`(?:^|[\s(\[])@(?:"([^"\n]+)"|((?:\\ |\S)+))`).FindAllStringSubmatch(text, -1) {
+		written := match[1] + strings.ReplaceAll(match[2], `\ `, " ")
+		bare := strings.TrimRight(written, `.,;:!?)]'"`)
+		readings := []string{written, bare, strings.TrimSuffix(bare, "'s"), strings.SplitN(bare, ":", 2)[0]}
+		i := slices.IndexFunc(readings, func(path string) bool {
+			at, err := r.Workspace.Locate(path)
+			_, missing := os.Stat(at.Path)
+			return path != "" && err == nil && missing == nil
+		})
+		if i >= 0 && !slices.Contains(paths, readings[i]) {
+			paths = append(paths, readings[i])
+		} else if i < 0 && filepath.Ext(bare) != "" && !strings.Contains(text, "\n") { // pasted code is full of @
+			r.Notify(fmt.Sprintf("@%s is not attached: there is no such file", bare))
+		}
+	}
+	return paths
+}
+
+// read returns what the model would get if it read a file or listed a folder.
+func (r Reader) read(ctx context.Context, path string) (kerf.Output, error) {
+	at, err := r.Workspace.Locate(path)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	if at.Secret != "" { // the @ may have come with pasted text
+		return kerf.Output{}, errors.New(at.Secret + "; ask the model to read it, and approve that")
+	}
+	call := kerf.Call{Name: "read_file"}
+	if info, err := os.Stat(at.Path); err == nil && info.IsDir() {
+		call.Name = "list_dir"
+	}
+	call.Args, _ = json.Marshal(struct {
+		Path string `json:"path"`
+	}{at.Path})
+	out, err := r.Tools.Find(call.Name).Run(ctx, call)
+	if err == nil && out.IsError {
+		err = errors.New(out.Text)
+	}
+	return out, err
+}

@@ -1,0 +1,132 @@
+// Package settings holds the values in force in one session. Every other part reads them here, when it needs them.
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/session/record"
+	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/store/journal"
+)
+
+// Values are the settings at one moment. They are never changed once Now has returned them.
+type Values struct {
+	*config.Config
+	Plan, Yolo bool
+	// Own is what only this session knows: how its model was named, its container, the user's answers.
+	saved.Own
+}
+
+// Settings is safe for concurrent use.
+type Settings struct {
+	log     *record.Log
+	secrets secret.Set
+
+	changing sync.Mutex
+	now      atomic.Pointer[Values]
+}
+
+// Sources are what a front end says about the settings.
+type Sources struct {
+	Root       string // the workspace
+	Env        config.Env
+	Flags      config.Settings // they beat every other source
+	Endpoint   config.Endpoint
+	Plan, Yolo bool
+	// Trust decides whether the workspace's own files count. They come with keys masked.
+	Trust func([]config.File) (bool, error)
+}
+
+// Load merges the sources with what the session in log has kept.
+func Load(log *record.Log, from Sources) (*Settings, error) {
+	kept, _ := journal.LastNote[saved.Kept](log.History())
+	if kept.AskAll = cmp.Or(from.Flags.Ask, kept.AskAll); from.Yolo {
+		kept.AskAll = nil
+	}
+	c, err := loadTrusting(from, layerOf(kept, log.Notify), config.Layer{Origin: "flag", Settings: from.Flags})
+	if err != nil {
+		return nil, err
+	}
+	c.Endpoint = from.Endpoint
+	for _, warning := range c.Warnings() {
+		log.Notify(warning)
+	}
+	s := &Settings{log: log, secrets: c.Secrets()}
+	s.now.Store(&Values{Config: c, Plan: from.Plan, Yolo: from.Yolo, Own: kept.Own})
+	return s, nil
+}
+
+func loadTrusting(from Sources, layers ...config.Layer) (*config.Config, error) {
+	c, err := config.Load(from.Root, from.Env, layers...)
+	if err != nil || len(c.Untrusted) == 0 {
+		return c, err
+	}
+	masked := slices.Clone(c.Untrusted)
+	for i := range masked {
+		masked[i].Content = c.Secrets().Redact(masked[i].Content)
+	}
+	if trusted, err := from.Trust(masked); err != nil || !trusted {
+		return c, err
+	}
+	if err := c.Dirs.Trust(c.Untrusted); err != nil {
+		return nil, err
+	}
+	return config.Load(from.Root, from.Env, layers...)
+}
+
+// layerOf returns what a session has kept as settings, without the mounts that have gone.
+func layerOf(k saved.Kept, notify func(string)) config.Layer {
+	mounts := slices.DeleteFunc(slices.Clone(k.Mounts), func(dir string) bool {
+		_, err := os.Stat(dir)
+		if err != nil {
+			notify(dir + " is no longer mounted: it is gone.")
+		}
+		return err != nil
+	})
+	return config.Layer{Origin: "session", Settings: config.Settings{
+		Effort: k.Effort, Thinking: k.Thinking, Sandbox: k.Sandbox, DockerImage: k.Image, Net: k.Net, Mounts: mounts,
+		Allow: k.Granted, Ask: k.AskAll,
+	}}
+}
+
+// Now returns the values in force.
+func (s *Settings) Now() *Values { return s.now.Load() }
+
+// Secrets returns the keys to mask in all that is stored or shown.
+func (s *Settings) Secrets() secret.Set { return s.secrets }
+
+// Change puts in force a copy of the values that edit has changed. It must replace a slice, not write to it.
+func (s *Settings) Change(edit func(*Values)) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	next := *s.Now()
+	next.Config = next.Clone()
+	edit(&next)
+	s.now.Store(&next)
+}
+
+// Kept returns what a resumed session would keep of the values in force.
+func (s *Settings) Kept() saved.Kept {
+	v := s.Now()
+	return saved.Kept{
+		Own: v.Own, Effort: v.Effort, Thinking: v.Thinking, Sandbox: v.Sandbox, Image: v.DockerImage, Net: v.Net, Mounts: v.Mounts,
+	}
+}
+
+// Keep is Change, followed by recording what a resumed session keeps, if that is new.
+func (s *Settings) Keep(edit func(*Values)) error {
+	s.Change(edit)
+	recorded, _ := journal.LastNote[saved.Kept](s.log.History())
+	entry := journal.EntryOf(s.Kept())
+	if bytes.Equal(journal.EntryOf(recorded).Note.Data, entry.Note.Data) {
+		return nil
+	}
+	return s.log.Record(entry)
+}

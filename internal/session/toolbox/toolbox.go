@@ -1,0 +1,100 @@
+// Package toolbox picks the tools that the model is offered in one folder.
+package toolbox
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/session/site"
+	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/tool/shell"
+	"github.com/kerf/kerf/internal/tool/task"
+	"github.com/kerf/kerf/internal/tool/web"
+)
+
+// A Kit is what the built-in tools work with.
+type Kit struct {
+	Site      *site.Site
+	Web       *web.Client // nil if turned off
+	History   func() kerf.History
+	MaxResult func() int
+	Delegate  func(context.Context, task.Args) (string, error)
+}
+
+// builtins lists the built-in tools. A new one is one more line here.
+// Making a tool must use nothing in the Kit, which is empty when calls are only described.
+func builtins(k Kit) tool.Set {
+	return slices.Concat(
+		files.Tools(k.Site.Workspace, files.Options{MaxResult: k.MaxResult, History: k.History}),
+		k.Site.Shell.Tools(),
+		webTools(k.Web),
+		tool.Set{task.Tool(k.Delegate)},
+	)
+}
+
+func webTools(client *web.Client) tool.Set {
+	if client == nil {
+		return nil
+	}
+	return client.Tools()
+}
+
+// known is every built-in tool, fit only to describe calls.
+var known = sync.OnceValue(func() tool.Set {
+	return builtins(Kit{Site: &site.Site{Shell: new(shell.Shell)}, Web: new(web.Client)})
+})
+
+// Describe returns what a call of a built-in tool does. Any other is labelled by its name and arguments.
+func Describe(call kerf.Call) effect.Effect { return known().Find(call.Name).Describe(call) }
+
+// Title returns a call's label as one line.
+func Title(call kerf.Call) string { return Describe(call).Title() }
+
+// Names returns the names of all built-in tools, offered or not, and of a program's own.
+func Names(own []kerf.Tool) []string {
+	names := known().Names()
+	for _, t := range own {
+		if !slices.Contains(names, t.Name) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// New returns the built-in tools, followed by a program's own, each of which replaces its namesake.
+func New(k Kit, own []kerf.Tool) tool.Set {
+	tools := builtins(k)
+	for _, t := range own {
+		tools = append(slices.DeleteFunc(tools, func(other tool.Tool) bool { return other.Name == t.Name }), adopt(t))
+	}
+	return tools
+}
+
+// adopt lets a program's tool run unasked, unless it takes the name of one that would not.
+func adopt(own kerf.Tool) tool.Tool {
+	if strings.HasPrefix(own.Name, "mcp__") {
+		return tool.Foreign(own, onServer)
+	}
+	t := tool.Foreign(own, effect.Effect{Harmless: true})
+	if builtin := known().Find(own.Name); builtin.Effect != nil {
+		t.Effect = builtin.Effect
+	}
+	return t
+}
+
+var onServer = effect.Effect{Unseen: "runs on an MCP server, outside the sandbox"}
+
+// FromMCP adopts the tools of MCP servers. Sub-agents get none, since only their servers say that they only read.
+func FromMCP(served []kerf.Tool) tool.Set {
+	tools := make(tool.Set, len(served))
+	for i, t := range served {
+		tools[i] = tool.Foreign(t, onServer)
+		tools[i].Traits &^= tool.Delegable
+	}
+	return tools
+}

@@ -1,0 +1,96 @@
+package undo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/session/record"
+	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/store/journal"
+)
+
+var (
+	errNoTurn = errors.New("there is no turn in this folder to look back on")
+	errNoUndo = errors.New("there is nothing to redo")
+)
+
+// A Folder moves a workspace's last turn, whichever session it is in. It needs no open session.
+type Folder struct{ Store *saved.Store }
+
+// Undo takes back the workspace's last turn.
+func (f Folder) Undo(ctx context.Context) (Undone, error) {
+	return f.travel(ctx, f.lastTurnTime, errNoTurn, Timeline.Undo)
+}
+
+// Redo takes back the workspace's last undo.
+func (f Folder) Redo(ctx context.Context) (Undone, error) {
+	return f.travel(ctx, func(h kerf.History) time.Time { return lastUndo(h).Time }, errNoUndo, Timeline.Redo)
+}
+
+// Diff returns the changes to files of the workspace's last turn.
+func (f Folder) Diff(ctx context.Context) (string, error) {
+	path, history, err := f.Store.Newest(f.lastTurnTime)
+	var unlocked kerf.MemoryJournal // the session may be open
+	if err = cmp.Or(err, unlocked.Append(history...)); err != nil {
+		return "", err
+	}
+	return f.timeline(path, &unlocked).Diff(ctx)
+}
+
+func (f Folder) timeline(path string, entries kerf.Journal) Timeline {
+	return Timeline{record.New("", journal.Folder(path), &kerf.Agent{Journal: entries}, record.NewEvents(nil)), f.Store}
+}
+
+func (f Folder) travel(ctx context.Context, when func(kerf.History) time.Time, none error,
+	move func(Timeline, context.Context) (Undone, error),
+) (Undone, error) {
+	path, _, err := f.Store.Newest(when)
+	if path == "" {
+		return Undone{}, cmp.Or(err, none)
+	}
+	file, err := journal.Open(path)
+	if err != nil {
+		return Undone{}, err
+	}
+	defer file.Close()
+	kept, _ := journal.LastNote[saved.Kept](file.Entries())
+	for _, dir := range kept.Mounts {
+		_ = f.Store.Workspace().Mount(dir) // if it has gone, the report names its files as not covered
+	}
+	return move(f.timeline(path, file), ctx)
+}
+
+// lastTurnTime returns when the model was last at work on the last turn, unless that was in another folder.
+func (f Folder) lastTurnTime(history kerf.History) time.Time {
+	turn := history.Current().Turn()
+	if last, _ := journal.LastNote[span](turn); f.Store.At(last.Root) != f.Store {
+		return time.Time{}
+	}
+	for _, entry := range slices.Backward(turn) {
+		if entry.Reply != nil || journal.IsTask(entry) {
+			return entry.Time
+		}
+	}
+	return time.Time{}
+}
+
+// lastUndo returns the newest Rewind that can still be redone, or a zero Entry.
+func lastUndo(history kerf.History) kerf.Entry {
+	undos := []kerf.Entry{{}}
+	for _, entry := range history {
+		switch top := len(undos) - 1; {
+		case journal.IsTask(entry):
+			undos = undos[:1]
+		case entry.Rewind == nil:
+		case top > 0 && entry.Rewind.To == undos[top].Seq-1:
+			undos = undos[:top]
+		default:
+			undos = append(undos, entry)
+		}
+	}
+	return undos[len(undos)-1]
+}

@@ -1,0 +1,81 @@
+// Package watch notices when a model has gone wrong, tells it so, and stops it if that does not help.
+package watch
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/session/toolbox"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/tool/shell"
+)
+
+const (
+	nudgeAtRepeats = 3
+	stopAtRepeats  = 6
+	longestCycle   = 3 // steps
+
+	nudge = "You have made the same call, with the same result, three times. It will not change. " +
+		"Try something else, or say what is blocking you."
+)
+
+// Loop nudges a model that repeats itself, and then stops it.
+func Loop(history kerf.History) ([]kerf.Input, error) {
+	steps, told := recentSteps(history)
+	for cycle := 1; cycle <= longestCycle; cycle++ {
+		same := 0
+		for same+cycle < len(steps) && steps[same].equal(steps[same+cycle]) {
+			same++
+		}
+		switch {
+		case same >= cycle*(stopAtRepeats-1):
+			return nil, fmt.Errorf("%w in a loop: the model made the same %s call, with the same result, %d times",
+				kerf.ErrLimit, steps[0].calls[0].Name, stopAtRepeats)
+		case same == cycle*(nudgeAtRepeats-1) && !told:
+			return []kerf.Input{{Kind: kerf.Background, Topic: "loop", Text: nudge}}, nil
+		case same > cycle*(nudgeAtRepeats-1):
+			return nil, nil
+		}
+	}
+	return nil, nil
+}
+
+type step struct {
+	calls   []kerf.Call
+	results map[string]*kerf.Result
+}
+
+// recentSteps returns this run's latest steps, the newest first, back to the user's
+// last word or the last poll of a running job. told says that a nudge follows them.
+func recentSteps(history kerf.History) (steps []step, told bool) {
+	results := map[string]*kerf.Result{}
+	for _, entry := range slices.Backward(history) {
+		ended := journal.EndingOf(entry) != ""
+		switch {
+		case ended || len(steps) == longestCycle*stopAtRepeats || entry.Input != nil && entry.Input.Kind != kerf.Background:
+			return steps, told
+		case entry.Input != nil:
+			told = told || len(steps) == 0 && entry.Input.Topic == "loop"
+		case entry.Result != nil:
+			results[entry.Result.CallID] = entry.Result
+		case entry.Reply != nil:
+			polls := func(call kerf.Call) bool {
+				result := results[call.ID]
+				return result == nil || result.ExitCode == nil && !result.IsError && toolbox.Describe(call).Waits
+			}
+			if len(entry.Reply.Calls) == 0 || slices.ContainsFunc(entry.Reply.Calls, polls) {
+				return steps, told
+			}
+			steps = append(steps, step{entry.Reply.Calls, results})
+		}
+	}
+	return steps, told
+}
+
+func (s step) equal(other step) bool {
+	return slices.EqualFunc(s.calls, other.calls, func(a, b kerf.Call) bool {
+		return a.Name == b.Name && bytes.Equal(a.Args, b.Args) && shell.SameOutput(s.results[a.ID].Text, other.results[b.ID].Text)
+	})
+}

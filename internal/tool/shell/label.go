@@ -1,0 +1,74 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/base/effect"
+)
+
+// labelOf labels a shell command by what its first real step does.
+func labelOf(source string) effect.Label {
+	label := effect.Label{Icon: "💻", Action: "Run", Target: source}
+	words, fed := firstStep(source)
+	if len(words) == 0 {
+		return label
+	}
+	program, rest := strings.TrimRight(path.Base(words[0]), "0123456789."), words[1:]
+	opens := func(options ...string) bool { return len(rest) > 0 && slices.Contains(options, rest[0]) }
+	inline := func(flags ...string) bool { return opens(flags...) || fed && (len(rest) == 0 || opens("-")) }
+	is := func(names ...string) bool { return slices.Contains(names, program) }
+	if is("python") && opens("-m") && len(rest) > 1 {
+		program, rest = rest[1], rest[2:]
+	}
+	builder := is("go", "cargo", "npm", "pnpm", "yarn", "bun", "make", "mvn", "gradle", "gradlew", "dotnet")
+	if builder && !is("go", "cargo") && opens("run") {
+		rest = rest[1:]
+	}
+	switch {
+	case is("python") && inline("-c"):
+		label.Icon, label.Action = "🐍", "Run inline Python"
+	case is("python"):
+		label.Icon, label.Action = "🐍", "Run Python"
+	case is("node") && inline("-e", "-p", "--eval"):
+		label.Action = "Run inline JavaScript"
+	case is("ruby", "perl", "sh", "bash") && inline("-e", "-c"):
+		label.Action = "Run inline script"
+	case is("pytest", "unittest", "jest", "vitest") || builder && opens("test"):
+		label.Icon, label.Action = "🧪", "Run tests"
+	case builder && opens("build") || is("make") && len(rest) == 0:
+		label.Icon, label.Action = "🔨", "Build"
+	case is("pip", "npm", "pnpm", "yarn", "apt", "apt-get", "brew", "cargo", "go") && opens("install", "add", "ci", "get"):
+		label.Icon, label.Action = "📦", "Install packages"
+	case is("git"):
+		label.Icon, label.Action = "🌿", "Run git"
+	case is("docker", "podman"):
+		label.Icon, label.Action = "🐳", "Run Docker"
+	}
+	return label
+}
+
+// firstStep returns the words of the first command other than cd, and whether a here-document feeds it.
+func firstStep(source string) (words []string, fed bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
+	if err != nil {
+		return nil, false
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		statement, ok := node.(*syntax.Stmt)
+		if !ok || words != nil {
+			return words == nil
+		}
+		if call, ok := statement.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() != "cd" {
+			for _, word := range call.Args {
+				words = append(words, word.Lit())
+			}
+			fed = slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Hdoc != nil })
+		}
+		return words == nil
+	})
+	return words, fed
+}
