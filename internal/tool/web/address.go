@@ -14,35 +14,17 @@ import (
 	"time"
 
 	"golang.org/x/net/idna"
+
+	"github.com/kerf/kerf/internal/guard/egress"
 )
 
 var errPrivate = errors.New("private address")
-
-// isPrivate reports whether an address is anything but an ordinary one on the internet.
-func isPrivate(addr netip.Addr) bool {
-	addr = addr.WithZone("").Unmap()
-	within := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(p string) bool { return netip.MustParsePrefix(p).Contains(addr) })
-	}
-	bytes := addr.As16()
-	switch {
-	case !addr.IsGlobalUnicast() || addr.IsPrivate():
-		return true
-	case addr.Is4(): // "this network", carrier-grade NAT, protocol assignments, benchmarks, reserved, Azure's host
-		return within("0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "168.63.129.16/32")
-	case within("64:ff9b::/96"): // NAT64
-		return isPrivate(netip.AddrFrom4([4]byte(bytes[12:])))
-	case within("2002::/16"): // 6to4
-		return isPrivate(netip.AddrFrom4([4]byte(bytes[2:6])))
-	}
-	return !within("2000::/3") || within("2001::/32") // Teredo
-}
 
 // localName reports whether a host is private by its spelling alone. That
 // includes numbers such as 0x7f.1, which some resolvers take for an address.
 func localName(host string) bool {
 	if addr, err := netip.ParseAddr(host); err == nil {
-		return isPrivate(addr)
+		return egress.IsPrivate(addr)
 	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	last := host[strings.LastIndex(host, ".")+1:]
@@ -52,7 +34,7 @@ func localName(host string) bool {
 
 // refusePrivate runs after resolution and before connecting, so a name cannot change its answer in between.
 func refusePrivate(_, address string, _ syscall.RawConn) error {
-	if target, err := netip.ParseAddrPort(address); err != nil || isPrivate(target.Addr()) {
+	if target, err := netip.ParseAddrPort(address); err != nil || egress.IsPrivate(target.Addr()) {
 		return errPrivate
 	}
 	return nil
@@ -74,7 +56,7 @@ func (c *Client) Private(ctx context.Context, rawURL string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	addrs, err := c.lookup(ctx, "ip", host)
-	return slices.ContainsFunc(addrs, isPrivate), err
+	return slices.ContainsFunc(addrs, egress.IsPrivate), err
 }
 
 // Grant lets read_url dial the URL's host and port, whatever its address.

@@ -68,7 +68,7 @@ func TestIsPrivate(t *testing.T) {
 		false: `203.0.113.1 172.32.0.1 100.128.0.1 2001:db8::1 ::ffff:203.0.113.1 64:ff9b::203.0.113.1 2002:cb00:7101::`,
 	} {
 		for addr := range strings.FieldsSeq(addrs) {
-			if isPrivate(netip.MustParseAddr(addr)) != want {
+			if egress.IsPrivate(netip.MustParseAddr(addr)) != want {
 				t.Errorf("%s: want %v", addr, want)
 			}
 		}
