@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -10,7 +12,8 @@ import (
 // enterRepository replaces git's part of r with what git keeps outside the
 // work tree at dir: the user's global ignore file, info/exclude and the index.
 func (w *Workspace) enterRepository(r *rules, dir string) {
-	own, data := gitDirs(dir)
+	own, data := GitDirs(dir)
+	own, data = cmp.Or(own, join(dir, gitDir)), cmp.Or(data, join(dir, gitDir))
 	var config gitConfig
 	if w.configHome != "" {
 		config.excludesFile = filepath.Join(w.configHome, "git", "ignore")
@@ -29,15 +32,24 @@ func (w *Workspace) enterRepository(r *rules, dir string) {
 	}
 }
 
-// gitDirs returns where the work tree at dir keeps its index, and where its settings.
-// In a submodule or a linked work tree, .git is a file that points there.
-func gitDirs(dir string) (own, common string) {
-	own = join(dir, gitDir)
-	if path, ok := strings.CutPrefix(readOptional(own), "gitdir:"); ok {
-		own = anchor(dir, filepath.FromSlash(strings.TrimSpace(path)))
+// GitDirs returns the real paths of the folders where the work tree at top keeps its index, and its settings
+// and hooks, or "" for none. In a submodule or a linked work tree, .git is a file that points there.
+func GitDirs(top string) (own, common string) {
+	follow := func(dir, path string) string {
+		path, _, err := resolve(anchor(dir, filepath.FromSlash(strings.TrimSpace(path))))
+		if info, missing := os.Stat(path); err != nil || missing != nil || !info.IsDir() {
+			return ""
+		}
+		return path
 	}
-	if path := strings.TrimSpace(readOptional(join(own, "commondir"))); path != "" {
-		return own, anchor(own, filepath.FromSlash(path))
+	if own = follow(top, gitDir); own == "" {
+		path, ok := strings.CutPrefix(readOptional(join(top, gitDir)), "gitdir:")
+		if own = follow(top, path); !ok || own == "" {
+			return "", ""
+		}
+	}
+	if path := readOptional(join(own, "commondir")); path != "" {
+		return own, cmp.Or(follow(own, path), own)
 	}
 	return own, own
 }

@@ -32,6 +32,7 @@ type scan struct {
 	hidden    []string
 	links     []string // to hide; resolved each time, as their targets come and go
 	folders   []string
+	made      []string // git-ignored folders of dependencies or a build's output
 }
 
 type stamp struct {
@@ -42,7 +43,7 @@ type stamp struct {
 // Hidden returns the existing paths that a sandbox must hide, in the workspace, the mounts and the
 // repositories around them: secret files, git-ignored or not, and what .agentignore names, a folder
 // as one entry. A link is given as its target. So that builds and tests work, it leaves out public
-// certificates, test fixtures and git-ignored dependency folders.
+// certificates, test fixtures, and all but an .env at the top of git-ignored dependency folders.
 //
 // A repeated call costs one stat for each folder. If the tree is too large to search, or an
 // .agentignore cannot be read, Hidden returns the paths that it did find along with the error.
@@ -98,6 +99,7 @@ type pending struct {
 	top     string // the workspace, mount or repository that it is part of
 	outer   rules
 	shallow bool // its subfolders are left out
+	made    bool // it is one of scan.made, where only a copy of an .env is looked for, and only at the top
 }
 
 // run scans the queued folders and those below them, and reports whether it got through within limit.
@@ -124,6 +126,9 @@ func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
 		}
 		for _, folder := range found.folders {
 			queue = append(queue, pending{path: folder, top: next.top, outer: found.rules})
+		}
+		for _, folder := range found.made {
+			queue = append(queue, pending{path: folder, top: next.top, outer: found.rules, shallow: true, made: true})
 		}
 	}
 	return true
@@ -153,10 +158,19 @@ func (s *scan) stamp(path string) {
 func (w *Workspace) scan(folder pending) *scan {
 	s := &scan{inherited: folder.outer.checksum()}
 	s.stamp(folder.path)
+	if folder.made { // without the ignore rules, which cost too much for the many names there
+		entries, _ := os.ReadDir(folder.path)
+		for _, entry := range entries {
+			if entry.Type().IsRegular() && envName(fold(entry.Name())) {
+				s.hidden = append(s.hidden, join(folder.path, entry.Name()))
+			}
+		}
+		return s
+	}
 	dir := w.readDir(folder.path, folder.outer)
 	s.rules, s.entries = dir.rules, len(dir.Entries)
 	for _, entry := range dir.Entries {
-		if entry.Name == gitIgnore || entry.Name == agentIgnore {
+		if entry.Name == gitIgnore || entry.Name == agentIgnore || mayHoldToken(entry.Name) {
 			s.stamp(entry.Path)
 		}
 		hide := entry.Excluded && dir.rules.err == nil
@@ -169,7 +183,11 @@ func (w *Workspace) scan(folder pending) *scan {
 			s.links = append(s.links, entry.Path)
 		case hide:
 			s.hidden = append(s.hidden, entry.Path)
-		case entry.Type.IsDir() && (!entry.Ignored || !isDependencies(entry.Path, entry.Name)):
+		case entry.Type.IsDir() && entry.Ignored && isDependencies(entry.Path, entry.Name):
+			if entry.Name != "__pycache__" { // there is one in every folder
+				s.made = append(s.made, entry.Path)
+			}
+		case entry.Type.IsDir():
 			s.folders = append(s.folders, entry.Path)
 		}
 	}
@@ -218,6 +236,18 @@ func isPublicPEM(path string) bool {
 		label, _, _ := strings.Cut(block, "-----")
 		return !strings.Contains(label, "CERTIFICATE") && !strings.Contains(label, "PUBLIC KEY")
 	})
+}
+
+// IsRebuilt reports whether a folder is by its name or marks one that a build or an install makes again.
+// That holds only if git ignores it.
+func IsRebuilt(path string) bool {
+	switch name := filepath.Base(path); name {
+	case "out", "coverage", "htmlcov", ".nyc_output", ".pytest_cache", ".ruff_cache", ".turbo", ".parcel-cache", ".svelte-kit", ".angular",
+		".vite", ".astro", ".docusaurus", "_site", "storybook-static", "CMakeFiles", ".zig-cache", "zig-out", ".build", "DerivedData":
+		return true
+	default:
+		return isDependencies(path, name) || strings.HasSuffix(name, ".egg-info") || strings.HasPrefix(name, "cmake-build-")
+	}
 }
 
 // isDependencies reports whether a git-ignored folder holds others' code or a build's output.

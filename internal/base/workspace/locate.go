@@ -19,7 +19,8 @@ const (
 // Location is where a path leads, and what may be done there without asking.
 type Location struct {
 	Path     string // real and absolute
-	Inside   bool   // in the workspace or a mount
+	Inside   bool   // in the workspace or a mount, or Scratch
+	Scratch  bool   // in the sandbox's temporary folder
 	Readable bool   // Inside, or in a folder given to AllowRead
 	// Secret says why the path must not be read or written unasked, or is empty.
 	// Like Protected, it reads as a clause: "it looks like a secret".
@@ -34,9 +35,12 @@ func (w *Workspace) Locate(path string) (Location, error) {
 	if len(path) > maxPathLength || strings.ContainsRune(path, 0) {
 		return Location{}, errors.New("the path is too long or holds a NUL byte")
 	}
-	target, aliases, err := resolve(w.absolute(path))
+	target, aliases, err := resolveIn(w.onDisk, w.absolute(path))
 	if err != nil {
 		return Location{}, err
+	}
+	if w.inTemp(target) {
+		return Location{Path: target, Inside: true, Readable: true, Scratch: true}, nil
 	}
 	loc := Location{Path: target, Inside: w.base(target) != ""}
 	loc.Readable = loc.Inside || w.allowed("", target)
@@ -72,6 +76,11 @@ func anchor(dir, path string) string {
 // resolve returns the real form of an absolute path, and the other
 // names that it had on the way there, one for each link followed.
 func resolve(path string) (target string, aliases []string, err error) {
+	return resolveIn(func(path string) string { return path }, path)
+}
+
+// resolveIn is resolve for a view of the files in which each clean path is kept at onDisk's.
+func resolveIn(onDisk func(string) string, path string) (target string, aliases []string, err error) {
 	if runtime.GOOS == "windows" {
 		path = filepath.Clean(path) // Windows takes ".." before it looks at links
 	}
@@ -80,7 +89,7 @@ func resolve(path string) (target string, aliases []string, err error) {
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
 		next := filepath.Join(target, name)
-		link, ok := readLink(next)
+		link, ok := readLink(onDisk(next))
 		if !ok {
 			target = next
 			continue
@@ -94,7 +103,7 @@ func resolve(path string) (target string, aliases []string, err error) {
 	if runtime.GOOS == "windows" {
 		target = longForm(target)
 	}
-	return target, aliases, nil
+	return onDisk(target), aliases, nil
 }
 
 func splitTop(path string) (top, rest string) {

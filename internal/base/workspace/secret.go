@@ -12,15 +12,16 @@ func Credentials(home string) []string {
 	if home == "" {
 		return nil
 	}
-	paths := []string{
-		".ssh", ".aws", ".azure", ".gnupg", ".kube", ".oci", ".password-store",
-		".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass", ".vault-token",
-		".docker/config.json", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials",
-		".terraform.d/credentials.tfrc.json", ".cache/huggingface/token",
-		".config/gcloud", ".config/gh", ".config/glab-cli", ".config/git/credentials", ".config/op",
-		".config/rclone", ".config/cognit", ".claude/.credentials.json", ".codex/auth.json",
-		".local/share/keyrings", "Library/Keychains",
-	}
+	paths := strings.Fields(`.ssh .aws .azure .gnupg .kube .oci .password-store .netrc .git-credentials .npmrc .pypirc .pgpass .vault-token
+		.my.cnf .mylogin.cnf .s3cfg .boto .databrickscfg .terraformrc .terraform.d/credentials.tfrc.json .pulumi/credentials.json .fly/config.yml
+		.docker/config.json .cargo/credentials .cargo/credentials.toml .gem/credentials .local/share/gem/credentials
+		.m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties .ivy2/.credentials .sbt/.credentials
+		.composer/auth.json .config/composer/auth.json .config/pypoetry/auth.toml .cache/huggingface/token .cache/huggingface/stored_tokens
+		.config/gcloud .config/gh .config/hub .config/glab-cli .config/git/credentials .config/op .config/doctl .config/sops/age
+		.config/containers/auth.json .config/github-copilot .config/rclone .config/cognit .kaggle .local/share/keyrings Library/Keychains
+		.claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json
+		.bash_history .zsh_history .zhistory .sh_history .history .local/share/fish/fish_history .local/share/atuin
+		.python_history .node_repl_history .psql_history .mysql_history .sqlite_history .rediscli_history`)
 	for i, path := range paths {
 		paths[i] = filepath.Join(home, path)
 	}
@@ -61,7 +62,7 @@ func (w *Workspace) whySecret(path string, isDir bool) string {
 			return "it is part of Kerf's own settings or state"
 		}
 	}
-	if !isDir && secretName(filepath.Base(path)) {
+	if !isDir && secretFile(path, filepath.Base(path)) {
 		return "it looks like a secret"
 	}
 	if !w.inProject(path) || path == w.base(path) {
@@ -91,6 +92,9 @@ func (w *Workspace) whyProtected(path string) string {
 	case agentIgnore:
 		return "it decides which files are hidden"
 	}
+	if w.tellsGitWhatToRun(path) {
+		return "git's settings name it as hooks or as more settings, which can run programs"
+	}
 	lower := strings.ToLower(path)
 	if slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && within(g.path, lower) }) {
 		return "it is part of Kerf's own settings or state"
@@ -107,18 +111,43 @@ func fold(name string) string {
 	return strings.ToLower(name)
 }
 
-// secretName reports whether a file of this name usually holds a secret.
-func secretName(name string) bool {
-	name = fold(name)
+// secretFile reports whether the file at path, which has this name, is of a kind that usually holds a secret.
+func secretFile(path, name string) bool {
+	name = strings.Trim(fold(name), "~#") // an editor's copy
 	switch name {
-	case ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc":
+	case ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc", ".vault-token", ".dev.vars", ".bash_history", ".zsh_history":
 		return true
+	case "credentials", "credentials.toml":
+		folder := fold(filepath.Base(filepath.Dir(path)))
+		return folder == ".aws" || folder == ".cargo" || folder == ".gem"
+	}
+	if mayHoldToken(name) {
+		return holdsToken(readOptional(path))
 	}
 	return envName(name) || keyName(name)
 }
 
+// mayHoldToken reports whether a file of this name is secret only for what it holds. Most hold settings that builds need.
+func mayHoldToken(name string) bool { return name == ".npmrc" || name == ".yarnrc.yml" }
+
+// holdsToken reports whether npm's or Yarn's settings spell a credential out, and do not take it from a variable.
+func holdsToken(settings string) bool {
+	for line := range strings.Lines(strings.ToLower(settings)) {
+		for _, key := range []string{"_authtoken", "_auth", "_password", "npmauthtoken", "npmauthident"} {
+			_, rest, _ := strings.Cut(line, key)
+			rest = strings.TrimLeft(rest, "\" \t")
+			if value := strings.Trim(rest, "=:\"' \t\r\n"); value != "" && strings.ContainsAny(rest[:1], "=:") && !strings.HasPrefix(value, "${") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func envName(name string) bool {
-	if !strings.HasSuffix(name, ".env") && !strings.HasPrefix(name, ".env.") || name == "go.env" {
+	rest, dotEnv := strings.CutPrefix(name, ".env")
+	rest = strings.TrimPrefix(rest, "rc") // direnv's
+	if !strings.HasSuffix(name, ".env") && (!dotEnv || rest != "" && !strings.ContainsAny(rest[:1], ".-_0123456789")) || name == "go.env" {
 		return false
 	}
 	switch name[max(0, strings.LastIndex(name, ".d.")):] {

@@ -32,7 +32,7 @@ type Entry struct {
 	Ignored  bool // by git's rules, and not tracked
 	Excluded bool // by an .agentignore, or as a credential or Kerf's own
 	Private  bool // one of Options.Private
-	Secret   bool // a file whose name looks like a secret
+	Secret   bool // a file that looks like a secret
 
 	// Enter says whether the walk goes into the entry. It starts true for a folder
 	// that is neither Ignored nor Excluded, and the visitor may change it.
@@ -104,7 +104,7 @@ func (w *Workspace) readDir(path string, outer rules) *Dir {
 		entry := Entry{Name: name, Path: join(path, name), Type: item.Type()}
 		entry.Ignored = dir.rules.git.ignores(entry.Path, isDir)
 		entry.Excluded = dir.rules.err != nil || dir.rules.agent.ignores(entry.Path, isDir)
-		entry.Secret = !isDir && secretName(name)
+		entry.Secret = !isDir && secretFile(entry.Path, name)
 		for _, g := range guards {
 			if strings.EqualFold(g.path, entry.Path) {
 				entry.Excluded, entry.Private = true, entry.Private || g.private

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Options places a Workspace among the user's folders.
@@ -26,6 +27,7 @@ type Workspace struct {
 	home       string
 	configHome string
 	guards     func() []guard
+	temp       atomic.Pointer[temp]
 
 	mu       sync.RWMutex
 	mounts   []string
@@ -93,10 +95,10 @@ func (w *Workspace) AllowRead(dir string) {
 	}
 }
 
-// Rel returns a path for display: relative to Root if it is below it, and otherwise as it is.
+// Rel returns a path for display: relative to Root if it is below it, and otherwise as commands know it.
 func (w *Workspace) Rel(path string) string {
-	if !within(w.root, path) {
-		return path
+	if !within(w.root, path) || w.inTemp(path) {
+		return w.asShown(path)
 	}
 	if path == w.root {
 		return "."

@@ -24,26 +24,11 @@ func findRepository(dir string) (repository, bool) {
 		return repository{}, false
 	}
 	dotGit := filepath.Join(dir, ".git")
-	own, common := gitDirs(dir)
+	own, common := workspace.GitDirs(dir)
 	linked := follow(own, readSmall(filepath.Join(own, "gitdir"))) == dotGit && filepath.Dir(own) == filepath.Join(common, "worktrees")
 	submodule := own == common && workTreeOf(own) == dir
 	plain := own == dotGit && common == dotGit
 	return repository{top: dir, common: common}, (plain || linked || submodule) && exists(filepath.Join(common, "HEAD"))
-}
-
-// gitDirs returns the work tree's own git folder and the shared one, or "" for none.
-func gitDirs(top string) (own, common string) {
-	own = follow(top, ".git")
-	if own != "" && !isDir(own) {
-		own = follow(top, strings.TrimPrefix(readSmall(own), "gitdir: "))
-	}
-	if own == "" {
-		return "", ""
-	}
-	if shared := follow(own, readSmall(filepath.Join(own, "commondir"))); shared != "" {
-		return own, shared
-	}
-	return own, own
 }
 
 // workTreeOf returns core.worktree, which git sets for a submodule.
@@ -58,7 +43,7 @@ func workTreeOf(gitDir string) string {
 
 // protectRepository protects all that tells git, in the work tree at top, what programs to run.
 func (p *policy) protectRepository(top string) {
-	own, common := gitDirs(top)
+	own, common := workspace.GitDirs(top)
 	if own == "" {
 		return
 	}

@@ -27,7 +27,7 @@ func (m *masks) teachGit(ctx context.Context, p *policy, standIns map[string]str
 	env := m.planner.config.Env
 	byConfig := map[string][]string{} // worktrees share one
 	for _, top := range slices.Sorted(maps.Keys(byTop)) {
-		_, common := gitDirs(top)
+		_, common := workspace.GitDirs(top)
 		config := follow(common, "config")
 		if a, ruled := p.rules[config]; !ruled || a != read {
 			continue // nothing can be committed there

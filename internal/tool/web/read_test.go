@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/kerf/kerf/internal/guard/egress"
 )
 
 // newClient returns a Client that resolves no name. Tests dial only their own servers.

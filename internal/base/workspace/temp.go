@@ -1,0 +1,66 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A temp is the sandbox's temporary folder.
+type temp struct {
+	dir     string // real
+	shownAt string // where commands find it, if not at dir
+}
+
+// ShareTemp makes the sandbox's temporary folder, which need not exist yet, count as inside
+// the workspace. If commands find it at another path, such as /tmp, that path then leads there too.
+func (w *Workspace) ShareTemp(dir, shownAt string) {
+	if dir, _, err := resolve(dir); err == nil {
+		w.temp.Store(&temp{dir, shownAt})
+	}
+}
+
+// inTemp reports whether a real path is in the sandbox's temporary folder.
+func (w *Workspace) inTemp(path string) bool {
+	t := w.temp.Load()
+	return t != nil && within(t.dir, path)
+}
+
+// onDisk returns where the file that commands know by a clean path is kept. A name that only the
+// user's own /tmp has stays the user's, so that a file which the user points to can be found.
+func (w *Workspace) onDisk(path string) string {
+	t := w.temp.Load()
+	if t == nil || t.shownAt == "" || !within(t.shownAt, path) || within(t.dir, path) {
+		return path
+	}
+	shared := w.bases() // the sandbox shows these as they are
+	if w.home != "" {
+		shared = append(shared, w.home)
+	}
+	if holder(shared, path) != "" {
+		return path
+	}
+	rest := below(t.shownAt, path)
+	first, _, _ := strings.Cut(rest, "/")
+	// On the way to a shared folder, the sandbox has made folders of its own.
+	onTheWay := func(dir string) bool {
+		return slices.ContainsFunc(shared, func(folder string) bool { return within(dir, folder) })
+	}
+	made := func(name string) bool { return exists(t.dir)(name) && !onTheWay(join(t.shownAt, name)) }
+	if top := RepositoryAround(w.root); top != "" && within(t.shownAt, top) && within(top, path) {
+		return path
+	}
+	if _, err := os.Lstat(join(t.shownAt, first)); rest == "" || err != nil || made(first) || made(rest) {
+		return filepath.Join(t.dir, rest)
+	}
+	return path
+}
+
+// asShown is the reverse of onDisk.
+func (w *Workspace) asShown(path string) string {
+	if t := w.temp.Load(); t != nil && t.shownAt != "" && within(t.dir, path) {
+		return filepath.Join(t.shownAt, below(t.dir, path))
+	}
+	return path
+}
