@@ -1,0 +1,199 @@
+// Package lsp asks the user's language servers which errors an edit has caused, in that file and in others.
+//
+// A server starts at the first edit of one of its files, in the sandbox, and ends with it.
+// It only ever reports: nothing that it asks for, such as an edit or a command, is done.
+package lsp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+)
+
+const (
+	defaultPatience = 15 * time.Second
+	maxListed       = 10 // errors in one result
+)
+
+// A Server is an entry of the settings.
+type Server struct {
+	Command string   `toml:"command"`
+	Args    []string `toml:"args"`
+	Files   []string `toml:"files"` // patterns of a name, or of a path from the workspace
+}
+
+// A Change is what an edit did to the file at a real, absolute path.
+type Change struct {
+	Path, Before, After string
+	Created, Deleted    bool
+}
+
+// A Pool holds the servers of one workspace. It is safe for concurrent use.
+type Pool struct {
+	Workspace *workspace.Workspace
+	Sandbox   *sandbox.Sandbox
+	Servers   map[string]Server
+	Notify    func(string)  // tells the user of a slow or dead server, once
+	Patience  time.Duration // the longest that an edit waits; 0 is 15 seconds
+
+	mu      sync.Mutex
+	watches map[string]*watch
+}
+
+// A watch follows one server from edit to edit.
+type watch struct {
+	Server
+	client       *client
+	stamps       map[string]stamp // of its files, when it was last told of them
+	behind, dead bool             // behind: the last wait for it ran out
+	noticed      bool
+}
+
+// Check returns a note for the model on the errors that changes have caused, or "". They are already on disk.
+func (p *Pool) Check(ctx context.Context, changes []Change) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.watches == nil {
+		p.watches = map[string]*watch{}
+	}
+	names := slices.Sorted(maps.Keys(p.Servers))
+	notes := make([]string, len(names))
+	var all sync.WaitGroup
+	for i, name := range names {
+		w := cmp.Or(p.watches[name], &watch{Server: p.Servers[name]})
+		p.watches[name] = w
+		own := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !p.mayShow(c.Path) || !w.owns(p.Workspace.Rel(c.Path)) })
+		if len(own) > 0 && !w.dead {
+			all.Go(func() { notes[i] = p.ask(ctx, name, w, own) })
+		}
+	}
+	all.Wait()
+	return strings.TrimSpace(strings.Join(notes, ""))
+}
+
+func (p *Pool) mayShow(path string) bool {
+	location, err := p.Workspace.Locate(path)
+	return err == nil && location.Inside && location.Secret == ""
+}
+
+func (s Server) owns(path string) bool {
+	return slices.ContainsFunc(s.Files, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern, filepath.Base(path))
+	})
+}
+
+func (p *Pool) ask(ctx context.Context, name string, w *watch, changes []Change) string {
+	before, err := p.compare(ctx, w, changes)
+	if err == nil {
+		w.behind = false
+		return p.describe(name, before, w.client.reported())
+	}
+	if ctx.Err() != nil {
+		return ""
+	}
+	w.behind, w.dead = true, !errors.Is(err, errSlow)
+	if w.noticed {
+		return ""
+	}
+	w.noticed = true
+	outlook := "until it catches up"
+	if w.dead {
+		outlook = "any more; see [lsp." + name + "] in the settings"
+	}
+	notice := fmt.Sprintf("The language server %s does not check edits %s (%s).", name, outlook, display.Line(err.Error(), 300))
+	p.Notify(notice)
+	return notice + "\n"
+}
+
+// compare shows the server the files as they were and then as they are, and returns the errors that it saw at first.
+func (p *Pool) compare(ctx context.Context, w *watch, changes []Change) (before map[string][]diagnostic, err error) {
+	patience := cmp.Or(p.Patience, defaultPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if w.client == nil {
+		if w.client, err = startClient(ctx, p.Sandbox, p.Workspace.Root(), append([]string{w.Command}, w.Args...)); err != nil {
+			return nil, err
+		}
+	}
+	c := w.client
+	if w.behind { // it gets no more work, and costs no more waiting, until it has done what it has
+		ended, end := context.WithCancel(ctx)
+		end()
+		if err := c.await(ended, func() bool { return c.ready && c.caughtUp() }); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.await(ctx, func() bool { return c.ready }); err != nil {
+		return nil, err
+	}
+	if p.catchUp(ctx, w, changes) {
+		if err := c.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
+	before = c.reported()
+	var events []fileEvent
+	for _, change := range changes {
+		event := fileEvent{uriOf(change.Path), changed}
+		if change.Deleted {
+			c.close(change.Path)
+			event.Type = deleted
+		} else {
+			c.show(change.Path, change.After)
+			c.notify("textDocument/didSave", naming(change.Path))
+		}
+		if change.Created {
+			event.Type = created
+		}
+		events = append(events, event)
+	}
+	c.filesChanged(events)
+	return before, c.settle(ctx)
+}
+
+// describe lists the errors that were not there before. One that has only moved to another line is not new.
+func (p *Pool) describe(name string, before, after map[string][]diagnostic) string {
+	var lines []string
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		old := map[string]int{}
+		for _, d := range before[path] {
+			old[d.Message]++
+		}
+		for _, d := range after[path] {
+			if old[d.Message]--; old[d.Message] < 0 && p.mayShow(path) {
+				lines = append(lines, fmt.Sprintf("%s:%d: %s\n", display.Line(p.Workspace.Rel(path), 300), d.Range.Start.Line+1, display.Line(d.Message, 300)))
+			}
+		}
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	if more := len(lines) - maxListed; more > 0 {
+		lines = append(lines[:maxListed], fmt.Sprintf("[and %d more]\n", more))
+	}
+	return "New errors, from " + name + ":\n" + strings.Join(lines, "")
+}
+
+// Known returns entries for common servers, by name.
+func Known() map[string]Server {
+	return map[string]Server{
+		"gopls":         {"gopls", nil, []string{"*.go"}},
+		"pyright":       {"pyright-langserver", []string{"--stdio"}, []string{"*.py"}},
+		"typescript":    {"typescript-language-server", []string{"--stdio"}, []string{"*.{ts,tsx,js,jsx}"}},
+		"rust-analyzer": {"rust-analyzer", nil, []string{"*.rs"}},
+		"clangd":        {"clangd", nil, []string{"*.{c,h,cc,cpp,hpp}"}},
+	}
+}
