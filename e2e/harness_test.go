@@ -24,27 +24,6 @@ const (
 	patience = 2 * time.Minute
 )
 
-// program is the path of the built kerf.
-var program string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "kerf-e2e")
-	if err == nil {
-		program = filepath.Join(dir, "kerf")
-		build := exec.Command("go", "build", "-o", program, "../cmd/kerf")
-		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		err = errors.Join(os.Chmod(dir, 0o755), build.Run())
-	}
-	code := 1
-	if err == nil {
-		code = m.Run()
-	} else {
-		fmt.Fprintln(os.Stderr, "cannot build kerf:", err)
-	}
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
-}
-
 // protocols names a model for each wire protocol.
 var protocols = map[string]string{"messages": "sonnet", "responses": "gpt-5.5", "chat": "openrouter/anthropic/claude-sonnet-4.6"}
 
@@ -67,6 +46,9 @@ func newWorld(t *testing.T, steps ...kerftest.Step) *world {
 	w := &world{t: t, home: filepath.Join(root, "home"), dir: filepath.Join(root, "work")}
 	w.must(errors.Join(os.Mkdir(w.home, 0o755), os.Mkdir(w.dir, 0o755)))
 	w.env = []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "DOCKER_HOST=unix://" + filepath.Join(root, "no-engine")}
+	if w.must(dependOnSources()); raceDetector {
+		w.env = append(w.env, watchForRaces(t, root))
+	}
 	w.script(steps...)
 	return w
 }
