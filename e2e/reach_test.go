@@ -137,14 +137,14 @@ func TestTheReferenceMCPServer(t *testing.T) {
 		t.Skip("set KERF_TEST_NODE_MODULES to a folder that holds @modelcontextprotocol/server-everything")
 	}
 	w := newWorld(t, kerftest.Say("untrusted"), kerftest.Call("mcp__every__echo", `{"message":"hello"}`),
-		kerftest.Call("mcp__every__echo", `{"message":5}`), kerftest.Call("mcp__every__get-sum", `{"a":1,"b":2}`), kerftest.Say("ok"))
+		kerftest.Call("mcp__every__echo", `{"message":[5]}`), kerftest.Call("mcp__every__get-sum", `{"a":1,"b":2}`), kerftest.Say("ok"))
 	w.setenv("MODULES", modules)
 	w.write(".mcp.json", `{"mcpServers":{"every":{"command":"node","args":["${MODULES}/@modelcontextprotocol/server-everything/dist/index.js"]}}}`)
 	w.settings("allow = ['mcp__every__echo']\nmcp_wait = 100\n[mcp.dead]\ncommand = 'false'\n")
 	w.run("-p", "go").exits(0).warns(".mcp.json is ignored", "dead")
 	wantNotIn(t, "the untrusted request", string(w.server.Bodies()[0]), "mcp__")
 	w.run("-p", "--trust", "go").exits(0)
-	for i, want := range []string{"Echo: hello", "invalid arguments", "needs approval"} {
+	for i, want := range []string{"Echo: hello", "message must be text", "needs approval"} {
 		wantIn(t, "a result", w.results()[i], want)
 	}
 }

@@ -69,8 +69,8 @@ func TestMistakesInSettings(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n\nmodel = sonnet":               "kerf.toml:3",
 		"max_steps = 'ten'":                "kerf.toml:1:13: max_steps cannot be a TOML string; write a whole number",
-		"thinking = 'on'":                  "write true or false",
-		"allow = 'grep'":                   "write a list",
+		"thinking = 'deep'":                "write true or false",
+		"allow = 3":                        "write a list",
 		"mcp_wait = '5s'":                  "write a number",
 		"sandbox = 'jail'":                 "auto, os, docker, none",
 		"max_cost = -1":                    "max_cost",
@@ -171,4 +171,14 @@ func TestMentionsAndCommandsBringAFoldersInstructions(t *testing.T) {
 	wantIn(t, "the first request", conversation(w.request(0)), "content of a", "content of b", "content of c", "rules of a")
 	wantIn(t, "the second request", conversation(w.request(1)), "rules of d")
 	wantNotIn(t, "the second request", conversation(w.request(1)), "rules of e")
+}
+
+func TestAValueOfAnotherTypeIsReadAsItIsMeant(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.settings("net = false\ncontext_window = \"262144\" # é\nmax_tokens = 4e3\nthinking = 'Off'\nmcp_wait = '1.5'\ndeny = 'web_search'\n" +
+		"flavor = 1\n[mcp.a]\ncommand = 'x'\nargs = ['é', 80]\nenv = { DEBUG = true }\n")
+	w.write(".mcp.json", "// ours\n{\"mcpServers\": {\"b\": {\"command\": \"x\",},},}")
+	wantIn(t, "doctor", strings.Join(strings.Fields(w.run("doctor", "--trust").exits(0).stdout), " "), "net off", "context_window 262144",
+		"max_tokens 4000", "thinking false", "mcp_wait 1.5", "deny [web_search]", "kerf.toml:7: unknown key flavor", "mcp.a", "mcp.b")
 }

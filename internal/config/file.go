@@ -27,7 +27,7 @@ func (f File) parse() (s Settings, warnings []string, err error) {
 		return s, nil, nil
 	}
 	// Errors give a position and never the line itself, which may hold a key.
-	err = toml.NewDecoder(strings.NewReader(f.Content)).DisallowUnknownFields().Decode(&s)
+	s, err = decode(f.Content)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, key := range unknown.Errors {
 			line, _ := key.Position()
@@ -42,16 +42,29 @@ func (f File) parse() (s Settings, warnings []string, err error) {
 	return s, warnings, nil
 }
 
+// decode reads TOML, and a value of another type as what it clearly means.
+func decode(content string) (Settings, error) {
+	for tries := 0; ; tries++ {
+		var s Settings
+		err := toml.NewDecoder(strings.NewReader(content)).DisallowUnknownFields().Decode(&s)
+		refusal, ok := errors.AsType[*toml.DecodeError](err)
+		if !ok || tries == maxRespelled {
+			return s, err
+		}
+		if content, ok = respell(content, refusal); !ok {
+			return s, err
+		}
+	}
+}
+
 // explain words a TOML error for someone who does not know our Go types.
 func explain(err *toml.DecodeError) string {
-	cause := strings.TrimPrefix(err.Error(), "toml: ")
-	mismatch, ok := strings.CutPrefix(cause, "cannot decode TOML ")
+	m, ok := mismatchOf(err)
 	if !ok {
-		return cause + "; correct that line (text needs straight quotes around it)"
+		return strings.TrimPrefix(err.Error(), "toml: ") + "; correct that line (text needs straight quotes around it)"
 	}
-	given, _, _ := strings.Cut(mismatch, " into ")
 	wanted := "a table"
-	switch goType := mismatch[strings.LastIndexByte(mismatch, ' ')+1:]; goType {
+	switch m.wanted {
 	case "string":
 		wanted = "text in quotes"
 	case "bool":
@@ -65,5 +78,5 @@ func explain(err *toml.DecodeError) string {
 	case "[]config.Hook":
 		wanted = "a [[hooks]] table"
 	}
-	return fmt.Sprintf("%s cannot be a TOML %s; write %s", strings.Join(err.Key(), "."), given, wanted)
+	return fmt.Sprintf("%s cannot be a TOML %s; write %s", strings.Join(err.Key(), "."), m.given, wanted)
 }

@@ -6,6 +6,7 @@ import "testing"
 func FuzzSettings(f *testing.F) {
 	f.Add("effort = 'HIGH'\nmounts = ['~/a']\n[providers.p]\nbase_url = 'http://a'\n[models.default]\nprovider = 'p'\ninput_price = 1\noutput_price = 2\n")
 	f.Add("[[hooks]]\nwhen = 'turn_end'\ncommand = 'x'\ntimeout = inf\n[mcp.a]\ncommand = 'b'\n")
+	f.Add("net = false\nmax_tokens = '1e3'\nallow = \"a\"\n[mcp.a]\nargs = [1, true]\n")
 	f.Fuzz(func(t *testing.T, content string) {
 		settings, _, err := File{"kerf.toml", content}.parse()
 		c := &Config{Settings: defaults(), origins: map[string]string{}}

@@ -12,12 +12,13 @@ import (
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/session/gate"
 	"github.com/kerf/kerf/internal/session/settings"
+	"github.com/kerf/kerf/internal/session/slips"
 	"github.com/kerf/kerf/internal/session/slot"
-	"github.com/kerf/kerf/internal/session/toolbox"
 	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/session/watch"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 // A run is one stretch of work on a turn, and holds what lives no longer.
@@ -27,6 +28,7 @@ type run struct {
 	budget  *slot.Budget
 	files   *undo.Tracker
 	verdict verifier
+	served  *mcp.Offer // what the session's agent was last given of the MCP servers
 
 	tasks atomic.Int64            // sub-agents at work
 	halt  context.CancelCauseFunc // stops the run, and leaves open the calls that can run again
@@ -36,9 +38,7 @@ type run struct {
 func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input) (Outcome, error) {
 	r := &run{session: s, at: s.home, budget: s.model.Budget(), files: s.timeline().Track(ctx), verdict: verdict}
 	s.services.Await(ctx)
-	tools := slices.Concat(r.at.tools, toolbox.FromMCP(s.services.MCP.Tools()))
-	r.at.hooks.WarnOfIdle(tools)
-	r.equip(&s.agent, tools)
+	r.offerTools(ctx)
 	s.agent.System, s.agent.Queued, s.agent.Answered = r.at.briefing.System(), r.queued, r.answered
 
 	var reply kerf.Reply
@@ -68,35 +68,50 @@ func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input
 	return Outcome{Text: reply.Text, Spend: r.budget.Spend(), Changes: changes}, err
 }
 
-// power gives an agent the current model, within budget.
-func (s *Session) power(agent *kerf.Agent, budget *slot.Budget) {
-	agent.Model, agent.ModelName, agent.Window = budget, s.model.Current().Name, s.model.Window()
+// offerTools gives the session's agent its tools, and again whenever those of an MCP server have changed.
+func (r *run) offerTools(ctx context.Context) {
+	offer := r.session.services.MCP.Offer(ctx)
+	if offer == r.served {
+		return
+	}
+	r.served = offer
+	tools := slices.Concat(r.at.tools, offer.Tools)
+	r.at.hooks.WarnOfIdle(tools)
+	r.at.briefing.Serving(offer.Briefing)
+	r.equip(&r.session.agent, tools, offer.Gateway)
+}
+
+// power gives an agent model, which is the current one within a budget.
+func (s *Session) power(agent *kerf.Agent, model kerf.Model) {
+	agent.Model, agent.ModelName, agent.Window = model, s.model.Current().Name, s.model.Window()
 	agent.Retries, agent.Archive = cmp.Or(*s.settings.Now().Retries, -1), s.log.Archive
 }
 
 // equip gives an agent, the session's own or a sub-agent, the model and tools, behind the gate.
-func (r *run) equip(agent *kerf.Agent, tools tool.Set) {
+func (r *run) equip(agent *kerf.Agent, tools tool.Set, gateway mcp.Gateway) {
 	s := r.session
-	s.power(agent, r.budget)
+	s.power(agent, slips.Forgive(r.budget, gateway))
 	agent.Tools = make([]kerf.Tool, len(tools))
 	for i, t := range tools {
 		agent.Tools[i] = r.wrap(t)
 	}
 	agent.Approve = func(ctx context.Context, call kerf.Call) error {
-		return s.gate.Approve(ctx, gate.Scope{Site: r.at.Site, Web: s.services.Web}, tools.Find(call.Name), call)
+		t, call := tools.Find(call.Name).Resolve(call)
+		return s.gate.Approve(ctx, gate.Scope{Site: r.at.Site, Web: s.services.Web}, t, call)
 	}
 }
 
 // wrap adds what is the same for every tool: the snapshot, hooks, masked keys and a bound on the result.
 func (r *run) wrap(t tool.Tool) kerf.Tool {
-	hooked, s := r.at.hooks.Around(t), r.session
+	s := r.session
 	return kerf.Tool{ToolSpec: t.ToolSpec, ReadOnly: t.Is(tool.Parallel), Run: func(ctx context.Context, call kerf.Call) (kerf.Output, error) {
+		t, call := t.Resolve(call)
 		if !t.Is(tool.KeepsFiles) {
 			if err := r.files.BeforeChange(ctx, t.Describe(call).Writes...); err != nil {
 				return kerf.Output{}, err
 			}
 		}
-		out, err := hooked(ctx, call)
+		out, err := r.at.hooks.Around(t)(ctx, call)
 		if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 			out.IsError = true // the agent says why
 		} else if err != nil {
@@ -109,10 +124,11 @@ func (r *run) wrap(t tool.Tool) kerf.Tool {
 }
 
 // queued is asked before each request.
-func (r *run) queued(context.Context) ([]kerf.Input, error) {
+func (r *run) queued(ctx context.Context) ([]kerf.Input, error) {
 	if steering := r.session.inbox.Take(); len(steering) > 0 {
 		return steering, nil
 	}
+	r.offerTools(ctx)
 	history := r.session.History().Current()
 	nudge, err := watch.Loop(history)
 	if err != nil {

@@ -44,7 +44,8 @@ func (s *Session) openStation(ctx context.Context, store *saved.Store, scratch, 
 		Site: at, store: store, tools: tools, briefing: brief,
 		hooks: hooks.Runner{Hooks: s.settings.Now().Hooks, Site: at, Log: s.log, Secrets: secrets},
 		reader: inbox.Reader{
-			Workspace: at.Workspace, Tools: tools, Skills: brief.Skills, Secrets: secrets, Notify: s.log.Notify, Attached: brief.Attached,
+			Workspace: at.Workspace, Tools: tools, Skills: brief.Skills, Secrets: secrets, Prompts: s.services.Prompts,
+			Log: s.log, Window: s.model.Window, Attached: brief.Attached,
 		},
 	}, nil
 }

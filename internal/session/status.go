@@ -56,8 +56,22 @@ func (s *Session) Workspace() *workspace.Workspace { return s.home.Workspace }
 // Tools returns the tools other than MCP's, for what they say about calls.
 func (s *Session) Tools() tool.Set { return s.home.tools }
 
-// Skills returns the skills that a prompt can invoke as /NAME.
+// Skills returns the skills that were found.
 func (s *Session) Skills() []skills.Skill { return slices.Clone(s.home.briefing.Skills) }
+
+// An Invocable is what a prompt can open with, as /NAME: a skill, or an MCP server's prompt.
+type Invocable struct{ Name, Takes, Description string }
+
+// Invocables returns the skills, and the prompts of the servers that have started.
+func (s *Session) Invocables() (all []Invocable) {
+	for _, skill := range s.home.briefing.Skills {
+		all = append(all, Invocable{Name: skill.Name, Description: skill.Description})
+	}
+	for _, prompt := range s.services.MCP.Prompts() {
+		all = append(all, Invocable{prompt.Name, prompt.Takes, prompt.Description})
+	}
+	return all
+}
 
 // Redact masks the keys that the session knows, in text that is stored or shown.
 func (s *Session) Redact(text string) string { return s.settings.Secrets().Redact(text) }

@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/kerf/kerf/internal/session/watch"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/mcp"
 	"github.com/kerf/kerf/internal/tool/task"
 )
 
@@ -27,7 +26,7 @@ type runKey struct{}
 func delegate(ctx context.Context, args task.Args) (string, error) {
 	r := ctx.Value(runKey{}).(*run)
 	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, tool.CallID(ctx), args.Prompt)))
-	file, err := r.taskJournal(name)
+	file, err := journal.OpenOrNew(filepath.Join(record.TaskFolder(r.session.log.Folder), name+".journal"), name, r.at.Workspace.Root())
 	if err != nil {
 		return "", err
 	}
@@ -59,7 +58,7 @@ func delegate(ctx context.Context, args task.Args) (string, error) {
 			}
 		},
 	}
-	r.equip(&child, slices.DeleteFunc(slices.Clone(r.at.tools), func(t tool.Tool) bool { return !t.Is(tool.Delegable) }))
+	r.equip(&child, slices.DeleteFunc(slices.Clone(r.at.tools), func(t tool.Tool) bool { return !t.Is(tool.Delegable) }), mcp.Gateway{})
 	var inputs []kerf.Input
 	if len(file.Entries().Turn()) == 0 {
 		inputs = []kerf.Input{{Text: args.Prompt}}
@@ -83,18 +82,4 @@ func (r *run) taskEnded(ctx context.Context, err error) {
 	if stopped {
 		<-ctx.Done()
 	}
-}
-
-func (r *run) taskJournal(name string) (*journal.File, error) {
-	path := filepath.Join(record.TaskFolder(r.session.log.Folder), name+".journal")
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		file, err := journal.Open(path)
-		if !errors.Is(err, journal.ErrNotJournal) {
-			return file, err
-		}
-		if err := os.Remove(path); err != nil { // it was killed inside its first write
-			return nil, err
-		}
-	}
-	return journal.New(path, name, r.at.Workspace.Root()), nil
 }

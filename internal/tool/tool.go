@@ -43,6 +43,8 @@ type Tool struct {
 	Effect func(args json.RawMessage) effect.Effect
 	// Preview, if not nil, returns what a call would do to files, without doing it.
 	Preview func(args json.RawMessage) []effect.Change
+	// Route, if not nil, may hand a call on to another tool, whose call it then is for approval, undo and hooks.
+	Route func(kerf.Call) (target Tool, routed kerf.Call, ok bool)
 }
 
 // New makes a Tool of two functions of its arguments, whose schema is inferred as by [kerf.NewTool].
@@ -108,6 +110,16 @@ func (t Tool) Describe(call kerf.Call) effect.Effect {
 	e.Icon = cmp.Or(e.Icon, "🔧")
 	e.Action, e.Target, e.Dir = display.Line(e.Action, maxLabel), display.Line(e.Target, maxLabel), display.Line(e.Dir, maxLabel)
 	return e
+}
+
+// Resolve returns the tool that really serves a call of t, and the call as that tool gets it.
+func (t Tool) Resolve(call kerf.Call) (Tool, kerf.Call) {
+	if t.Route != nil {
+		if target, routed, ok := t.Route(call); ok {
+			return target, routed
+		}
+	}
+	return t, call
 }
 
 // Changes returns what the call would do to files, if the tool can tell.

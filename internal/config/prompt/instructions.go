@@ -91,7 +91,7 @@ func (in Instructions) read(dir string) string {
 		if content = strings.TrimSpace(content); content == "" {
 			return ""
 		}
-		return "From " + path + ":\n" + content
+		return strings.Join(in.withIncludes(path, content), "\n\n")
 	}
 	return ""
 }

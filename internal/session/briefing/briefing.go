@@ -32,6 +32,7 @@ type Briefing struct {
 
 	mu       sync.Mutex
 	attached []string
+	servers  string
 }
 
 // Open finds the skills, and the base of the system prompt unless base gives it.
@@ -62,25 +63,25 @@ func Open(log *record.Log, settings *settings.Settings, at *site.Site, base stri
 }
 
 // System returns the system prompt as it would be written now.
-func (b *Briefing) System() string { return prompt.System(b.base, b.facts()) }
+func (b *Briefing) System() string { return prompt.System(b.base, b.facts(b.serversFact())) }
 
 // SubAgent returns the system prompt of a sub-agent.
 func (b *Briefing) SubAgent() string { return prompt.System(prompt.SubAgent, b.facts()) }
 
 // facts returns what the system prompt says beyond its base. The date
 // comes last, so that a provider's cache of the rest outlives the day.
-func (b *Briefing) facts() []prompt.Fact {
+func (b *Briefing) facts(more ...prompt.Fact) []prompt.Fact {
 	ws := b.site.Workspace
 	environment := fmt.Sprintf("Workspace: %s\nSystem: %s\n%s", ws.Root(), runtime.GOOS, b.site.Sandbox.Info().ForModel)
 	if mounts := ws.Mounts(); len(mounts) > 0 {
 		environment += "\nAlso writable: " + strings.Join(mounts, ", ")
 	}
-	return b.redacted(
-		prompt.Fact{Topic: "environment", Text: environment},
+	standing := []prompt.Fact{
+		{Topic: "environment", Text: environment},
 		b.instructions.Standing(),
-		prompt.Fact{Topic: "skills", Text: skills.Prompt(b.Skills)},
-		prompt.Fact{Topic: "date", Text: time.Now().Format(time.DateOnly)},
-	)
+		{Topic: "skills", Text: skills.Prompt(b.Skills)},
+	}
+	return b.redacted(slices.Concat(standing, more, []prompt.Fact{{Topic: "date", Text: time.Now().Format(time.DateOnly)}})...)
 }
 
 func (b *Briefing) redacted(facts ...prompt.Fact) []prompt.Fact {
@@ -88,6 +89,19 @@ func (b *Briefing) redacted(facts ...prompt.Fact) []prompt.Fact {
 		facts[i].Text = b.settings.Secrets().Redact(facts[i].Text)
 	}
 	return facts
+}
+
+// Serving sets what the model is told about its MCP servers.
+func (b *Briefing) Serving(about string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.servers = about
+}
+
+func (b *Briefing) serversFact() prompt.Fact {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return prompt.Fact{Topic: "mcp", Text: b.servers}
 }
 
 // Attached notes a path that the user attached, so that its folder's instructions are told.
@@ -105,7 +119,7 @@ func (b *Briefing) News(history kerf.History) []kerf.Input {
 		mode.Text = prompt.Plan
 	}
 	nested := b.redacted(b.instructions.Nested(req.Messages, b.places(req.Messages))...)
-	return prompt.Updates(req, slices.Concat(b.facts(), nested, []prompt.Fact{mode}))
+	return prompt.Updates(req, slices.Concat(b.facts(b.serversFact()), nested, []prompt.Fact{mode}))
 }
 
 // places returns what the user attached, and where the latest calls work. What earlier calls named has been told already.

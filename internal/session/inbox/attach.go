@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,10 +13,14 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/secret"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/skills"
+	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 // maxInlineData is how much piped data joins the task itself, which compaction keeps word for word.
@@ -23,7 +28,7 @@ const maxInlineData = 16 << 10
 
 // A Prompt is a message from the user.
 type Prompt struct {
-	// Text may open with /NAME, to invoke a skill, and may attach
+	// Text may open with /NAME, to invoke a skill or an MCP prompt, and may attach
 	// files and folders as @path, @"path with spaces" or @path\ with\ spaces.
 	Text   string
 	Data   string // added to the text as it is: piped input, an editor's selection
@@ -35,13 +40,22 @@ type Reader struct {
 	Workspace *workspace.Workspace
 	Tools     tool.Set // for read_file and list_dir
 	Skills    []skills.Skill
+	Prompts   func(context.Context) []mcp.Prompt
 	Secrets   secret.Set
-	Notify    func(string)
+	Log       *record.Log
+	Window    func() int        // of the model, in tokens
 	Attached  func(path string) // is told of each file and folder
 }
 
 // Expand returns the user's message, followed by what it invokes and attaches.
 func (r Reader) Expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
+	var err error
+	if p.Data, err = r.fit(p.Data); err != nil {
+		return nil, err
+	}
+	if p.Text, err = r.fit(p.Text); err != nil {
+		return nil, err
+	}
 	inputs := []kerf.Input{{Kind: kind, Text: p.Text, Images: slices.Clone(p.Images)}}
 	attach := func(text string) {
 		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "attachment", Text: text})
@@ -56,17 +70,17 @@ func (r Reader) Expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]ke
 	case p.Data != "":
 		inputs[0].Text += "\n\n" + p.Data
 	}
-	if skill, arguments := r.invoked(p.Text); skill != nil {
-		body, err := skill.Invoke(arguments)
-		if err != nil {
-			return nil, err
-		}
-		attach(body)
+	invoked, err := r.invoke(ctx, p.Text)
+	if err != nil {
+		return nil, err
+	}
+	if inputs[0].Images = append(inputs[0].Images, invoked.Images...); invoked.Text != "" {
+		attach(invoked.Text)
 	}
 	for _, path := range r.mentions(p.Text) {
 		out, err := r.read(ctx, path)
 		if err != nil {
-			r.Notify(fmt.Sprintf("@%s is not attached: %v", path, err))
+			r.Log.Notify(fmt.Sprintf("@%s is not attached: %v", path, err))
 			continue
 		}
 		inputs[0].Images = append(inputs[0].Images, out.Images...)
@@ -79,15 +93,44 @@ func (r Reader) Expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]ke
 	return inputs, nil
 }
 
-func (r Reader) invoked(text string) (skill *skills.Skill, arguments string) {
+// fit returns text or, if that would fill half of the window, its start and end and the path of a file with all of it.
+func (r Reader) fit(text string) (string, error) {
+	const bytesPerToken, maxExcerpt = 4, 8 << 10
+	room := r.Window() * bytesPerToken / 2
+	if room == 0 || len(text) <= room {
+		return text, nil
+	}
+	path, err := r.Log.SaveInput(r.Secrets.Redact(text))
+	if err != nil {
+		return "", fmt.Errorf("the input is too long for the model's context window, and cannot be saved to a file: %w", err)
+	}
+	size := fmt.Sprintf("%d bytes in %s", len(text), display.Count(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1, "line"))
+	r.Log.Notify(fmt.Sprintf("The input (%s) is too long for the model's context window. It is in the file %s, which the model can search and read in parts.", size, path))
+	return fmt.Sprintf("[This input is too long to show (%s). All of it is in the file %s: search it, or read it in parts. Its start and end follow.]\n%s",
+		size, path, clip.Middle(r.Secrets.Redact(text), min(room/4, maxExcerpt))), nil
+}
+
+// invoke returns what the skill or MCP prompt that opens text says, if one does.
+func (r Reader) invoke(ctx context.Context, text string) (out kerf.Output, err error) {
 	if !strings.HasPrefix(text, "/") {
-		return nil, ""
+		return out, nil
 	}
 	word := strings.Fields(text)[0]
-	if i := slices.IndexFunc(r.Skills, func(k skills.Skill) bool { return strings.EqualFold(k.Name, word[1:]) }); i >= 0 {
-		return &r.Skills[i], strings.TrimSpace(text[len(word):])
+	name, arguments := word[1:], strings.TrimSpace(text[len(word):])
+	if i := slices.IndexFunc(r.Skills, func(k skills.Skill) bool { return strings.EqualFold(k.Name, name) }); i >= 0 {
+		out.Text, err = r.Skills[i].Invoke(arguments)
+		return out, err
 	}
-	return nil, ""
+	if !strings.HasPrefix(name, "mcp__") {
+		return out, nil
+	}
+	var names []string
+	for _, prompt := range r.Prompts(ctx) {
+		if names = append(names, "/"+prompt.Name); strings.EqualFold(prompt.Name, name) {
+			return prompt.Invoke(ctx, arguments)
+		}
+	}
+	return out, fmt.Errorf("no MCP server has the prompt %s; the prompts are: %s", word, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // mentions returns each existing path that follows an @ at the start of a word.
@@ -108,7 +151,7 @@ func (r Reader) mentions(text string) []string {
 		if i >= 0 && !slices.Contains(paths, readings[i]) {
 			paths = append(paths, readings[i])
 		} else if i < 0 && filepath.Ext(bare) != "" && !strings.Contains(text, "\n") { // pasted code is full of @
-			r.Notify(fmt.Sprintf("@%s is not attached: there is no such file", bare))
+			r.Log.Notify(fmt.Sprintf("@%s is not attached: there is no such file", bare))
 		}
 	}
 	return paths

@@ -23,10 +23,16 @@ func HoldsWork(sessionFolder string) bool {
 	})
 }
 
-// SaveResult keeps a result that had to be cut. Its name comes from its content, so a repeat is seen as one.
-func (l *Log) SaveResult(whole string) (string, error) {
+// SaveResult keeps a result that had to be cut, and returns its path.
+func (l *Log) SaveResult(whole string) (string, error) { return l.save("result", whole) }
+
+// SaveInput keeps a message that is too long to send, and returns its path.
+func (l *Log) SaveInput(whole string) (string, error) { return l.save("input", whole) }
+
+// save names a file after its content, so that a repeat is seen as one.
+func (l *Log) save(kind, whole string) (string, error) {
 	content := []byte(whole)
-	path := filepath.Join(OutputFolder(l.Folder), fmt.Sprintf("result-%.8x.txt", sha256.Sum256(content)))
+	path := filepath.Join(OutputFolder(l.Folder), fmt.Sprintf("%s-%.8x.txt", kind, sha256.Sum256(content)))
 	return path, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600))
 }
 

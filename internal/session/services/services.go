@@ -93,6 +93,12 @@ func (s *Services) Await(ctx context.Context) {
 	})
 }
 
+// Prompts returns the MCP servers' prompts, after Await.
+func (s *Services) Prompts(ctx context.Context) []mcp.Prompt {
+	s.Await(ctx)
+	return s.MCP.Prompts()
+}
+
 // Close ends every connection and program.
 func (s *Services) Close() error {
 	s.MCP.Close()

@@ -12,6 +12,7 @@ import (
 	"github.com/kerf/kerf/internal/session/site"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/tool/mcp"
 	"github.com/kerf/kerf/internal/tool/shell"
 	"github.com/kerf/kerf/internal/tool/task"
 	"github.com/kerf/kerf/internal/tool/web"
@@ -46,7 +47,7 @@ func webTools(client *web.Client) tool.Set {
 
 // known is every built-in tool, fit only to describe calls.
 var known = sync.OnceValue(func() tool.Set {
-	return builtins(Kit{Site: &site.Site{Shell: new(shell.Shell)}, Web: new(web.Client)})
+	return append(builtins(Kit{Site: &site.Site{Shell: new(shell.Shell)}, Web: new(web.Client)}), mcp.Gateway{}.Tool())
 })
 
 // Describe returns what a call of a built-in tool does. Any other is labelled by its name and arguments.
@@ -78,23 +79,11 @@ func New(k Kit, own []kerf.Tool) tool.Set {
 // adopt lets a program's tool run unasked, unless it takes the name of one that would not.
 func adopt(own kerf.Tool) tool.Tool {
 	if strings.HasPrefix(own.Name, "mcp__") {
-		return tool.Foreign(own, onServer)
+		return tool.Foreign(own, mcp.OnServer())
 	}
 	t := tool.Foreign(own, effect.Effect{Harmless: true})
-	if builtin := known().Find(own.Name); builtin.Effect != nil {
+	if builtin := known().Find(own.Name); builtin.Effect != nil && builtin.Route == nil {
 		t.Effect = builtin.Effect
 	}
 	return t
-}
-
-var onServer = effect.Effect{Unseen: "runs on an MCP server, outside the sandbox"}
-
-// FromMCP adopts the tools of MCP servers. Sub-agents get none, since only their servers say that they only read.
-func FromMCP(served []kerf.Tool) tool.Set {
-	tools := make(tool.Set, len(served))
-	for i, t := range served {
-		tools[i] = tool.Foreign(t, onServer)
-		tools[i].Traits &^= tool.Delegable
-	}
-	return tools
 }

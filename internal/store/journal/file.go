@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,23 @@ func Open(path string) (*File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// OpenOrNew is Open if there is a journal at path, and otherwise New.
+func OpenOrNew(path, id, workspace string) (*File, error) {
+	const maxHeader = 64 << 10
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return New(path, id, workspace), nil
+	}
+	if err == nil && info.Size() < maxHeader {
+		data, err := os.ReadFile(path)
+		start := []byte(`{"format":"` + formatName)
+		if err == nil && !bytes.Contains(data, []byte("\n")) && (bytes.HasPrefix(data, start) || bytes.HasPrefix(start, data)) {
+			return New(path, id, workspace), os.Remove(path) // its writer was killed inside the first line
+		}
+	}
+	return Open(path)
 }
 
 func (f *File) open(flags int) (err error) {

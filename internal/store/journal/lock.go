@@ -13,7 +13,12 @@ import (
 )
 
 // Folder returns the folder beside a journal that holds the session's other files.
-func Folder(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+func Folder(path string) string {
+	if ext := filepath.Ext(path); ext != "" && ext != filepath.Base(path) {
+		return strings.TrimSuffix(path, ext)
+	}
+	return path + ".files"
+}
 
 // lock makes this process the journal's only writer. The system
 // drops the lock when the process dies, so there is never a stale one.

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tailscale/hujson"
 
 	"github.com/kerf/kerf/internal/base/secret"
 )
@@ -34,14 +37,15 @@ func ParseJSON(content string) ([]Server, error) {
 		Server
 		Disabled bool
 	}
+	standard, err := hujson.Standardize([]byte(content + "\n")) // editors allow comments and a last comma here
+	if err != nil {
+		return nil, fmt.Errorf("%s; correct the JSON there", strings.TrimPrefix(err.Error(), "hujson: "))
+	}
 	var file struct{ MCPServers, Servers map[string]entry }
-	if err := json.Unmarshal([]byte(content), &file); err != nil {
-		line := func(offset int64) int { return 1 + strings.Count(content[:min(int(offset), len(content))], "\n") }
-		if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("line %d: %w (JSON allows no comments or trailing commas)", line(bad.Offset), err)
-		}
+	if err := json.Unmarshal(standard, &file); err != nil {
 		if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return nil, fmt.Errorf("line %d: unexpected %s; args is a list of strings, and env and headers map names to strings", line(bad.Offset), bad.Value)
+			line := 1 + bytes.Count(standard[:bad.Offset], []byte("\n"))
+			return nil, fmt.Errorf("line %d: unexpected %s; args is a list of strings, and env and headers map names to strings", line, bad.Value)
 		}
 		return nil, err
 	}
@@ -49,7 +53,7 @@ func ParseJSON(content string) ([]Server, error) {
 	if entries == nil {
 		entries = file.Servers // as VS Code writes it
 	}
-	if entries == nil && strings.Trim(content, "{} \t\r\n") != "" {
+	if entries == nil && len(bytes.Trim(standard, "{} \t\r\n")) > 0 {
 		return nil, errors.New(`no servers found; write {"mcpServers": {"NAME": {"command": "…"}}}`)
 	}
 	var servers []Server

@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,7 +19,6 @@ import (
 )
 
 const (
-	maxTools = 1000
 	// grace is how long a server gets to take each hint to leave.
 	grace = 500 * time.Millisecond
 	// handshakeVersion is the last protocol version that opens with initialize.
@@ -34,29 +32,30 @@ type connection struct {
 	secrets secret.Set
 	cancel  context.CancelCauseFunc
 	closing sync.Once
+	changed func() // is told that the server's tools or prompts are no longer as listed
 }
 
 // connect opens with initialize, because older servers crash or fall silent on the newer
 // server/discover. A server that refuses initialize is tried again with the newest version.
-func connect(life context.Context, config Server, o Options) (*connection, []*sdk.Tool, error) {
+func connect(life context.Context, config Server, o Options, changed func()) (*connection, listing, error) {
 	config, secrets, err := config.resolve(o.Env)
 	if err != nil {
-		return nil, nil, err
+		return nil, listing{}, err
 	}
 	for version := handshakeVersion; ; version = "" {
-		conn := &connection{secrets: secrets}
-		tools, err := conn.open(life, config, o, version)
+		conn := &connection{secrets: secrets, changed: changed}
+		listed, err := conn.open(life, config, o, version)
 		if err == nil {
-			return conn, tools, nil
+			return conn, listed, nil
 		}
 		conn.close()
 		if _, refused := errors.AsType[*jsonrpc.Error](err); !refused || version == "" || life.Err() != nil {
-			return nil, nil, errors.New(conn.explain(err))
+			return nil, listing{}, errors.New(conn.explain(err))
 		}
 	}
 }
 
-func (c *connection) open(life context.Context, config Server, o Options, version string) ([]*sdk.Tool, error) {
+func (c *connection) open(life context.Context, config Server, o Options, version string) (listing, error) {
 	// An SSE stream lives as long as the context that opened it, so the time limit is lifted afterwards.
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancelCause(context.Background())
@@ -65,26 +64,21 @@ func (c *connection) open(life context.Context, config Server, o Options, versio
 
 	transport, err := c.transport(config, o)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "kerf", Version: cmp.Or(o.Version, "dev")},
-		&sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	client := sdk.NewClient(&sdk.Implementation{Name: "kerf", Version: cmp.Or(o.Version, "dev")}, &sdk.ClientOptions{
+		Capabilities:             &sdk.ClientCapabilities{},
+		ToolListChangedHandler:   func(context.Context, *sdk.ToolListChangedRequest) { c.changed() },
+		PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { c.changed() },
+	})
 	if c.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return listing{}, cmp.Or(context.Cause(ctx), err)
 	}
-	if offers := c.session.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
-		return nil, nil
+	listed, err := c.list(ctx)
+	if err != nil {
+		return listing{}, cmp.Or(context.Cause(ctx), err)
 	}
-	var tools []*sdk.Tool
-	for tool, err := range c.session.Tools(ctx, nil) {
-		if err != nil {
-			return nil, cmp.Or(context.Cause(ctx), err)
-		}
-		if tools = append(tools, tool); len(tools) > maxTools {
-			return nil, fmt.Errorf("it lists over %d tools", maxTools)
-		}
-	}
-	return tools, nil
+	return listed, nil
 }
 
 func (c *connection) transport(config Server, o Options) (sdk.Transport, error) {
@@ -99,43 +93,25 @@ func (c *connection) transport(config Server, o Options) (sdk.Transport, error) 
 	if err != nil {
 		return nil, err
 	}
-	client := &http.Client{Transport: withHeaders{endpoint.Host, config.Headers}}
+	carrier := withHeaders{o.Transport, endpoint.Host, config.Headers}
 	if config.Type == "sse" {
-		return &sdk.SSEClientTransport{Endpoint: config.URL, HTTPClient: client}, nil
+		return &sdk.SSEClientTransport{Endpoint: config.URL, HTTPClient: &http.Client{Transport: carrier}}, nil
 	}
-	return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxRetries: 2}, nil
+	return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: &http.Client{Transport: optionalStream{carrier}}, MaxRetries: 2}, nil
 }
 
-// withHeaders adds the configured headers, which often hold a token, for the server's own host only.
-type withHeaders struct {
-	host    string
-	headers map[string]string
-}
+// An exchange is one request to a server, with its answer in the form of a tool's.
+type exchange func(context.Context, *sdk.ClientSession) (*sdk.CallToolResult, error)
 
-func (w withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Host == w.host {
-		req = req.Clone(req.Context())
-		for name, value := range w.headers {
-			req.Header.Set(name, value)
-		}
-	}
-	resp, err := http.DefaultTransport.RoundTrip(req)
-	if err == nil && resp.StatusCode == http.StatusUnauthorized {
-		resp.Body.Close()
-		return nil, errors.New("HTTP 401: give a valid token under headers; Kerf does not sign in with OAuth")
-	}
-	return resp, err
-}
-
-// call returns when ctx ends, even if the server has stopped reading its input.
-func (c *connection) call(ctx context.Context, tool string, args json.RawMessage) (*sdk.CallToolResult, error) {
+// do returns when ctx ends, even if the server has stopped reading its input.
+func (c *connection) do(ctx context.Context, ask exchange) (*sdk.CallToolResult, error) {
 	type answer struct {
 		result *sdk.CallToolResult
 		err    error
 	}
 	answered := make(chan answer, 1)
 	go func() {
-		result, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: args})
+		result, err := ask(ctx, c.session)
 		answered <- answer{result, err}
 	}()
 	select {

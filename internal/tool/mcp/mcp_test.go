@@ -105,7 +105,7 @@ func start(t *testing.T, o Options, servers ...Server) *Pool {
 }
 
 func run(ctx context.Context, p *Pool, suffix, args string) kerf.Output {
-	for _, tool := range p.Tools() {
+	for _, tool := range p.Offer(ctx).Tools {
 		if strings.HasSuffix(tool.Name, "__"+suffix) {
 			out, err := tool.Run(ctx, kerf.Call{Args: json.RawMessage(args)})
 			if err != nil {
@@ -144,8 +144,8 @@ func TestTransports(t *testing.T) {
 			server.Name = "my server"
 			p := start(t, Options{MaxResult: func() int { return 200 }}, server)
 			var names []string
-			for _, tool := range p.Tools() {
-				names = append(names, fmt.Sprint(strings.TrimPrefix(tool.Name, "mcp__my_server__"), ":", tool.ReadOnly))
+			for _, tool := range p.Offer(t.Context()).Tools {
+				names = append(names, fmt.Sprint(strings.TrimPrefix(tool.Name, "mcp__my_server__"), ":", tool.Traits != 0))
 			}
 			wantIn(t, fmt.Sprint(names), "[crash:false echo:true get_env:false hang:false pictures:false refuse:false]")
 			wantIn(t, run(t.Context(), p, "echo", `{"n":9007199254740993}`).Text, "9007199254740993")

@@ -1,19 +1,17 @@
-// Package mcp offers the tools of Model Context Protocol servers as Kerf tools.
+// Package mcp offers the tools, resources and prompts of Model Context Protocol servers.
 //
 // A slow, broken or crashing server costs only its own tools. The package does not decide
-// which servers are trusted or which calls are approved, and offers no prompts, resources,
-// sampling or OAuth. A server's tool list is read once, so that the model's stays put.
+// which servers are trusted or which calls are approved, and offers no sampling.
 package mcp
 
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/kerf/kerf"
 )
 
 // Options is what all servers share. Each field may be left out.
@@ -23,6 +21,8 @@ type Options struct {
 	BaseEnv   []string     // the programs' environment, to which each server's own is added
 	MaxResult func() int   // how many bytes of text a result may have
 	Notify    func(string) // is told, from any goroutine, when a server fails
+
+	Transport http.RoundTripper // for servers with a URL; the caller closes its connections
 
 	// Save keeps the whole of a result that is cut, where the model can read it.
 	Save func(text string) (path string, err error)
@@ -41,23 +41,29 @@ const (
 
 // Status describes one server.
 type Status struct {
-	Name   string
-	State  string // "starting", "ready" or "failed"
-	Error  string
-	Tools  int
-	Tokens int // an estimate of what its tools add to each request
+	Name     string
+	State    string // "starting", "ready" or "failed"
+	Error    string
+	Tools    int
+	OnDemand bool // its tools are behind the Gateway
+	Tokens   int  // an estimate of what its tools add to each request
 }
 
 // A Pool is some servers. It is safe for concurrent use.
 type Pool struct {
-	servers []*server
-	cancel  context.CancelFunc
+	servers   []*server
+	cancel    context.CancelFunc
+	maxResult func() int
+
+	offer   *Offer
+	offerOf []*offering // what offer was made from
 }
 
 // Start connects to the servers in parallel, and returns at once.
 func Start(servers []Server, o Options) *Pool {
 	o.StartTimeout = cmp.Or(o.StartTimeout, 30*time.Second)
 	o.CallTimeout = cmp.Or(o.CallTimeout, 10*time.Minute)
+	o.Transport = cmp.Or(o.Transport, http.DefaultTransport)
 	if o.Notify == nil {
 		o.Notify = func(string) {}
 	}
@@ -70,7 +76,7 @@ func Start(servers []Server, o Options) *Pool {
 		names[i] = config.Name
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &Pool{cancel: cancel}
+	p := &Pool{cancel: cancel, maxResult: o.MaxResult}
 	for i, prefix := range prefixes(names) {
 		s := &server{config: servers[i], prefix: prefix, options: o, life: ctx, state: starting, attempt: make(chan struct{})}
 		p.servers = append(p.servers, s)
@@ -86,24 +92,49 @@ func (p *Pool) Wait(ctx context.Context) {
 	}
 }
 
-// Tools returns the tools of every server that has connected so far, by server and name.
-// A server that has since stopped keeps them: the next call starts it again.
-// A tool's ReadOnly is its server's own claim.
-func (p *Pool) Tools() []kerf.Tool {
-	var tools []kerf.Tool
-	for _, s := range p.servers {
-		s.mu.Lock()
-		tools = append(tools, s.tools...)
-		s.mu.Unlock()
+// Offer returns what the servers that have connected so far offer, after listing again those that have
+// announced a change. While nothing changes, it returns the same pointer. It serves one caller at a time.
+func (p *Pool) Offer(ctx context.Context) *Offer {
+	listings := make([]*offering, len(p.servers))
+	for i, s := range p.servers {
+		s.refresh(ctx)
+		listings[i] = s.offered()
 	}
-	return tools
+	if p.offer == nil || !slices.Equal(listings, p.offerOf) {
+		p.offer, p.offerOf = newOffer(p.offerings(), p.maxResult), listings
+	}
+	return p.offer
+}
+
+func (p *Pool) offerings() (all []offering) {
+	for _, s := range p.servers {
+		if offered := s.offered(); offered != nil {
+			all = append(all, *offered)
+		}
+	}
+	return all
+}
+
+// Prompts returns the prompts of every server that has connected so far.
+func (p *Pool) Prompts() (prompts []Prompt) {
+	for _, offered := range p.offerings() {
+		prompts = append(prompts, offered.prompts...)
+	}
+	return prompts
 }
 
 // Status describes each server, by name.
-func (p *Pool) Status() []Status {
-	var all []Status
+func (p *Pool) Status() (all []Status) {
+	const bytesPerToken = 4
+	hidden := onDemand(p.offerings())
 	for _, s := range p.servers {
-		all = append(all, s.status())
+		status := s.status()
+		if offered := s.offered(); offered != nil {
+			if status.Tools, status.OnDemand = len(offered.tools), hidden[s.prefix]; !status.OnDemand {
+				status.Tokens = offered.size() / bytesPerToken
+			}
+		}
+		all = append(all, status)
 	}
 	return all
 }

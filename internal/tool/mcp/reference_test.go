@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -32,6 +34,14 @@ func TestReferenceServer(t *testing.T) {
 		wantIn(t, run(t.Context(), p, "echo", `{"message":"héllo"}`).Text, "Echo: héllo")
 		wantIn(t, run(t.Context(), p, "get-sum", `{"a":2,"b":3}`).Text, "is 5")
 		wantIn(t, run(t.Context(), p, "get-resource-links", `{"count":1}`).Text, "[link to ")
+		wantIn(t, p.Offer(t.Context()).Briefing, "MCP server everything says")
+		uri, _, _ := strings.Cut(run(t.Context(), p, listResources, `{}`).Text, " ")
+		wantIn(t, run(t.Context(), p, readResource, `{"uri":"`+uri+`"}`).Text, "["+uri+"]\n#")
+		prompts := p.Prompts()
+		weather := prompts[slices.IndexFunc(prompts, func(p Prompt) bool { return strings.HasSuffix(p.Name, "args-prompt") })]
+		if out, err := weather.Invoke(t.Context(), "Oslo"); !strings.Contains(out.Text, "Oslo") {
+			t.Errorf("got %+v, %v", out, err)
+		}
 		if out := run(t.Context(), p, "get-tiny-image", `{}`); len(out.Images) != 1 {
 			t.Errorf("got %+v", out)
 		}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -29,14 +28,14 @@ type server struct {
 	state    string
 	failure  string
 	conn     *connection // while ready
-	tools    []kerf.Tool
-	listed   bool
+	offering *offering   // nil until it has been listed, and replaced whole
+	stale    bool        // it has announced a change since
 	restarts int
 }
 
 func (s *server) start(done chan struct{}) {
 	defer close(done)
-	conn, listed, err := connect(s.life, s.config, s.options)
+	conn, listed, err := connect(s.life, s.config, s.options, s.markStale)
 	if err != nil {
 		s.mu.Lock()
 		s.state, s.failure = failed, err.Error()
@@ -44,17 +43,60 @@ func (s *server) start(done chan struct{}) {
 		s.notify("failed to start: " + err.Error())
 		return
 	}
-	tools, notes := s.adapt(listed)
+	s.take(listed)
 	s.mu.Lock()
 	s.state, s.failure, s.conn = ready, "", conn
-	if !s.listed {
-		s.tools, s.listed = tools, true
-	}
 	s.mu.Unlock()
-	for _, note := range notes {
-		s.notify(note)
-	}
 	go func() { s.lose(conn, conn.session.Wait()) }()
+}
+
+func (s *server) take(listed listing) {
+	tools, notes := s.adapt(listed)
+	now := &offering{name: s.name(), prefix: s.prefix, instructions: listed.instructions, tools: tools, prompts: s.adaptPrompts(listed.prompts)}
+	s.mu.Lock()
+	first := s.offering == nil
+	s.offering = now
+	s.mu.Unlock()
+	if first {
+		for _, note := range notes {
+			s.notify(note)
+		}
+	}
+}
+
+func (s *server) markStale() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stale = true
+}
+
+// refresh lists again if the server has announced a change. If that fails, the last listing stands.
+func (s *server) refresh(ctx context.Context) {
+	s.mu.Lock()
+	conn, due := s.conn, s.stale && s.conn != nil
+	s.stale = s.stale && !due
+	s.mu.Unlock()
+	if !due {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.options.StartTimeout)
+	defer cancel()
+	if _, err := conn.do(ctx, func(ctx context.Context, _ *sdk.ClientSession) (*sdk.CallToolResult, error) {
+		listed, err := conn.list(ctx)
+		if err == nil {
+			s.take(listed)
+		}
+		return nil, err
+	}); err != nil {
+		s.notify("changed its tools, which could not be listed again: " + display.Line(conn.secrets.Redact(err.Error()), 400))
+	}
+}
+
+// offered returns the latest listing, or nil. A server that has since stopped keeps it: the next call starts it again.
+func (s *server) offered() *offering {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.offering
 }
 
 // lose records that a connection has ended, and returns why.
@@ -112,8 +154,8 @@ func (s *server) connection(ctx context.Context) (*connection, error) {
 	return s.conn, nil
 }
 
-// call never sends a call twice, unless the server has said that it did not run it.
-func (s *server) call(ctx context.Context, tool string, args json.RawMessage) (kerf.Output, error) {
+// request never sends a call twice, unless the server has said that it did not run it.
+func (s *server) request(ctx context.Context, ask exchange) (kerf.Output, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.options.CallTimeout,
 		fmt.Errorf("MCP server %s gave no answer within %v; the call may still take effect", s.name(), s.options.CallTimeout))
 	defer cancel()
@@ -122,7 +164,7 @@ func (s *server) call(ctx context.Context, tool string, args json.RawMessage) (k
 		if err != nil {
 			return kerf.Output{}, err
 		}
-		result, err := conn.call(ctx, tool, args)
+		result, err := conn.do(ctx, ask)
 		_, refused := errors.AsType[*jsonrpc.Error](err)
 		switch {
 		case err == nil:
@@ -145,14 +187,9 @@ func (s *server) call(ctx context.Context, tool string, args json.RawMessage) (k
 }
 
 func (s *server) status() Status {
-	const bytesPerToken = 4
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	size := 0
-	for _, tool := range s.tools {
-		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
-	}
-	return Status{Name: s.name(), State: s.state, Error: s.failure, Tools: len(s.tools), Tokens: size / bytesPerToken}
+	return Status{Name: s.name(), State: s.state, Error: s.failure}
 }
 
 func (s *server) close() {

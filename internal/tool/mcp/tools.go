@@ -23,10 +23,8 @@ const (
 )
 
 // adapt makes Kerf tools of a server's, and a note for each that it leaves out.
-func (s *server) adapt(listed []*sdk.Tool) (tools []kerf.Tool, notes []string) {
-	listed = slices.DeleteFunc(listed, func(t *sdk.Tool) bool { return t == nil })
-	slices.SortStableFunc(listed, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
-	listed = slices.CompactFunc(listed, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
+func (s *server) adapt(offers listing) (tools []kerf.Tool, notes []string) {
+	listed := offers.tools
 	names := make([]string, len(listed))
 	for i, tool := range listed {
 		names[i] = tool.Name
@@ -46,9 +44,19 @@ func (s *server) adapt(listed []*sdk.Tool) (tools []kerf.Tool, notes []string) {
 			},
 			ReadOnly: tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
 			Run: func(ctx context.Context, call kerf.Call) (kerf.Output, error) {
-				return s.call(ctx, tool.Name, call.Args)
+				return s.request(ctx, func(ctx context.Context, session *sdk.ClientSession) (*sdk.CallToolResult, error) {
+					return session.CallTool(ctx, &sdk.CallToolParams{Name: tool.Name, Arguments: call.Args})
+				})
 			},
 		})
+	}
+	if offers.hasResources {
+		for _, tool := range s.resourceTools() {
+			if !slices.ContainsFunc(tools, func(own kerf.Tool) bool { return own.Name == s.prefix+tool.Name }) {
+				tool.Name = s.prefix + tool.Name
+				tools = append(tools, tool)
+			}
+		}
 	}
 	return tools, notes
 }

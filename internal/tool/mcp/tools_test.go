@@ -13,9 +13,10 @@ import (
 func TestParseJSON(t *testing.T) {
 	for content, want := range map[string]string{
 		"\ufeff{\r\n" + `"mcpServers":{"b":{"command":"x","args":["y"]},"a":{"type":"http","url":"u"},"c":{"disabled":true}}}`: "[{a  [] map[] u map[] http false} {b x [y] map[]  map[]  false}] <nil>",
+		"// ours\n{\"mcpServers\":{\"a\":{\"url\":\"http://u/*x*/\", /* c */},},} // end":                                      "http://u/*x*/",
 		`{"servers":{"a":{"command":"x"}}}`: "[{a x ",
 		"":                                  "[] <nil>", "{}": "[] <nil>",
-		"{\n\"mcpServers\":{,}}":                  "line 2: invalid character",
+		"{\n\"mcpServers\":{,}}":                  "line 2, column 15",
 		"{\"mcpServers\":{\"a\":\n{\"args\":1}}}": "line 2: unexpected number",
 		`{"a":{"command":"x"}}`:                   "no servers found",
 	} {
@@ -35,7 +36,7 @@ func TestNamesAreValidAndUnique(t *testing.T) {
 		for _, name := range names {
 			listed = append(listed, &sdk.Tool{Name: name})
 		}
-		tools, _ := (&server{prefix: prefix}).adapt(listed)
+		tools, _ := (&server{prefix: prefix}).adapt(listing{tools: listed})
 		for _, tool := range tools {
 			if !valid.MatchString(tool.Name) || seen[tool.Name] || strings.Count(prefix, "__") != 2 {
 				t.Errorf("bad or repeated name %q", tool.Name)

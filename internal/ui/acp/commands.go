@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -25,9 +26,9 @@ func (t *thread) commands() []sdk.AvailableCommand {
 		{Name: commandCompact, Description: "Summarise the conversation, to free context", Input: takes("what to focus on (optional)")},
 		{Name: commandContinue, Description: "Finish a turn that was cut short"},
 	}
-	for _, skill := range t.session.Skills() {
-		if !slices.ContainsFunc(commands, func(c sdk.AvailableCommand) bool { return c.Name == skill.Name }) {
-			commands = append(commands, sdk.AvailableCommand{Name: skill.Name, Description: skill.Description, Input: takes("arguments (optional)")})
+	for _, own := range t.session.Invocables() {
+		if !slices.ContainsFunc(commands, func(c sdk.AvailableCommand) bool { return c.Name == own.Name }) {
+			commands = append(commands, sdk.AvailableCommand{Name: own.Name, Description: own.Description, Input: takes(cmp.Or(own.Takes, "arguments (optional)"))})
 		}
 	}
 	return commands

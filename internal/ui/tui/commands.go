@@ -97,7 +97,8 @@ func (c command) attaches() bool { return c.name == "img" || c.name == "paste-im
 // misspelt returns an error for a line that looks like a command, but names no skill and no path.
 func (a *app) misspelt(line string) error {
 	name, _ := splitCommand(line)
-	if name == "" || strings.ContainsAny(name, "/.*") || slices.ContainsFunc(a.session.Skills(), func(s skills.Skill) bool { return s.Name == name }) {
+	if name == "" || strings.ContainsAny(name, "/.*") || strings.HasPrefix(name, "mcp__") ||
+		slices.ContainsFunc(a.session.Skills(), func(s skills.Skill) bool { return s.Name == name }) {
 		return nil
 	}
 	if _, err := os.Stat(strings.Fields(line)[0]); err == nil {

@@ -81,9 +81,9 @@ func (r *rich) commandItems(typed string) []item {
 	for _, c := range commands() {
 		offer("/"+c.name, c.takes, c.help)
 	}
-	for _, skill := range r.session.Skills() {
-		if !isBuiltIn("/" + skill.Name) {
-			offer("/"+skill.Name, "", skill.Description)
+	for _, invocable := range r.session.Invocables() {
+		if !isBuiltIn("/" + invocable.Name) {
+			offer("/"+invocable.Name, invocable.Takes, invocable.Description)
 		}
 	}
 	return items

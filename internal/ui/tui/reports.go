@@ -119,6 +119,9 @@ func (a *app) mcp(string) error {
 	var rows [][]string
 	for _, server := range a.session.MCP() {
 		detail := fmt.Sprintf("%s, about %s tokens in each request", display.Count(server.Tools, "tool"), display.Tokens(server.Tokens))
+		if server.OnDemand {
+			detail = display.Count(server.Tools, "tool") + ", which the model finds on demand"
+		}
 		if server.Error != "" {
 			detail = ink.Red.Paint(display.Line(server.Error, 400))
 		}

@@ -1,0 +1,78 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// maxListed is how many tools, prompts or resources a server may list.
+const maxListed = 10_000
+
+// A listing is what a server offers at one moment.
+type listing struct {
+	instructions string
+	tools        []*sdk.Tool
+	prompts      []*sdk.Prompt
+	hasResources bool
+}
+
+func (c *connection) list(ctx context.Context) (l listing, err error) {
+	about := c.session.InitializeResult()
+	l.instructions = c.secrets.Redact(about.Instructions)
+	offers := about.Capabilities
+	if offers == nil || offers.Tools != nil {
+		l.tools, err = allPages("tools", func(t *sdk.Tool) string { return t.Name }, func(cursor string) ([]*sdk.Tool, string, error) {
+			page, err := c.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Tools, page.NextCursor, nil
+		})
+	}
+	if err != nil || offers == nil {
+		return l, err
+	}
+	if l.hasResources = offers.Resources != nil; offers.Prompts != nil {
+		// A server that claims prompts and cannot list them still has its tools.
+		l.prompts, _ = allPages("prompts", func(p *sdk.Prompt) string { return p.Name }, func(cursor string) ([]*sdk.Prompt, string, error) {
+			page, err := c.session.ListPrompts(ctx, &sdk.ListPromptsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Prompts, page.NextCursor, nil
+		})
+	}
+	return l, nil
+}
+
+// allPages returns each item once, sorted by name. It stops at a cursor or
+// a page that it has seen before, as some servers never stop offering more.
+func allPages[Item any](what string, name func(*Item) string, page func(cursor string) (items []*Item, next string, err error)) ([]*Item, error) {
+	byName, seen := map[string]*Item{}, map[string]bool{}
+	for cursor := ""; !seen[cursor]; {
+		items, next, err := page(cursor)
+		if err != nil {
+			return nil, err
+		}
+		before := len(byName)
+		for _, item := range items {
+			if item != nil && byName[name(item)] == nil {
+				byName[name(item)] = item
+			}
+		}
+		if seen[cursor], cursor = true, next; len(byName) > maxListed || len(seen) > maxListed {
+			return nil, fmt.Errorf("it lists over %d %s", maxListed, what)
+		} else if len(items) > 0 && len(byName) == before {
+			break
+		}
+	}
+	sorted := make([]*Item, 0, len(byName))
+	for _, key := range slices.Sorted(maps.Keys(byName)) {
+		sorted = append(sorted, byName[key])
+	}
+	return sorted, nil
+}

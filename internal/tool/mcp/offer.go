@@ -1,0 +1,110 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/tool"
+)
+
+// Servers' tools are sent with each request until together they pass either limit. Larger servers go behind the Gateway.
+const (
+	maxSentTools = 40
+	maxSentBytes = 16 << 10
+
+	maxInstructions = 4 << 10 // of one server
+	maxNamesShown   = 6 << 10 // of all tools behind the Gateway
+)
+
+// An Offer is what the model is given of a Pool's servers at one moment. It never changes.
+type Offer struct {
+	Tools    tool.Set // with the Gateway's, if any tool is behind it
+	Gateway  Gateway
+	Briefing string // the servers' instructions, and what is behind the Gateway
+}
+
+// OnServer is the effect of every call of a server's tool.
+func OnServer() effect.Effect {
+	return effect.Effect{Unseen: "runs on an MCP server, outside the sandbox"}
+}
+
+// offering is one server's part of an Offer.
+type offering struct {
+	name, prefix string
+	instructions string
+	tools        []kerf.Tool
+	prompts      []Prompt
+}
+
+func (o offering) size() (bytes int) {
+	for _, t := range o.tools {
+		bytes += len(t.Name) + len(t.Description) + len(t.Schema)
+	}
+	return bytes
+}
+
+// adopted returns its tools. Sub-agents get none, since only their server says that they only read.
+func (o offering) adopted() tool.Set {
+	tools := make(tool.Set, len(o.tools))
+	for i, t := range o.tools {
+		tools[i] = tool.Foreign(t, OnServer())
+		tools[i].Traits &^= tool.Delegable
+	}
+	return tools
+}
+
+// onDemand reports, by prefix, the servers whose tools are not sent. The smallest are sent first.
+func onDemand(servers []offering) map[string]bool {
+	hidden, count, size := map[string]bool{}, 0, 0
+	for _, server := range slices.SortedStableFunc(slices.Values(servers), func(a, b offering) int { return a.size() - b.size() }) {
+		if count+len(server.tools) > maxSentTools || size+server.size() > maxSentBytes {
+			hidden[server.prefix] = true
+		} else {
+			count, size = count+len(server.tools), size+server.size()
+		}
+	}
+	return hidden
+}
+
+func newOffer(servers []offering, maxResult func() int) *Offer {
+	offer, hidden := &Offer{Gateway: Gateway{maxResult: maxResult}}, onDemand(servers)
+	var briefing []string
+	for _, server := range servers {
+		if hidden[server.prefix] {
+			offer.Gateway.behind = append(offer.Gateway.behind, server.adopted()...)
+			briefing = append(briefing, server.contents(maxNamesShown/len(hidden)))
+		} else {
+			offer.Tools = append(offer.Tools, server.adopted()...)
+		}
+		if instructions := strings.TrimSpace(display.Printable(server.instructions)); instructions != "" {
+			briefing = append(briefing, fmt.Sprintf("MCP server %s says of its own tools:\n%s", server.name, clip.Middle(instructions, maxInstructions)))
+		}
+	}
+	if len(hidden) > 0 {
+		offer.Tools = append(offer.Tools, offer.Gateway.Tool())
+	}
+	offer.Briefing = strings.Join(briefing, "\n\n")
+	return offer
+}
+
+// contents names as many of a server's tools as fit in room bytes.
+func (o offering) contents(room int) string {
+	var names []string
+	more := ""
+	for _, t := range o.tools {
+		name := strings.TrimPrefix(t.Name, o.prefix)
+		if room -= len(name) + len(", "); room < 0 {
+			more = ", and more"
+			break
+		}
+		names = append(names, name)
+	}
+	return fmt.Sprintf("MCP server %s has %s, named %s…, to find and call through the %s tool: %s%s.",
+		o.name, display.Count(len(o.tools), "tool"), o.prefix, gatewayName, cmp.Or(strings.Join(names, ", "), "these"), more)
+}
