@@ -10,6 +10,7 @@ import (
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/gate"
 	"github.com/kerf/kerf/internal/session/inbox"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 // Options configures an Agent. The zero value gives what `kerf -p` would be in the current folder.
@@ -37,6 +38,11 @@ type Options struct {
 	// Tools are added to the built-in ones, and replace those of the same name. They need no approval.
 	Tools []kerf.Tool
 
+	// MCP servers are started beside those of the settings, and replace those of the same name. Their calls need approval.
+	MCP []MCPServer
+
+	// Allow and Deny are rules, written as in kerf.toml and added to those: "run_shell(go test *)", "mcp__tickets".
+	Allow, Deny []string
 	// Sandbox is auto, os, docker or none.
 	Sandbox string
 	// Approve decides each call that needs the user's approval, one at a time;
@@ -53,10 +59,23 @@ type Options struct {
 	// Session is the id of a saved session to go on with.
 	Session string
 	// Journal stores the session in place of Kerf's own files. It may already hold one.
+	// Long results that it names stay in Kerf's state folder, for the next Agent on that Journal.
 	Journal kerf.Journal
 
 	// OnEvent receives events one at a time, from any goroutine. It must not call the Agent.
 	OnEvent func(kerf.Event)
+}
+
+// An MCPServer is a program to start, outside the sandbox, or the URL of a server. Its values are used as they are.
+type MCPServer struct {
+	Name string
+
+	Command string
+	Args    []string
+	Env     map[string]string // added to the commands' environment
+
+	URL     string
+	Headers map[string]string
 }
 
 // An Agent is one conversation with the coding agent. Agents share
@@ -77,10 +96,15 @@ func (o Options) session() session.Options {
 		Dir: o.Dir, Env: o.Env, Resume: o.Session, OnEvent: o.OnEvent,
 		Tools: o.Tools, Model: o.Client, Journal: o.Journal, System: o.System,
 		Flags: config.Settings{
-			Model: o.Model, Effort: o.Effort, ContextWindow: o.Window, Sandbox: o.Sandbox,
+			Model: o.Model, Effort: o.Effort, ContextWindow: o.Window, Sandbox: o.Sandbox, Allow: o.Allow, Deny: o.Deny,
 			MaxSteps: ifSet(o.MaxSteps), MaxCost: ifSet(o.MaxCostUSD), Check: ifSet(o.Check),
 		},
 		Endpoint: config.Endpoint{APIKey: o.APIKey, BaseURL: o.BaseURL},
+	}
+	for _, server := range o.MCP {
+		s.MCP = append(s.MCP, mcp.Server{
+			Name: server.Name, Command: server.Command, Args: server.Args, Env: server.Env, URL: server.URL, Headers: server.Headers, Literal: true,
+		})
 	}
 	if o.Env == nil {
 		s.Env = os.Environ()

@@ -16,12 +16,14 @@
 // A tool is a plain function of a struct, from which its schema is inferred. Wrap it with
 // [kerf.NewTool] and put it in Options.Tools. Set ReadOnly on a tool that changes nothing:
 // its calls then run in parallel, run again after a crash, and are offered to sub-agents.
+// Options.MCP adds the tools of MCP servers.
 //
 // # Safety
 //
 // Commands run in the sandbox, and file tools work freely only in the workspace. What the
 // program would ask the user about goes to Options.Approve, and without that it is refused,
-// as under `kerf -p`. A project's kerf.toml counts only once `kerf --trust` has accepted it.
+// as under `kerf -p`. Options.Allow and Options.Deny settle calls by rule.
+// A project's kerf.toml counts only once `kerf --trust` has accepted it.
 //
 // The sandbox's supervisor is your own executable, started again with a special argument
 // that this package takes over during initialisation. Your main function needs no change.
@@ -30,7 +32,11 @@
 //
 // Options.OnEvent receives text as it streams, each call as it runs, and each [kerf.Entry] as
 // it is stored. Cancel the context to stop; [Agent.Resume] finishes the work, in this process
-// or, with Options.Session, in another.
+// or, with Options.Session, in another. [Agent.Steer] adds a message while it works.
+//
+// # Going back, and trying another way
+//
+// [Agent.Undo] takes back a Chat, with what its commands did to files, and [Agent.Fork] copies the conversation.
 //
 // # Your own model, your own storage
 //
