@@ -1,0 +1,98 @@
+// Package sessiontest gives the tests of a session's parts the real parts that they stand on, in a throw-away home.
+package sessiontest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/session/record"
+	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/session/settings"
+	"github.com/kerf/kerf/internal/session/site"
+)
+
+// A Fixture is a workspace, and a session in it that has a log and settings but nothing more.
+type Fixture struct {
+	Env      config.Env
+	Dir      string
+	Store    *saved.Store
+	Log      *record.Log
+	Settings *settings.Settings
+
+	t       testing.TB
+	mu      sync.Mutex
+	notices []string
+}
+
+// New returns a Fixture with the given flags. Its sandbox is none unless they name another.
+func New(t testing.TB, flags config.Settings) *Fixture {
+	t.Helper()
+	f := &Fixture{t: t, Env: config.Env{"HOME=" + t.TempDir(), "PATH=/usr/bin:/bin"}}
+	var err error
+	f.Store, err = saved.OpenStore(f.Env, t.TempDir())
+	f.Must(err)
+	f.Dir = f.Store.Root()
+	opened := f.Store.New()
+	t.Cleanup(func() { f.Must(opened.Close("")) })
+	f.Log = record.New(opened.ID, opened.Folder, &kerf.Agent{Journal: opened.Journal}, record.NewEvents(func(event kerf.Event) {
+		if notice, ok := event.(kerf.Notice); ok {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.notices = append(f.notices, notice.Text)
+		}
+	}))
+	if flags.Sandbox == "" {
+		flags.Sandbox = "none"
+	}
+	f.Reload(flags)
+	return f
+}
+
+// Reload reads the settings again, as resuming the session with flags would.
+func (f *Fixture) Reload(flags config.Settings) {
+	f.t.Helper()
+	var err error
+	f.Settings, err = settings.Load(f.Log, settings.Sources{
+		Root: f.Dir, Env: f.Env, Flags: flags, Trust: func([]config.File) (bool, error) { return true, nil },
+	})
+	f.Must(err)
+}
+
+// Site opens the workspace for commands, until the test ends.
+func (f *Fixture) Site() *site.Site {
+	f.t.Helper()
+	at, err := site.Open(f.t.Context(), site.Options{
+		Workspace: f.Store.Workspace(), Scratch: f.Log.Folder, Log: f.Log, Settings: f.Settings, MaxResult: func() int { return 10_000 },
+	})
+	f.Must(err)
+	f.t.Cleanup(func() { f.Must(at.Close()) })
+	return at
+}
+
+// Write writes a file of the workspace.
+func (f *Fixture) Write(name, content string) {
+	f.t.Helper()
+	path := filepath.Join(f.Dir, name)
+	f.Must(os.MkdirAll(filepath.Dir(path), 0o755))
+	f.Must(os.WriteFile(path, []byte(content), 0o644))
+}
+
+// Notices returns what the user has been told, a line each.
+func (f *Fixture) Notices() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return strings.Join(f.notices, "\n")
+}
+
+// Must stops the test at an error.
+func (f *Fixture) Must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
