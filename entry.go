@@ -37,6 +37,8 @@ type Input struct {
 	Topic  string    `json:"topic,omitempty"` // what a Background message is about, for whoever sent it
 	Text   string    `json:"text"`
 	Images []Image   `json:"images,omitempty"`
+
+	Digests map[string]string `json:"digests,omitempty"` // of the files that Text shows, as in [Output]
 }
 
 // InputKind says who wrote an Input, and why.

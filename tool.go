@@ -37,6 +37,8 @@ type Output struct {
 	Diff     string `json:"diff,omitempty"`      // the change, as a unified diff
 	ExitCode *int   `json:"exit_code,omitempty"` // of a command that has ended
 	Digest   string `json:"digest,omitempty"`    // of the file at Path as the model last saw it
+
+	Digests map[string]string `json:"digests,omitempty"` // in place of Digest, by path, if the call is about several files
 }
 
 // NewTool makes a Tool of a function. The schema comes from Args, a struct: its `json`

@@ -4,6 +4,7 @@ package effect
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 )
 
@@ -30,7 +31,32 @@ type Effect struct {
 	Waits bool
 	// CountsAs names other tools whose rules and hooks cover this call too.
 	CountsAs []string
+	// Parts restates the call for the hooks of those tools, which expect one file and their own arguments.
+	Parts []Part
+	// Plan, if not nil, is the plan that the call sets.
+	Plan []Step
 }
+
+// A Part is what a call does to one file, as a call of the tools in CountsAs would say it.
+type Part struct {
+	Tool    string // the nearest of them
+	Path    string
+	Args    json.RawMessage
+	Removes bool // the file is gone afterwards
+}
+
+// A Step is one item of the model's plan.
+type Step struct {
+	Text  string `json:"text"`
+	State string `json:"state"`
+}
+
+// The states of a Step.
+const (
+	Open  = "open"
+	Doing = "doing"
+	Done  = "done"
+)
 
 // Described reports whether e says anything that a decision could rest on.
 func (e Effect) Described() bool {
