@@ -100,7 +100,7 @@ func (a *Agent) repair(ctx context.Context, req Request, err error) error {
 		return err
 	}
 	switch {
-	case refusal.Kind == Overflow:
+	case refusal.Kind == Overflow || refusal.Kind == TooLarge:
 		return a.overflowed(ctx, req, refusal)
 	case refusal.Kind == BadReasoning && slices.ContainsFunc(req.Messages, Message.hasOpaque):
 		a.emit(Notice{"The provider refused earlier reasoning; going on without it."})

@@ -32,17 +32,23 @@ type compactOrder struct {
 	reason, focus string
 	requested     bool // the user asked, so a failed summary is reported, not worked around
 	keepNothing   bool
+	refused       int // the size of a request that was too long, in tokens
 }
 
-// overflowed learns the real window from a refusal, and compacts: first
-// as usual, and then, if that is refused too, keeping no recent steps.
+// overflowed learns the real window from a refusal, and compacts: first as usual, and then,
+// if that is refused too, keeping no recent steps. A window that it must guess holds for one turn.
 func (a *Agent) overflowed(ctx context.Context, req Request, refusal *ModelError) error {
 	if tried := a.history().Current().compactionsInARow(); tried < 2 {
-		window := cmp.Or(refusal.Window, max(req.Tokens, minGuessedWindow))
-		if err := a.Record(Entry{Repair: &Repair{Window: window}}); err != nil {
-			return err
+		repair := Repair{Window: refusal.Window, Lesson: refusal.Lesson}
+		if refusal.Kind == Overflow && repair.Window == 0 && req.Tokens >= minGuessedWindow {
+			repair.Window, repair.ThisTurn = req.Tokens, true
 		}
-		err := a.compact(ctx, compactOrder{reason: "the provider refused the request as too long", keepNothing: tried > 0})
+		if repair.Window > 0 {
+			if err := a.Record(Entry{Repair: &repair}); err != nil {
+				return err
+			}
+		}
+		err := a.compact(ctx, compactOrder{reason: "the provider refused the request as too long", keepNothing: tried > 0, refused: req.Tokens})
 		if !errors.Is(err, errNothingToCompact) {
 			return err
 		}
@@ -60,6 +66,9 @@ func (a *Agent) compact(ctx context.Context, order compactOrder) error {
 	}
 	size := req.Tokens
 	window := cmp.Or(a.window(), max(size, minGuessedWindow))
+	if order.refused > 0 { // or the request for a summary would be refused too
+		window = min(window, max(order.refused, minGuessedWindow))
+	}
 	if !order.requested && history.futileCompactions(window) >= maxFutileCompactions {
 		return fmt.Errorf("%w: compaction no longer frees room in a window of %d tokens; use a model with a larger window",
 			ErrLimit, window)

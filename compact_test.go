@@ -177,3 +177,37 @@ func TestAFailedRequestedCompactionChangesNothing(t *testing.T) {
 	wantIn(t, model.Requests()[2].System, "the parser")
 	wantIn(t, agent.Journal.Entries().Request().Messages[0].Input.Text, "short")
 }
+
+func TestCompactionKeepsTheImagesOfTheTaskInHand(t *testing.T) {
+	picture := func(name string) []kerf.Image { return []kerf.Image{{MediaType: "image/png", Data: []byte(name)}} }
+	model := &worker{window: 20_000}
+	var queued []kerf.Input
+	agent := &kerf.Agent{Model: model, Window: 20_000, Tools: fill(each(8000)), Queued: func(context.Context) (now []kerf.Input, _ error) {
+		now, queued = queued, nil
+		return now, nil
+	}}
+	mustRun(t, agent, kerf.Input{Text: "an earlier task", Images: picture("old")})
+	model.steps, queued = 30, []kerf.Input{
+		{Kind: kerf.Steering, Text: "and this", Images: picture("steered")}, {Kind: kerf.Background, Text: "a note", Images: picture("note")},
+	}
+	mustRun(t, agent, kerf.Input{Text: "match this", Images: picture("design")})
+	shown := func() (names string) {
+		for _, message := range agent.Journal.Entries().Request().Messages {
+			if message.Input != nil {
+				for _, image := range message.Input.Images {
+					names += string(image.Data) + " "
+				}
+			}
+		}
+		return names
+	}
+	if got := shown(); got != "design steered " || model.summaries < 2 {
+		t.Errorf("after %d summaries the images are %q", model.summaries, got)
+	}
+	if mustRun(t, agent, task("thanks")); shown() != "design steered " {
+		t.Errorf("the next turn changed the start of the request: %q", shown())
+	}
+	if err := agent.Record(kerf.Entry{Repair: &kerf.Repair{DropImages: true}}); err != nil || shown() != "" {
+		t.Errorf("refused images came back: %q, %v", shown(), err)
+	}
+}

@@ -113,6 +113,9 @@ type Repair struct {
 	DropReasoning bool `json:"drop_reasoning,omitempty"` // of all earlier replies
 	DropImages    bool `json:"drop_images,omitempty"`    // all earlier images become notes
 	Window        int  `json:"window,omitempty"`         // the current model's real context window
+
+	Lesson   string `json:"lesson,omitempty"`    // the current model's, from a ModelError
+	ThisTurn bool   `json:"this_turn,omitempty"` // Window and Lesson lapse with the next Task
 }
 
 // Rewind puts the conversation back as it stood just after the entry whose Seq is To.

@@ -29,6 +29,8 @@ type Request struct {
 	Tools    []ToolSpec
 	Messages []Message
 	Tokens   int // an estimate of its size, for servers that count the output limit against the window
+	// Lessons is what this model's earlier refusals taught, oldest first: see [ModelError].
+	Lessons []string
 }
 
 // A Message is one item of a conversation. Exactly one field is set.
@@ -45,6 +47,9 @@ type ModelError struct {
 	Message    string        // for the user: the cause and, if there is one, the remedy
 	RetryAfter time.Duration // for Transient, if the server named a wait
 	Window     int           // for Overflow, if the server named its window
+	// Lesson, if set, is how to avoid this refusal, in the Model's own terms. The Agent records
+	// it and asks again, with it in each later Request. With Unauthorized it holds for one turn.
+	Lesson string
 }
 
 func (e *ModelError) Error() string { return e.Message }
@@ -60,4 +65,5 @@ const (
 	Overflow                      // the request is longer than the context window
 	BadReasoning                  // replayed reasoning was refused
 	BadImage                      // an image was refused
+	TooLarge                      // the request has too many bytes, which says nothing of the window
 )

@@ -19,7 +19,13 @@ func (h History) Request() Request {
 	v := h.view()
 	req := Request{System: v.setup.System, Tools: v.setup.Tools, Messages: make([]Message, 0, len(v.kept)+1)}
 	if v.compaction != nil {
-		req.Messages = append(req.Messages, Message{Input: &Input{Kind: Background, Text: v.compaction.Summary}})
+		summary := Input{Kind: Background, Text: v.compaction.Summary}
+		for _, entry := range h[:len(h)-len(h.from(v.compactedAt))].Turn() { // it quotes these inputs, so it shows their images
+			if entry.Input != nil && entry.Input.Kind != Background && entry.Seq < v.compaction.KeepFrom {
+				summary.Images = append(summary.Images, v.input(entry).Images...)
+			}
+		}
+		req.Messages = append(req.Messages, Message{Input: &summary})
 	}
 	measured, measuredUpTo := 0, 0
 	for i, entry := range v.kept {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -14,21 +15,37 @@ const (
 	firstBackoff   = 500 * time.Millisecond
 	maxBackoff     = 30 * time.Second
 	maxRetryAfter  = 15 * time.Minute // a longer wait is the user's to choose
+	maxLessons     = 8                // learned from one request, whose server may never be content
 )
 
-// generate asks the model, and asks again after each Transient failure.
+// generate asks the model, and asks again after each Transient failure or new Lesson.
 func (a *Agent) generate(ctx context.Context, req Request, emit func(Event)) (Reply, error) {
-	backoff := firstBackoff
+	backoff, learned := firstBackoff, 0
+	req.Lessons = a.history().lessons(a.ModelName)
 	for attempt := 1; ; attempt++ {
 		emit(Requesting{})
 		reply, err := a.Model.Generate(ctx, req, emit)
-		if err == nil {
-			reply.Model = a.ModelName
+		if reply.Model = a.ModelName; err == nil {
 			return reply, nil
+		}
+		if reply.Usage != (Usage{}) { // a reply of no use was still paid for
+			if err := a.Record(Entry{Charge: &reply.Charge}); err != nil {
+				return Reply{}, err
+			}
 		}
 		failure, ok := errors.AsType[*ModelError](err)
 		switch {
-		case !ok || failure.Kind != Transient || ctx.Err() != nil:
+		case !ok || ctx.Err() != nil:
+			return Reply{}, err
+		case failure.Lesson != "" && failure.Kind != Overflow && learned < maxLessons && !slices.Contains(req.Lessons, failure.Lesson):
+			a.emit(Notice{fmt.Sprintf("Asking again with a change (%s) after: %s", failure.Lesson, failure.Message)})
+			repair := Repair{Lesson: failure.Lesson, Window: failure.Window, ThisTurn: failure.Kind == Unauthorized}
+			if err := a.Record(Entry{Repair: &repair}); err != nil {
+				return Reply{}, err
+			}
+			req.Lessons, learned, attempt = append(req.Lessons, failure.Lesson), learned+1, attempt-1
+			continue
+		case failure.Kind != Transient:
 			return Reply{}, err
 		case attempt > cmp.Or(a.Retries, defaultRetries):
 			return Reply{}, fmt.Errorf("attempt %d failed, the last: %w", attempt, err)
@@ -44,4 +61,27 @@ func (a *Agent) generate(ctx context.Context, req Request, emit func(Event)) (Re
 		case <-time.After(wait):
 		}
 	}
+}
+
+// repairs returns those that still hold for a model, rewound or not.
+func (h History) repairs(model string) (repairs []*Repair) {
+	current, turnStart := "", len(h)-len(h.Turn())
+	for i := range h {
+		switch entry := &h[i]; {
+		case entry.Setup != nil:
+			current = entry.Setup.Model
+		case entry.Repair != nil && current == model && (!entry.Repair.ThisTurn || i >= turnStart):
+			repairs = append(repairs, entry.Repair)
+		}
+	}
+	return repairs
+}
+
+func (h History) lessons(model string) (lessons []string) {
+	for _, repair := range h.repairs(model) {
+		if repair.Lesson != "" {
+			lessons = append(lessons, repair.Lesson)
+		}
+	}
+	return lessons
 }

@@ -44,8 +44,8 @@ func (a *Agent) summarize(ctx context.Context, summary string, dropped History, 
 		if err := a.Record(Entry{Charge: &reply.Charge}); err != nil {
 			return "", err
 		}
-		if strings.TrimSpace(reply.Text) == "" {
-			return "", &ModelError{Message: "the model wrote an empty summary"}
+		if strings.TrimSpace(reply.Text) == "" || reply.Stop == StopRefusal || reply.Stop == StopBroken {
+			return "", &ModelError{Message: "the model wrote no summary"}
 		}
 		summary = clip.Middle(strings.TrimSpace(reply.Text), maxBytes)
 	}

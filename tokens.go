@@ -51,15 +51,10 @@ func isFull(tokens, window int) bool { return window > 0 && tokens*5 >= window*4
 // Window returns a model's context window: assumed, or less if
 // the model has refused a request that assumed allowed. 0 is unknown.
 func (h History) Window(model string, assumed int) int {
-	window, current := assumed, ""
-	for _, entry := range h {
-		switch {
-		case entry.Setup != nil:
-			current = entry.Setup.Model
-		case entry.Repair != nil && entry.Repair.Window > 0 && current == model:
-			if window == 0 || entry.Repair.Window < window {
-				window = entry.Repair.Window
-			}
+	window := assumed
+	for _, repair := range h.repairs(model) {
+		if repair.Window > 0 && (window == 0 || repair.Window < window) {
+			window = repair.Window
 		}
 	}
 	return window
