@@ -15,6 +15,7 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/testkit"
+	"github.com/kerf/kerf/internal/model/provider"
 	"github.com/kerf/kerf/kerftest"
 )
 
@@ -67,9 +68,12 @@ func (w *world) serve(model kerf.Model) {
 }
 
 func (w *world) pointAt(url string) {
-	for _, name := range []string{"ANTHROPIC", "OPENAI", "OPENROUTER", "GEMINI", "DEEPSEEK", "OLLAMA", "LMSTUDIO"} {
-		w.setenv(name+"_BASE_URL", url+"/v1")
+	for _, service := range provider.Builtin() {
+		w.setenv(strings.ToUpper(service.Name)+"_BASE_URL", url+"/v1")
 	}
+	// No chain of credentials may go on to a cloud's metadata address.
+	w.setenv("AWS_EC2_METADATA_DISABLED", "true")
+	w.setenv("GCE_METADATA_HOST", strings.TrimPrefix(url, "http://"))
 	for _, name := range []string{"ANTHROPIC", "OPENAI", "OPENROUTER"} {
 		w.setenv(name+"_API_KEY", dummyKey)
 	}

@@ -64,7 +64,7 @@ func (x *chatExchange) decode(header http.Header) (kerf.Request, error) {
 	if x.model.Provider != "" && strings.Contains(x.Model, "/") {
 		x.service = "openrouter"
 	}
-	if x.service != "" && header.Get("Authorization") == "" {
+	if x.service != "" && header.Get("Authorization") == "" && x.wantsKey() {
 		return x.req, noKey()
 	}
 	if err := x.checkSettings(); err != nil {
@@ -79,6 +79,9 @@ func (x *chatExchange) decode(header http.Header) (kerf.Request, error) {
 		if message.Role != "tool" && len(x.open) > 0 {
 			break
 		}
+		if x.service == "mistral" && message.Role == "user" && i > 0 && x.Messages[i-1].Role == "tool" {
+			return x.req, errors.New("Unexpected role 'user' after role 'tool'") //nolint:staticcheck // the service's words
+		}
 		if err := x.decodeMessage(message); err != nil {
 			return x.req, fmt.Errorf("messages[%d]: %w", i, err)
 		}
@@ -89,7 +92,12 @@ func (x *chatExchange) decode(header http.Header) (kerf.Request, error) {
 	case x.marks > 4:
 		return x.req, fmt.Errorf("a maximum of 4 blocks with cache_control may be provided, found %d", x.marks)
 	}
-	return x.req, nil
+	return x.req, checkLimits(x.model, x.req)
+}
+
+// wantsKey is false for the makers whose ids are as often a local server's.
+func (x *chatExchange) wantsKey() bool {
+	return x.service != "mistral" && x.service != "zai" && x.service != "moonshot"
 }
 
 func (x *chatExchange) checkSettings() error {
@@ -106,6 +114,10 @@ func (x *chatExchange) checkSettings() error {
 		return errors.New("this model is only supported in v1/responses")
 	case x.service == "openai" && x.model.Reasoning != catalog.NoReasoning && x.MaxTokens > 0:
 		return errors.New("unsupported parameter: 'max_tokens' is not supported with this model; use 'max_completion_tokens' instead")
+	case x.model.NoChatThinking && len(x.Tools) > 0 && x.Effort != "" && x.Effort != "none":
+		return fmt.Errorf("function tools with reasoning_effort are not supported for %s in /v1/chat/completions; use /v1/responses instead", x.Model)
+	case x.model.Off == catalog.AlwaysOn && x.model.Reasoning != catalog.NoReasoning && x.Thinking.Type == "disabled":
+		return errors.New("invalid thinking: only type=enabled is allowed for this model")
 	case x.MaxTokens > x.model.MaxTokens:
 		return fmt.Errorf("max_tokens is too large: this model supports at most %d completion tokens", x.model.MaxTokens)
 	}
@@ -167,6 +179,8 @@ func (x *chatExchange) decodeAssistant(m chatMessage, text string) error {
 		switch {
 		case call.ID == "" || x.service == "openai" && len(call.ID) > 40 || !validName().MatchString(name):
 			return fmt.Errorf("invalid 'tool_calls[%d]': bad id or name", i)
+		case x.service == "mistral" && (len(call.ID) != 9 || !validName().MatchString(call.ID) || strings.ContainsAny(call.ID, "_-")):
+			return fmt.Errorf("tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", call.ID)
 		case !isObject([]byte(args)):
 			return fmt.Errorf("invalid 'tool_calls[%d]': arguments must be a JSON object", i)
 		case x.service == "gemini" && i == 0 && signature != sign(name) && signature != "skip_thought_signature_validator":
@@ -212,9 +226,11 @@ func (x *chatExchange) answer(out *stream, reply kerf.Reply) {
 		finish = "length"
 	case kerf.StopRefusal:
 		finish = "content_filter"
+	case kerf.StopBroken:
+		finish = "function_call_filter: MALFORMED_FUNCTION_CALL"
 	}
 	out.event(chunk(object{"index": 0, "delta": object{}, "finish_reason": finish}))
-	if used := reply.Usage; x.StreamOptions.IncludeUsage || x.service == "openrouter" {
+	if used := reply.Usage; x.StreamOptions.IncludeUsage || x.service == "openrouter" || x.service == "mistral" {
 		last := chunk()
 		last["usage"] = object{
 			"prompt_tokens": used.Prompt(), "completion_tokens": used.Output, "total_tokens": used.Prompt() + used.Output, "cost": reply.CostUSD,

@@ -95,7 +95,7 @@ func (x *messagesExchange) decode(header http.Header) (kerf.Request, error) {
 	if x.marks > 4 {
 		return x.req, fmt.Errorf("a maximum of 4 blocks with cache_control may be provided, found %d", x.marks)
 	}
-	return x.req, nil
+	return x.req, checkLimits(x.model, x.req)
 }
 
 func (x *messagesExchange) checkSettings() error {
@@ -192,6 +192,9 @@ func (x *messagesExchange) decodeUser(blocks []block) error {
 		result := &kerf.Result{CallID: b.ToolUseID, Output: kerf.Output{IsError: b.IsError}}
 		for _, part := range parts {
 			result.Text, result.Images = result.Text+part.Input.Text, append(result.Images, part.Input.Images...)
+		}
+		if result.IsError && len(result.Images) > 0 {
+			return errors.New("tool_result: all content must be type `text` if `is_error` is true")
 		}
 		x.req.Messages, blocks = append(x.req.Messages, kerf.Message{Result: result}), blocks[1:]
 	}

@@ -48,6 +48,8 @@ func (x *messagesExchange) answer(out *stream, reply kerf.Reply) {
 		stop = "max_tokens"
 	case kerf.StopRefusal:
 		stop = "refusal"
+	case kerf.StopBroken:
+		stop = "pause_turn"
 	}
 	out.event(object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"output_tokens": used.Output}})
 	out.event(object{"type": "message_stop"})

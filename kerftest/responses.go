@@ -67,7 +67,7 @@ func (x *responsesExchange) decode(header http.Header) (kerf.Request, error) {
 	if len(x.open) > 0 {
 		return x.req, fmt.Errorf("no tool output found for function call %s", x.open[0])
 	}
-	return x.req, nil
+	return x.req, checkLimits(x.model, x.req)
 }
 
 func (x *responsesExchange) checkSettings() error {
@@ -78,6 +78,8 @@ func (x *responsesExchange) checkSettings() error {
 		return errors.New("invalid 'max_output_tokens': expected a value >= 16")
 	case len(x.CacheKey) > 64:
 		return errors.New("invalid 'prompt_cache_key': string too long")
+	case x.Instructions != "" && x.model.Developer:
+		return errors.New("this model takes its instructions in a developer message")
 	case x.Stream && x.model.NoStream:
 		return errors.New("unsupported value: 'stream' does not support true with this model")
 	}
@@ -220,6 +222,8 @@ func (x *responsesExchange) answer(out *stream, reply kerf.Reply) {
 		status, response["incomplete_details"] = "incomplete", object{"reason": "max_output_tokens"}
 	case kerf.StopRefusal:
 		status, response["incomplete_details"] = "incomplete", object{"reason": "content_filter"}
+	case kerf.StopBroken:
+		status, response["incomplete_details"] = "incomplete", object{"reason": "max_messages"}
 	}
 	response["status"] = status
 	if !x.Stream {

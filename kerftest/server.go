@@ -115,6 +115,10 @@ func refuse(w http.ResponseWriter, x exchange, err error, tokens int) {
 		w.Header().Set("Retry-After", strconv.Itoa(int((wait.Milliseconds()+999)/1000)))
 		w.Header().Set("Retry-After-Ms", strconv.FormatInt(max(1, wait.Milliseconds()), 10))
 	}
+	if failure.Kind == kerf.TooLarge { // as a proxy in front of the service would say it
+		w.WriteHeader(http.StatusRequestEntityTooLarge)
+		return
+	}
 	status, body := x.refusal(&failure, max(tokens, failure.Window+1))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

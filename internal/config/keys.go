@@ -11,8 +11,6 @@ import (
 // SearchKeyVariable holds the key for Brave's search.
 const SearchKeyVariable = "BRAVE_API_KEY"
 
-func keyVariable(providerName string) string { return strings.ToUpper(providerName) + "_API_KEY" }
-
 // KeyVariables returns the name of each variable that Kerf may take a key from.
 func (c *Config) KeyVariables() []string {
 	names := []string{"KERF_API_KEY", SearchKeyVariable}
@@ -20,7 +18,7 @@ func (c *Config) KeyVariables() []string {
 		names = append(names, name)
 	}
 	for _, service := range provider.Builtin() {
-		names = append(names, keyVariable(service.Name))
+		names = append(names, service.KeyVariables()...)
 	}
 	for _, p := range c.Providers {
 		if p.APIKeyEnv != "" {
@@ -33,7 +31,7 @@ func (c *Config) KeyVariables() []string {
 
 // Secrets returns every key that Kerf knows of, in use or not.
 func (c *Config) Secrets() secret.Set {
-	keys := slices.Concat(c.keys, c.literalKeys(), []string{c.Endpoint.APIKey})
+	keys := slices.Concat(c.keys, c.literalKeys(), []string{c.Endpoint.APIKey}, c.Logins().Secrets())
 	for _, name := range c.KeyVariables() {
 		keys = append(keys, c.Env.Get(name))
 	}

@@ -13,14 +13,16 @@ import (
 )
 
 const (
-	openRouterDefault = "anthropic/claude-sonnet-4.6"
-	// endpointName stands for the server that API_BASE names, or for OpenRouter when only API_KEY is set.
+	// endpointName stands for the server that API_BASE or --base-url names, or for OpenRouter when only API_KEY is set.
 	endpointName = "api_base"
-
-	noKeyHelp = `no API key was found. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY,
-or use a local model, which needs none: kerf -m ollama/MODEL, or kerf -m lmstudio/MODEL,
-or any OpenAI-compatible server: KERF_API_BASE=http://localhost:8080/v1 kerf -m MODEL`
+	// baseURLDefault is the model that mini-cognit asks for when it is given only an address.
+	baseURLDefault = "gpt-4o"
 )
+
+// ErrNoKey is what Choose wraps when no model is named and no provider has a key.
+var ErrNoKey = errors.New(`no API key was found. Run ` + "`kerf login`" + `, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or another provider's key,
+or use a local model, which needs none: kerf -m ollama/MODEL, or kerf -m lmstudio/MODEL,
+or any OpenAI-compatible server: kerf --base-url http://localhost:8080/v1 -m MODEL`)
 
 // Choice is a model and how to reach it.
 type Choice struct {
@@ -76,7 +78,7 @@ func (c *Config) choice(providerName, id string, entry Model) (Choice, error) {
 	}
 	config.Model, config.Effort, config.IdleTimeout = id, c.Effort, c.IdleTimeout.Duration()
 	config.Window, config.MaxTokens = cmp.Or(entry.MaxContextSize, c.ContextWindow), cmp.Or(entry.MaxTokens, c.MaxTokens)
-	config.Price = entry.Price()
+	config.Price, config.Body, config.ThinkingBudget, config.Getenv = entry.Price(), entry.ExtraBody, c.ThinkingBudget, c.Env.Get
 	switch {
 	case c.Thinking == nil:
 	case *c.Thinking:
@@ -111,21 +113,33 @@ func (c *Config) route(name string) (providerName, id string, err error) {
 		}
 	}
 	home := catalog.ProviderOf(id)
+	// Where a gateway is set up, names such as groq/llama-4 and glm-5 are its own, unless the user has that provider too.
+	gateway := c.Env.Get("OPENAI_BASE_URL") != "" || c.ownProvider() != ""
+	if isGuest(home) && (gateway || !c.hasKey(home) && c.hasKey("openai")) {
+		home = ""
+	}
+	named := strings.ToLower(prefix)
+	if rest == "" || service(named) == nil || isGuest(named) && !c.hasKey(named) && c.ownAddress(named) == "" && (gateway || c.Endpoint != Endpoint{}) {
+		named = ""
+	}
 	switch {
 	case c.Endpoint != Endpoint{} && name == "":
 		return "", "", errors.New("an API key or a base URL needs a model too; name one")
-	case c.Endpoint != Endpoint{} && rest != "" && service(prefix) != nil:
-		return prefix, rest, nil
+	case c.Endpoint != Endpoint{} && named != "":
+		return named, rest, nil
 	case c.Endpoint.BaseURL != "":
 		return endpointName, name, nil
 	case c.Endpoint.APIKey != "":
 		return cmp.Or(home, "openai"), id, nil
-	case c.hasEndpoint() && (id == name || !c.hasKey(home)):
-		return endpointName, cmp.Or(name, openRouterDefault), nil
+	case c.BaseURL != "" && id == name:
+		providerName, id = c.routeToBaseURL(name, named, rest)
+		return providerName, id, nil
+	case c.hasEndpoint() && (id == name || !c.hasKey(home)) && c.BaseURL == "":
+		return endpointName, cmp.Or(name, service("openrouter").Default), nil
 	case name == "":
 		return c.routeByKey()
-	case rest != "" && service(strings.ToLower(prefix)) != nil:
-		return strings.ToLower(prefix), rest, nil
+	case named != "":
+		return named, rest, nil
 	case id == name && c.Providers[c.Models["default"].Provider].BaseURL != "": // code meant for a gateway stays there
 		return c.ownProvider(), id, nil
 	case rest == "" && c.hasKey(home):
@@ -142,13 +156,39 @@ func (c *Config) route(name string) (providerName, id string, err error) {
 	return "", "", fmt.Errorf("no provider is known for model %q; write PROVIDER/ID, such as ollama/%s, or see `kerf models`", name, name)
 }
 
+// isGuest reports whether a built-in provider is one whose models are most often reached through others.
+func isGuest(providerName string) bool {
+	return slices.Contains([]string{"xai", "mistral", "groq", "moonshot", "zai", "azure", "bedrock", "vertex"}, providerName)
+}
+
+// routeToBaseURL sends a name as it is over Chat Completions, unless it clearly means a built-in provider.
+func (c *Config) routeToBaseURL(name, named, rest string) (providerName, id string) {
+	known := service(provider.ServiceAt(c.BaseURL))
+	switch first, model, err := c.routeByKey(); {
+	case known != nil && known.NeedsKey:
+		return known.Name, cmp.Or(strings.TrimPrefix(name, known.Name+"/"), known.Default)
+	case name == "" && err == nil && first != "openai":
+		return first, model
+	case named != "" && (!service(named).NeedsKey || c.hasKey(named) && (named != "openai" || catalog.ProviderOf(rest) == named)):
+		return named, rest
+	}
+	return endpointName, cmp.Or(name, baseURLDefault)
+}
+
+// routeByKey picks the first provider with a key in the environment or the settings, and else the first with a login.
 func (c *Config) routeByKey() (providerName, id string, err error) {
-	for _, name := range []string{"anthropic/claude-opus-4-7", "openai/gpt-5.5", "openrouter/" + openRouterDefault} {
-		if providerName, id, _ = strings.Cut(name, "/"); c.hasKey(providerName) {
-			return providerName, id, nil
+	for _, stored := range []bool{false, true} {
+		for _, s := range provider.Builtin() {
+			key, err := c.key(s.Name)
+			if err != nil && stored {
+				return "", "", err
+			}
+			if s.Default != "" && key.value != "" && key.stored == stored {
+				return s.Name, s.Default, nil
+			}
 		}
 	}
-	return "", "", errors.New(noKeyHelp)
+	return "", "", ErrNoKey
 }
 
 // ownProvider returns the provider that the user's settings point to: the default model's, or their only one.
@@ -157,77 +197,4 @@ func (c *Config) ownProvider() string {
 		return cmp.Or(c.Models["default"].Provider, names[0])
 	}
 	return c.Models["default"].Provider
-}
-
-func (c *Config) hasEndpoint() bool {
-	base, _ := c.Env.own("API_BASE")
-	key, _ := c.Env.own("API_KEY")
-	return base != "" || key != ""
-}
-
-func (c *Config) hasKey(providerName string) bool {
-	config, err := c.connection(providerName)
-	return err == nil && config.APIKey != ""
-}
-
-// connection returns a provider's address and key.
-func (c *Config) connection(name string) (provider.Config, error) {
-	if name == endpointName {
-		return c.endpoint()
-	}
-	own, configured := c.Providers[name]
-	builtin := service(name)
-	config := provider.Config{Provider: name, Protocol: provider.Protocol(own.Type), BaseURL: own.BaseURL, Headers: own.Headers}
-	variable := own.APIKeyEnv
-	switch {
-	case builtin != nil:
-		variable = cmp.Or(variable, keyVariable(name))
-		config.BaseURL = cmp.Or(own.BaseURL, c.Env.Get(strings.ToUpper(name)+"_BASE_URL"), builtin.BaseURL)
-	case !configured:
-		return config, fmt.Errorf("there is no provider %q; add a [providers.%s] table to kerf.toml", name, name)
-	case own.BaseURL == "" && own.Type == "openai" && strings.HasSuffix(c.origins["providers."+name], "cognit.toml"): // as mini-cognit reads it
-		config.BaseURL = cmp.Or(c.Env.Get("OPENAI_BASE_URL"), service("openai").BaseURL)
-	case own.BaseURL == "":
-		return config, fmt.Errorf("%s: providers.%s needs a base_url", c.origins["providers."+name], name)
-	}
-	config.APIKey, config.KeyHint = own.APIKey, "api_key under [providers."+name+"] in "+c.origins["providers."+name]
-	if own.APIKey == "" && variable != "" {
-		config.APIKey, config.KeyHint = c.Env.Get(variable), variable
-	}
-	if c.Endpoint.APIKey != "" {
-		config.APIKey, config.KeyHint = c.Endpoint.APIKey, "the APIKey option"
-	}
-	config.BaseURL = cmp.Or(c.Endpoint.BaseURL, config.BaseURL)
-	// A built-in provider that was pointed elsewhere may be a local server, which needs no key.
-	needsKey := own.APIKeyEnv != "" || builtin != nil && builtin.NeedsKey && config.BaseURL == builtin.BaseURL
-	if config.APIKey == "" && needsKey {
-		return config, fmt.Errorf("provider %s needs a key; set %s, or choose another model with -m", name, variable)
-	}
-	return config, nil
-}
-
-func (c *Config) endpoint() (provider.Config, error) {
-	if given := c.Endpoint; given.BaseURL != "" {
-		return provider.Config{Provider: endpointName, BaseURL: given.BaseURL, APIKey: given.APIKey, KeyHint: "the APIKey option"}, nil
-	}
-	if !c.hasEndpoint() {
-		return provider.Config{}, errors.New("it was reached through KERF_API_BASE or KERF_API_KEY; set them again, or choose a model with -m")
-	}
-	config := provider.Config{Provider: endpointName, Protocol: provider.Chat}
-	config.APIKey, config.KeyHint = c.Env.own("API_KEY")
-	config.KeyHint = cmp.Or(config.KeyHint, "KERF_API_KEY")
-	config.BaseURL, _ = c.Env.own("API_BASE")
-	if config.BaseURL == "" || strings.HasPrefix(config.APIKey, "sk-or-") {
-		config.Provider, config.BaseURL = "openrouter", cmp.Or(config.BaseURL, service("openrouter").BaseURL)
-	}
-	return config, nil
-}
-
-func service(name string) *provider.Service {
-	for _, s := range provider.Builtin() {
-		if s.Name == name {
-			return &s
-		}
-	}
-	return nil
 }

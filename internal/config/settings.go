@@ -25,6 +25,9 @@ type Settings struct {
 	SystemMD      string  `toml:"system_md"`
 	DebugLog      string  `toml:"debug_log"`
 
+	BaseURL        string `toml:"base_url"`
+	ThinkingBudget int    `toml:"thinking_budget"`
+
 	Sandbox         string   `toml:"sandbox"`
 	DockerImage     string   `toml:"docker_image"`
 	Net             string   `toml:"net"`
@@ -71,6 +74,8 @@ type Model struct {
 	OutputPrice     *float64 `toml:"output_price"`
 	CacheReadPrice  *float64 `toml:"cache_read_price"`
 	CacheWritePrice *float64 `toml:"cache_write_price"`
+	// ExtraBody is untyped because only the service knows its fields.
+	ExtraBody map[string]any `toml:"extra_body"`
 }
 
 // Hook is a [[hooks]] table.
@@ -113,7 +118,7 @@ func (s *Settings) normalize() error {
 		oneOf("sandbox", &s.Sandbox, "auto", "os", "docker", "none"),
 		oneOf("net", &s.Net, "on", "off"),
 		oneOf("search_engine", &s.SearchEngine, "duckduckgo", "searxng", "brave"),
-		notNegative("context_window", &s.ContextWindow), notNegative("max_tokens", &s.MaxTokens),
+		notNegative("context_window", &s.ContextWindow), notNegative("max_tokens", &s.MaxTokens), notNegative("thinking_budget", &s.ThinkingBudget),
 		notNegative("idle_timeout", &s.IdleTimeout), notNegative("background_after", &s.BackgroundAfter),
 		notNegative("mcp_wait", &s.MCPWait), notNegative("retries", s.Retries), notNegative("max_steps", s.MaxSteps),
 		notNegative("max_cost", s.MaxCost), notNegative("check_rounds", s.CheckRounds),

@@ -83,7 +83,7 @@ func (r *run) offerTools(ctx context.Context) {
 
 // power gives an agent model, which is the current one within a budget.
 func (s *Session) power(agent *kerf.Agent, model kerf.Model) {
-	agent.Model, agent.ModelName, agent.Window = model, s.model.Current().Name, s.model.Window()
+	agent.Model, agent.ModelName, agent.Window = model, s.model.Current().Name, s.model.Current().Info.Window
 	agent.Retries, agent.Archive = cmp.Or(*s.settings.Now().Retries, -1), s.log.Archive
 }
 

@@ -134,6 +134,7 @@ func (s *Session) openSettings(ctx context.Context) (err error) {
 
 func (s *Session) openModel(ctx context.Context) error {
 	s.model = slot.New(s.log, s.settings)
+	s.closers = append(s.closers, s.model.Close)
 	return s.model.Open(ctx, s.options.Flags.Model, s.options.Model)
 }
 

@@ -155,11 +155,6 @@ func (d *decoder) Reply() kerf.Reply {
 	if signed {
 		reply.Opaque, _ = json.Marshal(opaque{layout}) // of plain values
 	}
-	switch d.stop {
-	case "max_tokens", "model_context_window_exceeded":
-		reply.Stop = kerf.StopLength
-	case "refusal":
-		reply.Stop = kerf.StopRefusal
-	}
+	reply.Stop = wire.Stop(d.stop)
 	return reply
 }

@@ -26,7 +26,7 @@ type Model struct {
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	return m.Endpoint.Generate(ctx, "messages", req, m.Encode, NewDecoder(emit))
+	return m.Exchange(ctx, "messages", req, m.Encode, NewDecoder(emit))
 }
 
 type request struct {
@@ -84,12 +84,12 @@ type source struct {
 // Encode returns the body to send for req.
 func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	body := &request{Model: m.Model, MaxTokens: m.OutputLimit(req), Stream: true, System: content(req.System, nil)}
-	body.Output.Effort, body.Thinking.Type = m.Effort, m.Thinking
+	body.Output.Effort, body.Thinking.Type = m.EffortFor(req), m.Thinking
 	switch m.Thinking {
 	case "adaptive":
 		body.Thinking.Display = "summarized" // newer models show nothing unless asked
 	case "enabled":
-		if body.Thinking.Budget = wire.Budget(m.BudgetEffort, body.MaxTokens); body.Thinking.Budget == 0 {
+		if body.Thinking.Budget = m.Budget(m.BudgetEffort, body.MaxTokens); body.Thinking.Budget == 0 {
 			body.Thinking = thinking{}
 		}
 	}
@@ -116,7 +116,10 @@ func convert(items []kerf.Message) []message {
 		case item.Reply != nil:
 			messages = add(messages, "assistant", replay(item.Reply))
 		case item.Result != nil:
-			r := item.Result
+			r := *item.Result
+			if r.IsError && len(r.Images) > 0 { // a result that is marked as an error may hold only text
+				r.IsError, r.Text = false, "The call failed.\n"+r.Text
+			}
 			messages = add(messages, "user", []block{{Type: "tool_result", ToolUseID: wire.Identifier(r.CallID), Content: content(r.Text, r.Images), IsError: r.IsError}})
 		}
 	}

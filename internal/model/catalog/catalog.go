@@ -24,6 +24,14 @@ type Model struct {
 	Blind    bool // it takes no images
 	NoStream bool // its replies only come whole
 	Bound    bool // a signature holds only while everything before it is unchanged
+
+	Developer      bool // its system prompt is the first developer item, not instructions
+	NoChatThinking bool // over Chat Completions it takes tools or an effort, but not both
+}
+
+// Open reports whether others than its maker host the model, with limits and prices of their own.
+func (m Model) Open() bool {
+	return slices.Contains([]string{"deepseek", "moonshot", "zai", "mistral"}, m.Provider)
 }
 
 // Reasoning is the way a model is asked to think.
@@ -61,26 +69,33 @@ func Aliases() []Alias {
 }
 
 // Lookup returns a known model, by its maker's id, a dated snapshot of it,
-// or a gateway's spelling such as anthropic/claude-sonnet-4.6.
+// or a gateway's spelling such as anthropic/claude-sonnet-4.6, or a cloud's
+// such as us.anthropic.claude-haiku-4-5-20251001-v1:0.
 func Lookup(id string) (Model, bool) {
 	id = canonical(id)
-	models := All()
-	if i := slices.IndexFunc(models, func(m Model) bool { return m.ID == id }); i >= 0 {
-		return models[i], true
+	for _, known := range prices() {
+		if known.id == id {
+			return known.model(), true
+		}
 	}
 	return Model{}, false
 }
 
 var dateSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[-@](20\d\d-?\d\d-?\d\d|latest)$`)
+	return regexp.MustCompile(`[-@](20\d\d-?\d\d-?\d\d|latest|default)$`)
 })
 
 // canonical returns id without a gateway's prefix and variant, or a snapshot's date.
 func canonical(id string) string {
 	id = strings.ToLower(id[strings.LastIndexByte(id, '/')+1:])
 	id, _, _ = strings.Cut(id, ":")
+	for _, maker := range []string{"anthropic.", "openai.", "xai.", "moonshotai.", "moonshot.", "zai.", "mistral."} { // Bedrock's, after a region
+		if _, rest, found := strings.Cut("."+id, "."+maker); found {
+			id = rest
+		}
+	}
 	if strings.HasPrefix(id, "claude-") {
-		id = strings.ReplaceAll(id, ".", "-")
+		id = strings.TrimSuffix(strings.TrimSuffix(strings.ReplaceAll(id, ".", "-"), "-v1"), "-v2")
 	}
 	return dateSuffix().ReplaceAllString(id, "")
 }
@@ -88,7 +103,7 @@ func canonical(id string) string {
 // ProviderOf returns the built-in provider that serves a bare id, known or newer, or "".
 func ProviderOf(id string) string {
 	id = strings.ToLower(id)
-	switch {
+	switch line, _, _ := strings.Cut(id, "-"); {
 	case strings.ContainsAny(id, "/:"), strings.HasPrefix(id, "gpt-oss"): // a gateway's id, or open weights
 		return ""
 	case strings.HasPrefix(id, "claude-"):
@@ -99,6 +114,14 @@ func ProviderOf(id string) string {
 		return "gemini"
 	case strings.HasPrefix(id, "deepseek-"):
 		return "deepseek"
+	case strings.HasPrefix(id, "grok-"):
+		return "xai"
+	case strings.HasPrefix(id, "kimi-"):
+		return "moonshot"
+	case strings.HasPrefix(id, "glm-"):
+		return "zai"
+	case strings.HasSuffix(line, "stral"), line == "mixtral", line == "pixtral":
+		return "mistral"
 	}
 	return ""
 }

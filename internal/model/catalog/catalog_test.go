@@ -9,13 +9,20 @@ import (
 
 func TestLookup(t *testing.T) {
 	for id, want := range map[string]string{
-		"anthropic/claude-sonnet-4.6": "claude-sonnet-4-6",
-		"claude-haiku-4-5-20251001":   "claude-haiku-4-5",
-		"openai/GPT-5.5:online":       "gpt-5.5",
-		"gpt-5.5-pro-2026-04-23":      "gpt-5.5-pro",
-		"gpt-4o-mini":                 "",
-		"claude-opus-4":               "",
-		"":                            "",
+		"anthropic/claude-sonnet-4.6":                  "claude-sonnet-4-6",
+		"claude-haiku-4-5-20251001":                    "claude-haiku-4-5",
+		"openai/GPT-5.5:online":                        "gpt-5.5",
+		"gpt-5.5-pro-2026-04-23":                       "gpt-5.5-pro",
+		"us.anthropic.claude-sonnet-4-5-20250929-v1:0": "claude-sonnet-4-5",
+		"anthropic.claude-opus-4-6-v1":                 "claude-opus-4-6",
+		"arn:aws:bedrock:eu-west-1:123456789012:inference-profile/eu.anthropic.claude-opus-5-6": "claude-opus-5-6",
+		"claude-haiku-4-5@20251001": "claude-haiku-4-5",
+		"global.openai.gpt-5.6-sol": "gpt-5.6-sol",
+		"moonshotai/Kimi-K3":        "kimi-k3",
+		"claude-sonnet-5-6":         "claude-sonnet-5-6",
+		"gpt-4o-mini":               "",
+		"claude-opus-4":             "",
+		"":                          "",
 	} {
 		if got, ok := catalog.Lookup(id); got.ID != want || ok != (want != "") {
 			t.Errorf("%q: got %q, want %q", id, got.ID, want)

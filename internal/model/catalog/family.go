@@ -31,6 +31,14 @@ func family(id string) Model {
 	case "deepseek":
 		m = Model{Window: 1_048_576, MaxTokens: 393_216, Reasoning: Adaptive, Efforts: []string{"low", "high", "max"}, Off: Disabled}
 		m.Blind = id == "deepseek-v4-pro"
+	case "xai":
+		m = grok(id, version(id))
+	case "moonshot":
+		m = kimi(id, version(id))
+	case "zai":
+		m = glm(id, version(id))
+	case "mistral":
+		m = Model{Window: 262_144, MaxTokens: 32_768}
 	}
 	m.ID, m.Provider = id, provider
 	return m
@@ -76,7 +84,7 @@ func claude(id string, v int) Model {
 		m.Off = Disabled
 	case v == 500 && is("opus"), is("haiku"):
 		m.Off, m.OffUpTo = Disabled, "high"
-	case is("sonnet"):
+	case is("sonnet") && v < 506:
 		m.Off, m.OffUpTo = BetweenTools, "high"
 	}
 	return m
@@ -97,18 +105,61 @@ func gpt(id string, v int) Model {
 		return Model{Window: 128_000, MaxTokens: 16_384}
 	case v < 502:
 		m.Window, m.Efforts = 400_000, Levels()[:3]
-	case v < 505:
+	case v < 504, v == 504 && (strings.Contains(id, "mini") || strings.Contains(id, "nano")):
 		m.Window, m.Efforts, m.Off = 400_000, Levels()[:4], EffortNone
-	case v == 505:
+	case v <= 505:
 		m.Efforts, m.Off = Levels()[:4], EffortNone
-	case id == "gpt-6-luna":
+	case v <= 600 && !strings.Contains(id, "astra"):
 		m.Off = EffortNone
+	}
+	if strings.HasPrefix(id, "gpt-") {
+		m.NoChatThinking, m.Developer = v >= 504, v >= 602
 	}
 	if strings.Contains(id, "codex") {
 		m.Off = AlwaysOn
 	}
 	if strings.HasSuffix(id, "-pro") {
 		m.Efforts, m.Off, m.NoStream = m.Efforts[1:], AlwaysOn, true
+	}
+	return m
+}
+
+// grok sets an output limit of its own, since xAI lists none.
+func grok(id string, v int) Model {
+	m := Model{Window: 500_000, MaxTokens: 128_000, Reasoning: Adaptive, Efforts: Levels()[:4]}
+	switch {
+	case v < 403, v == 420, strings.Contains(id, "code"): // 4.20 came before 4.3; these refuse any effort
+		return Model{Window: 256_000, MaxTokens: 32_768}
+	case v == 403:
+		m.Window, m.Efforts = 1_000_000, Levels()[:3]
+	case v < 407:
+		m.Efforts = Levels()[:3]
+	}
+	return m
+}
+
+func kimi(id string, v int) Model {
+	m := Model{Window: 262_144, MaxTokens: 32_768, Reasoning: Adaptive}
+	switch {
+	case v == newest, v == 200 && !strings.Contains(id, "thinking"):
+		m.Reasoning = NoReasoning
+	case v >= 300:
+		m.Window, m.MaxTokens, m.Efforts = 1_048_576, 131_072, []string{"low", "high", "max"}
+	case v == 205, v == 206:
+		m.Off = Disabled
+	}
+	return m
+}
+
+func glm(id string, v int) Model {
+	m := Model{Window: 1_000_000, MaxTokens: 131_072, Reasoning: Adaptive, Off: Disabled, Blind: id == "glm-5.3" || id == "glm-5.2"}
+	switch {
+	case v < 502:
+		m.Window, m.MaxTokens = 200_000, 65_536
+	case v == 502:
+		m.Efforts = []string{"high", "xhigh"}
+	default:
+		m.Efforts = []string{"low", "high", "max"}
 	}
 	return m
 }

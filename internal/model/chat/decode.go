@@ -36,6 +36,7 @@ type chunk struct {
 	Choices []struct {
 		Delta, Message *delta
 		Finish         string `json:"finish_reason"`
+		Native         string `json:"native_finish_reason"` // OpenRouter: the model's own, which it may report as "stop"
 		Error          json.RawMessage
 	}
 	Object  string
@@ -56,20 +57,26 @@ type delta struct {
 	ToolCalls        []callDelta     `json:"tool_calls"`
 }
 
-// content is a string, or the text in a list of parts.
-type content string
+// content is a string, or a list of parts, among which Mistral puts its reasoning.
+type content struct{ text, thinking string }
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
-		return wire.Unmarshal(data, (*string)(c))
+		return wire.Unmarshal(data, &c.text)
 	}
-	var parts []struct{ Text string }
+	var parts []struct {
+		Text     string
+		Thinking []struct{ Text string }
+	}
 	err := wire.Unmarshal(data, &parts)
-	var text strings.Builder
+	var text, thinking strings.Builder
 	for _, p := range parts {
 		text.WriteString(p.Text)
+		for _, thought := range p.Thinking {
+			thinking.WriteString(thought.Text)
+		}
 	}
-	*c = content(text.String())
+	*c = content{text.String(), thinking.String()}
 	return err
 }
 
@@ -140,10 +147,12 @@ func (d *decoder) Event(name string, data []byte) (wire.Progress, error) {
 		return wire.Partial, nil
 	case "error", "network_error", "insufficient_system_resource":
 		return wire.Partial, wire.ParseFault([]byte("the reply ended with finish reason " + choice.Finish))
-	case "length", "max_tokens", "model_length":
-		d.stop = kerf.StopLength
-	case "content_filter", "refusal", "safety":
-		d.stop = kerf.StopRefusal
+	}
+	if d.stop == kerf.StopDone { // a later "stop" does not make good a bad ending
+		d.stop = wire.Stop(choice.Finish)
+	}
+	if native := wire.Stop(choice.Native); d.stop == kerf.StopDone && (native == kerf.StopRefusal || strings.Contains(choice.Native, "MALFORMED")) {
+		d.stop = native
 	}
 	return wire.Finished, nil
 }
@@ -177,8 +186,8 @@ func (d *decoder) take(delta *delta) {
 			thought += *piece.words()
 		}
 	}
-	d.write(thought, "")
-	d.write(d.tags.split(string(delta.Content)))
+	d.write(thought+delta.Content.thinking, "")
+	d.write(d.tags.split(delta.Content.text))
 	if delta.Refusal != "" {
 		d.write("", delta.Refusal)
 		d.stop = kerf.StopRefusal

@@ -1,6 +1,9 @@
 package chat
 
-import "github.com/kerf/kerf/internal/model/wire"
+import (
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/model/wire"
+)
 
 // Dialect is how one server departs from plain Chat Completions. The zero Dialect suits most.
 type Dialect struct {
@@ -11,6 +14,18 @@ type Dialect struct {
 	CacheMarks       bool // it caches only up to cache_control marks
 	EchoReasoning    bool // with tools, every assistant message needs reasoning_content
 	SignedCalls      bool // every assistant message's first call needs a thought signature
+	Alternate        bool // a user message may not follow a tool's
+	ShortIDs         bool // a call's id is nine letters and digits
+	NoStreamOptions  bool // it reports usage unasked, and refuses to be asked
+}
+
+// after returns the dialect, with what the server's refusals have shown.
+func (d Dialect) after(req kerf.Request) Dialect {
+	d.Alternate = d.Alternate || wire.Learned(req, wire.Alternate)
+	d.ShortIDs = d.ShortIDs || wire.Learned(req, wire.ShortIDs)
+	d.EchoReasoning = d.EchoReasoning || wire.Learned(req, wire.EchoReasoning)
+	d.CompletionTokens = (d.CompletionTokens || wire.Learned(req, wire.CompletionTokens)) && !wire.Learned(req, wire.MaxTokens)
+	return d
 }
 
 // Switch is how a server is told whether to think.
@@ -38,24 +53,30 @@ type settings struct {
 	Effort           string    `json:"reasoning_effort,omitempty"`
 	Reasoning        reasoning `json:"reasoning,omitzero"`
 	Thinking         struct {
-		Type string `json:"type"`
+		Type   string `json:"type"`
+		Budget int    `json:"budget_tokens,omitempty"`
 	} `json:"thinking,omitzero"`
 	Template struct {
 		Thinking *bool `json:"enable_thinking"`
 	} `json:"chat_template_kwargs,omitzero"`
 }
 
-func (m *Model) settings(outputLimit int) settings {
-	s := settings{MaxTokens: outputLimit, Effort: m.Effort}
-	if m.Dialect.CompletionTokens {
+func (m *Model) settings(req kerf.Request, d Dialect) settings {
+	outputLimit := m.OutputLimit(req)
+	s := settings{MaxTokens: outputLimit, Effort: m.EffortFor(req)}
+	if d.CompletionTokens {
 		s.MaxTokens, s.CompletionTokens = 0, outputLimit
 	}
-	if m.Dialect.CacheKey {
+	if d.CacheKey {
 		s.CacheKey = m.CacheKey
 	}
-	switch m.Dialect.Switch {
+	switch d.Switch {
+	case ByEffort:
+		if budget := m.Budget("", outputLimit); m.ThinkingBudget > 0 && budget > 0 { // as gateways to Claude take it
+			s.Thinking.Type, s.Thinking.Budget = "enabled", budget
+		}
 	case ByObject:
-		s.Effort, s.Reasoning = "", m.reasoning(outputLimit)
+		s.Effort, s.Reasoning = "", m.reasoning(s.Effort, outputLimit)
 	case ByType:
 		if m.Thinking != nil && *m.Thinking {
 			s.Thinking.Type = "enabled"
@@ -68,12 +89,12 @@ func (m *Model) settings(outputLimit int) settings {
 	return s
 }
 
-func (m *Model) reasoning(outputLimit int) reasoning {
+func (m *Model) reasoning(effort string, outputLimit int) reasoning {
 	switch {
-	case m.Effort != "":
-		return reasoning{Effort: m.Effort}
+	case effort != "":
+		return reasoning{Effort: effort}
 	case m.BudgetEffort != "":
-		return reasoning{MaxTokens: wire.Budget(m.BudgetEffort, outputLimit)}
+		return reasoning{MaxTokens: m.Budget(m.BudgetEffort, outputLimit)}
 	}
 	return reasoning{Enabled: m.Thinking}
 }

@@ -5,8 +5,11 @@ package chat
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/base32"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/model/wire"
@@ -25,7 +28,7 @@ type Model struct {
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	return m.Endpoint.Generate(ctx, "chat/completions", req, m.Encode, NewDecoder(emit))
+	return m.Exchange(ctx, "chat/completions", req, m.Encode, NewDecoder(emit))
 }
 
 type request struct {
@@ -33,7 +36,7 @@ type request struct {
 	Stream        bool   `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
+	} `json:"stream_options,omitzero"`
 	settings
 	Tools []tool `json:"tools,omitempty"`
 }
@@ -85,17 +88,21 @@ type toolCall struct {
 
 // Encode returns the body to send for req.
 func (m *Model) Encode(req kerf.Request) ([]byte, error) {
-	body := &request{Model: m.Model, Stream: true, settings: m.settings(m.OutputLimit(req))}
-	body.StreamOptions.IncludeUsage = true
+	d := m.Dialect.after(req)
+	if wire.Learned(req, wire.NoSystem) {
+		req.System, req.Messages = "", append([]kerf.Message{{Input: &kerf.Input{Text: req.System}}}, req.Messages...)
+	}
+	body := &request{Model: m.Model, Stream: true, settings: m.settings(req, d)}
+	body.StreamOptions.IncludeUsage = !d.NoStreamOptions
 	for _, spec := range req.Tools {
 		body.Tools = append(body.Tools, tool{"function", functionSpec{spec.Name, spec.Description, spec.Schema}})
 	}
-	convert := func(items []kerf.Message) []message { return m.convert(items, len(req.Tools) > 0) }
+	convert := func(items []kerf.Message) []message { return d.convert(items, len(req.Tools) > 0) }
 	older, recent, err := wire.Split(&m.backlog, req, convert)
 	if err != nil {
 		return nil, err
 	}
-	marks := m.Dialect.CacheMarks && wire.WorthCaching(req)
+	marks := d.CacheMarks && wire.WorthCaching(req)
 	var first []message
 	if !wire.Blank(req.System) {
 		first = []message{{Role: "system", text: req.System, cache: wire.CacheMark(marks)}} // its mark covers the tools
@@ -108,25 +115,25 @@ func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	return wire.Body(body, "messages", first, older, last)
 }
 
-func (m *Model) convert(items []kerf.Message, hasTools bool) []message {
+func (d Dialect) convert(items []kerf.Message, hasTools bool) []message {
 	var messages []message
 	// A tool message cannot hold an image, and nothing may come between two of them.
 	var held []kerf.Input
 	for i, item := range items {
 		switch {
 		case item.Input != nil:
-			messages = addUser(messages, *item.Input)
+			messages = d.addUser(messages, *item.Input)
 		case item.Reply != nil:
-			messages = append(messages, m.replay(item.Reply, hasTools))
+			messages = append(messages, d.replay(item.Reply, hasTools))
 		case item.Result != nil:
-			messages = append(messages, message{Role: "tool", ToolCallID: item.Result.CallID, text: item.Result.Text})
+			messages = append(messages, message{Role: "tool", ToolCallID: d.callID(item.Result.CallID), text: item.Result.Text})
 			if len(item.Result.Images) > 0 {
-				held = append(held, kerf.Input{Text: "Attached: what tool call " + item.Result.CallID + " returned.", Images: item.Result.Images})
+				held = append(held, kerf.Input{Text: "Attached: what tool call " + d.callID(item.Result.CallID) + " returned.", Images: item.Result.Images})
 			}
 		}
 		if i+1 == len(items) || items[i+1].Result == nil {
 			for _, input := range held {
-				messages = addUser(messages, input)
+				messages = d.addUser(messages, input)
 			}
 			held = nil
 		}
@@ -138,7 +145,10 @@ func (m *Model) convert(items []kerf.Message, hasTools bool) []message {
 }
 
 // addUser merges neighbours, because many chat templates insist that roles alternate.
-func addUser(messages []message, input kerf.Input) []message {
+func (d Dialect) addUser(messages []message, input kerf.Input) []message {
+	if n := len(messages); d.Alternate && n > 0 && messages[n-1].Role == "tool" {
+		messages = append(messages, message{Role: "assistant", text: "I have the results."})
+	}
 	if n := len(messages); n == 0 || messages[n-1].Role != "user" {
 		messages = append(messages, message{Role: "user"})
 	}
@@ -148,6 +158,16 @@ func addUser(messages []message, input kerf.Input) []message {
 	}
 	last.text, last.images = last.text+input.Text, append(last.images, input.Images...)
 	return messages
+}
+
+// callID returns an id that the server accepts, the same each time.
+func (d Dialect) callID(id string) string {
+	const length = 9
+	if !d.ShortIDs || len(id) == length && wire.Identifier(id) == id && !strings.ContainsAny(id, "_-") {
+		return id
+	}
+	sum := sha256.Sum256([]byte(id))
+	return base32.StdEncoding.EncodeToString(sum[:])[:length]
 }
 
 // markCache marks the ends of this request and of the one before.
@@ -226,7 +246,7 @@ type keptDetail struct {
 // unsigned is Google's stand-in for the signature of a call that has lost its own.
 const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
-func (m *Model) replay(reply *kerf.Reply, hasTools bool) message {
+func (d Dialect) replay(reply *kerf.Reply, hasTools bool) message {
 	var stored opaque
 	if len(reply.Opaque) > 0 && json.Unmarshal(reply.Opaque, &stored) != nil {
 		stored = opaque{}
@@ -242,21 +262,21 @@ func (m *Model) replay(reply *kerf.Reply, hasTools bool) message {
 	case "reasoning_content":
 		out.ReasoningContent = reply.Thinking
 	}
-	if m.Dialect.EchoReasoning && hasTools {
+	if d.EchoReasoning && hasTools {
 		out.ReasoningContent = cmp.Or(reply.Thinking, " ") // an empty one may count as missing
 	}
-	for _, d := range k.Details {
-		if words, ok := d.Span.Of(reply.Thinking); ok {
-			*d.words() += words
-			out.Details = append(out.Details, d.detail)
+	for _, one := range k.Details {
+		if words, ok := one.Span.Of(reply.Thinking); ok {
+			*one.words() += words
+			out.Details = append(out.Details, one.detail)
 		}
 	}
 	for i, call := range reply.Calls {
-		c := toolCall{ID: call.ID, Type: "function"}
+		c := toolCall{ID: d.callID(call.ID), Type: "function"}
 		c.Function.Name, c.Function.Arguments = wire.Identifier(call.Name), wire.Arguments(call)
 		if i < len(k.CallExtra) && wire.Present(k.CallExtra[i]) {
 			c.Extra = k.CallExtra[i]
-		} else if i == 0 && m.Dialect.SignedCalls {
+		} else if i == 0 && d.SignedCalls {
 			c.Extra = json.RawMessage(unsigned)
 		}
 		out.ToolCalls = append(out.ToolCalls, c)

@@ -17,7 +17,10 @@ import (
 // adapter returns the protocol's Model, and notes in p.info what it will send.
 func (p *plan) adapter() kerf.Model {
 	p.settleThinking()
-	options := wire.Options{Endpoint: p.endpoint, Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: clip.Head(p.CacheKey, 64)}
+	options := wire.Options{Endpoint: p.endpoint, Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: clip.Head(p.CacheKey, 64), Extra: p.Body}
+	if p.settleBudget() {
+		options.ThinkingBudget = p.ThinkingBudget
+	}
 	// Anthropic and OpenAI's Responses let the two exceed the window together. Elsewhere
 	// the real window counts, which a setting may lie below to compact sooner.
 	native := p.Protocol == Anthropic && p.model.Provider == "anthropic" || p.Protocol == Responses && p.model.Provider == "openai"
@@ -36,7 +39,11 @@ func (p *plan) adapter() kerf.Model {
 // settleThinking decides whether the model thinks, and gives an unknown one the most widely accepted way to ask.
 func (p *plan) settleThinking() {
 	m := &p.model
-	if m.Provider == "" {
+	if p.ThinkingBudget > 0 && p.Thinking == ThinkingDefault {
+		p.Thinking = ThinkingOn
+	}
+	// An imitation of Anthropic's API knows only its older way to ask.
+	if m.Provider == "" || p.Protocol == Anthropic && m.Open() && p.Thinking == ThinkingOn {
 		switch {
 		case p.Protocol == Anthropic && p.Thinking == ThinkingOn:
 			m.Reasoning = catalog.Budget
@@ -55,6 +62,21 @@ func (p *plan) settleThinking() {
 	if p.Effort != "" {
 		p.info.Effort = m.Effort(p.Effort)
 	}
+}
+
+// settleBudget reports whether the model takes the budget that was asked for, and then has it think by that.
+func (p *plan) settleBudget() bool {
+	if p.ThinkingBudget == 0 || p.Thinking == ThinkingOff {
+		return false
+	}
+	m := &p.model
+	takesOne := m.Provider == "" || m.Reasoning == catalog.Budget || m.Provider == "anthropic" && m.Reasoning == catalog.Adaptive && !slices.Contains(m.Efforts, "xhigh")
+	if p.Protocol == Responses || !p.info.Thinking || !takesOne && p.service != "openrouter" {
+		p.warn("takes no thinking budget, so none is sent. --effort says how much it thinks.")
+		return false
+	}
+	m.Reasoning, m.Efforts, p.info.Effort = catalog.Budget, nil, ""
+	return true
 }
 
 func (p *plan) capEffort(highest string) {
@@ -89,7 +111,7 @@ func (p *plan) responses(options wire.Options) kerf.Model {
 		p.info.Effort = p.effortForOff()
 	}
 	options.Effort = p.info.Effort
-	return &responses.Model{Options: options, Thinking: p.info.Thinking, NoStream: p.model.NoStream}
+	return &responses.Model{Options: options, Thinking: p.info.Thinking, NoStream: p.model.NoStream, Developer: p.model.Developer}
 }
 
 // effortForOff returns the effort that stops thinking, where one does.
@@ -106,11 +128,15 @@ func (p *plan) chat(options wire.Options) kerf.Model {
 	switch {
 	case !p.info.Thinking:
 		p.info.Effort = p.effortForOff()
+	case options.ThinkingBudget > 0 && byEffort:
+	case p.model.NoChatThinking && byEffort:
+		p.info.Effort = ""
+		p.warn("takes no effort beside tools over Chat Completions, so none is sent. Set type = \"openai-responses\" if the server has it.")
 	case p.model.Reasoning == catalog.Budget && !byEffort:
 		m.BudgetEffort = cmp.Or(p.Effort, "high")
 	case p.model.Reasoning == catalog.Budget && p.Thinking != ThinkingOn:
 		p.info.Thinking = false // a plain gateway has no known way to pass a budget
-	case byEffort && p.model.Provider != "openai":
+	case byEffort && p.model.Provider != "openai" && (p.model.Provider != p.service || p.service == ""):
 		if p.Thinking == ThinkingOn {
 			p.info.Effort = cmp.Or(p.info.Effort, p.Effort, "high") // the only way to ask
 		}
@@ -126,20 +152,28 @@ func (p *plan) chat(options wire.Options) kerf.Model {
 
 func (p *plan) dialect() chat.Dialect {
 	maker := p.model.Provider
-	switch {
-	case p.service == "openrouter":
-		return chat.Dialect{Switch: chat.ByObject, CacheMarks: maker == "anthropic" || strings.Contains(p.Model, "anthropic/")}
-	case p.found.software != "":
-		return chat.Dialect{Switch: chat.ByTemplate}
-	case p.service == "deepseek", maker == "deepseek":
-		return chat.Dialect{Switch: chat.ByType, EchoReasoning: true}
-	case p.service == "gemini", catalog.ProviderOf(p.Model) == "gemini":
-		return chat.Dialect{SignedCalls: true}
-	}
 	// OPENAI_BASE_URL often points at a server that only imitates the old API.
 	official := p.endpoint.Base.Hostname() == "api.openai.com"
-	return chat.Dialect{
-		CompletionTokens: official || maker == "openai" && (p.service == "openai" || p.model.Reasoning != catalog.NoReasoning),
-		CacheKey:         official,
+	var d chat.Dialect
+	switch {
+	case p.service == "openrouter":
+		d = chat.Dialect{Switch: chat.ByObject, CacheMarks: maker == "anthropic" || strings.Contains(p.Model, "anthropic/")}
+	case p.found.software != "":
+		d.Switch = chat.ByTemplate
+	case p.service == "mistral":
+		d.NoStreamOptions = true
+	case p.service == "deepseek", maker == "deepseek", maker == "zai", maker == "moonshot" && p.model.Off == catalog.Disabled:
+		d = chat.Dialect{Switch: chat.ByType, EchoReasoning: maker != "zai"}
+	case maker == "moonshot":
+		d.EchoReasoning = p.model.Reasoning != catalog.NoReasoning
+	case p.service == "gemini", catalog.ProviderOf(p.Model) == "gemini", p.inCloud && maker == "gemini":
+		d.SignedCalls = true
+	default:
+		d.CompletionTokens = official || p.service == "azure" && !p.model.Open() || maker == "openai" && (p.service == "openai" || p.model.Reasoning != catalog.NoReasoning)
+		d.CacheKey = official
 	}
+	if p.service == "mistral" || catalog.Guess(p.Model).Provider == "mistral" { // its chat template checks these, on any host
+		d.Alternate, d.ShortIDs = true, true
+	}
+	return d
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/kerf/kerf/internal/model/catalog"
@@ -15,25 +16,6 @@ const (
 	Responses Protocol = "openai-responses"
 	Chat      Protocol = "openai"
 )
-
-// Service is a built-in provider.
-type Service struct {
-	Name, BaseURL string
-	NeedsKey      bool
-}
-
-// Builtin returns the providers that need no settings but a key.
-func Builtin() []Service {
-	return []Service{
-		{"anthropic", "https://api.anthropic.com", true},
-		{"openai", "https://api.openai.com/v1", true},
-		{"openrouter", "https://openrouter.ai/api/v1", true},
-		{"gemini", "https://generativelanguage.googleapis.com/v1beta/openai", true},
-		{"deepseek", "https://api.deepseek.com", true},
-		{"ollama", "http://127.0.0.1:11434/v1", false},
-		{"lmstudio", "http://127.0.0.1:1234/v1", false},
-	}
-}
 
 // Thinking says whether the model is asked to think.
 type Thinking int
@@ -52,11 +34,20 @@ type Config struct {
 	BaseURL  string   // if "", the built-in provider's
 	APIKey   string
 	KeyHint  string // where the key came from, such as "ANTHROPIC_API_KEY"
+	Bearer   bool   // the key is a token, sent as such in any protocol
 	Headers  map[string]string
+
+	// Getenv gives the variables for proxies and the clouds. If nil, they are the process's.
+	Getenv func(name string) string
+	// Transport, if set, carries the requests, and stays the caller's to close. It chooses its own proxy.
+	Transport http.RoundTripper
 
 	Model    string // sent verbatim
 	Effort   string // one of catalog.Levels; "" leaves it to the service
 	Thinking Thinking
+	// ThinkingBudget, if set, is the tokens to think with, for a model that takes a number.
+	ThinkingBudget int
+	Body           map[string]any // fields to add to each request
 
 	Window, MaxTokens int            // if 0, from the catalogue, else the server, else a default
 	Price             *catalog.Price // if nil, from the catalogue or the server
@@ -67,6 +58,7 @@ type Config struct {
 // Info is what Open settled on.
 type Info struct {
 	Protocol          Protocol
+	BaseURL           string // without a password
 	Window, MaxTokens int
 	WindowFrom        string // "settings", "catalogue", "server" or "default"
 	Effort            string // as really sent; "" if none is

@@ -27,10 +27,11 @@ type listed struct {
 	ID      string
 	OwnedBy string `json:"owned_by"`
 
-	ContextLength  int `json:"context_length"`   // OpenRouter
-	ContextWindow  int `json:"context_window"`   // DeepSeek, Groq
-	MaxModelLen    int `json:"max_model_len"`    // vLLM
-	MaxInputTokens int `json:"max_input_tokens"` // Anthropic
+	ContextLength  int `json:"context_length"`     // OpenRouter
+	ContextWindow  int `json:"context_window"`     // DeepSeek, Groq
+	MaxContext     int `json:"max_context_length"` // Mistral
+	MaxModelLen    int `json:"max_model_len"`      // vLLM
+	MaxInputTokens int `json:"max_input_tokens"`   // Anthropic
 
 	MaxTokens           int `json:"max_tokens"`
 	MaxOutputTokens     int `json:"max_output_tokens"`
@@ -92,7 +93,7 @@ func discover(ctx context.Context, endpoint *wire.Endpoint, service, id string) 
 
 func (m listed) findings() findings {
 	found := findings{
-		window:    max(0, cmp.Or(m.ContextLength, m.ContextWindow, m.MaxModelLen, m.MaxInputTokens)),
+		window:    max(0, cmp.Or(m.ContextLength, m.ContextWindow, m.MaxContext, m.MaxModelLen, m.MaxInputTokens)),
 		maxTokens: max(0, cmp.Or(m.TopProvider.MaxCompletionTokens, m.MaxOutputTokens, m.MaxCompletionTokens, m.MaxTokens)),
 		reasons:   slices.Contains(m.Parameters, "reasoning"),
 		blind:     len(m.Architecture.Inputs) > 0 && !slices.Contains(m.Architecture.Inputs, "image"),
@@ -132,6 +133,29 @@ func ollamaWindow(ctx context.Context, endpoint *wire.Endpoint, id string) int {
 		}
 	}
 	return 0
+}
+
+// showOllama reads what Ollama knows of a model itself, as opposed to how it has loaded it.
+func showOllama(ctx context.Context, endpoint *wire.Endpoint, id string) findings {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTime)
+	defer cancel()
+	var shown struct {
+		Info         map[string]wire.Loose `json:"model_info"`
+		Capabilities []string
+	}
+	if endpoint.Post(ctx, "/api/show", map[string]string{"model": id}, &shown) != nil {
+		return findings{}
+	}
+	found := findings{
+		reasons: slices.Contains(shown.Capabilities, "thinking"),
+		blind:   len(shown.Capabilities) > 0 && !slices.Contains(shown.Capabilities, "vision"),
+	}
+	for key, value := range shown.Info {
+		if window, _ := strconv.Atoi(string(value)); strings.HasSuffix(key, ".context_length") {
+			found.window = max(found.window, window)
+		}
+	}
+	return found
 }
 
 // lmStudioWindow returns the window that the model was loaded with, which is often far below its maximum.

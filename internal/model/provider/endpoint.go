@@ -8,32 +8,45 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/kerf/kerf/internal/base/secret"
 	"github.com/kerf/kerf/internal/model/wire"
 )
 
-func builtin(name string) (Service, bool) {
-	services := Builtin()
-	if i := slices.IndexFunc(services, func(s Service) bool { return s.Name == name }); i >= 0 {
-		return services[i], true
-	}
-	return Service{}, false
-}
-
 // serviceAt returns the built-in provider that a URL points to, by its host, or by a local server's usual port.
 func serviceAt(base *url.URL) (name, path string) {
 	for _, service := range Builtin() {
+		if service.Cloud {
+			continue
+		}
 		known, _ := url.Parse(service.BaseURL) // our own constant
 		if service.NeedsKey && strings.EqualFold(base.Hostname(), known.Hostname()) || !service.NeedsKey && base.Port() == known.Port() {
 			return service.Name, known.Path
 		}
 	}
 	return "", ""
+}
+
+// ServiceAt returns the name of the built-in provider that a base URL, as people write it, points to, or "".
+func ServiceAt(written string) string {
+	base, _, err := parseBase(written, "")
+	if err != nil {
+		return ""
+	}
+	name, _ := serviceAt(base)
+	return name
+}
+
+// NewTransport returns a transport that obeys the usual proxy variables, as getenv gives them.
+func NewTransport(getenv func(string) string) *http.Transport {
+	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
+	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+	return wire.NewTransport(func(r *http.Request) (*url.URL, error) { return proxy(r.URL) })
 }
 
 // isNear reports whether a host is on this machine or its own network.
@@ -81,7 +94,7 @@ func parseBase(written string, protocol Protocol) (base *url.URL, otherPath stri
 
 // newEndpoint returns the server that c names, and the built-in provider whose ways it has, if any.
 func newEndpoint(c Config) (endpoint *wire.Endpoint, service string, err error) {
-	named, _ := builtin(c.Provider)
+	named, _ := Find(c.Provider)
 	base, otherPath, err := parseBase(cmp.Or(c.BaseURL, named.BaseURL), c.Protocol)
 	if err != nil {
 		return nil, "", fmt.Errorf("provider %q: %w", c.Provider, err)
@@ -101,7 +114,7 @@ func newEndpoint(c Config) (endpoint *wire.Endpoint, service string, err error) 
 	}
 	switch {
 	case key == "":
-	case c.Protocol == Anthropic && hosted != "openrouter":
+	case c.Protocol == Anthropic && hosted != "openrouter" && !c.Bearer:
 		header.Set("X-Api-Key", key)
 	default:
 		header.Set("Authorization", "Bearer "+key)
@@ -116,13 +129,13 @@ func newEndpoint(c Config) (endpoint *wire.Endpoint, service string, err error) 
 		header.Set(name, value)
 		secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
 	}
-	if named.NeedsKey { // a built-in provider that was pointed elsewhere, unless to another that we know
+	if named.NeedsKey || named.Cloud { // a built-in provider that was pointed elsewhere, unless to another that we know
 		service = cmp.Or(hosted, named.Name)
 	} else {
 		service = cmp.Or(named.Name, hosted)
 	}
 	return &wire.Endpoint{
-		Name: cmp.Or(c.Provider, base.Host), Base: base, OtherPath: otherPath, Header: header, Client: wire.NewClient(),
+		Name: cmp.Or(c.Provider, base.Host), Base: base, OtherPath: otherPath, Header: header, Client: wire.NewClient(c.Transport),
 		Secrets: secret.NewSet(secrets...), KeyHint: c.KeyHint, HasKey: key != "",
 	}, service, nil
 }

@@ -44,7 +44,7 @@ func TestErrorsAreSorted(t *testing.T) {
 		{400, "", said("The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."), e{Kind: kerf.Overflow, Window: 1048576}},
 		{400, "", said("the model is loaded with context length of only 4096 tokens"), e{Kind: kerf.Overflow, Window: 4096}},
 		{400, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long: 9000 tokens > 8000 maximum"}}}`, e{Kind: kerf.Overflow, Window: 8000}},
-		{413, "", "", e{Kind: kerf.Overflow}},
+		{413, "", "", e{Kind: kerf.TooLarge}},
 		{400, "", said("The block is bound to a different conversation"), e{Kind: kerf.BadReasoning}},
 		{400, "", said("Item 'rs_1' of type 'reasoning' was provided without its required following item."), e{Kind: kerf.BadReasoning}},
 		{400, "", said("tool resize_image is invalid"), e{Kind: kerf.Rejected}}, // this request has no image
@@ -57,7 +57,7 @@ func TestErrorsAreSorted(t *testing.T) {
 			_, _ = io.WriteString(w, c.body)
 		}), hello)
 		contains(t, got.Message, c.want.Message, "!\x1b")
-		if got.Message = c.want.Message; got != c.want {
+		if got.Message, got.Lesson = c.want.Message, ""; got != c.want {
 			t.Errorf("%d %s: got %#v, want %#v", c.status, c.body, got, c.want)
 		}
 	}
@@ -74,7 +74,7 @@ func TestScriptedErrorsKeepTheirKind(t *testing.T) {
 			server, script := scripted(t, kerftest.Fail(&want))
 			model, _ := open(t, c, server.URL)
 			got := *failure(t, model, req)
-			if got.Message = want.Message; got != want || len(script.Requests()) != 1 {
+			if got.Message, got.Lesson = want.Message, ""; got != want || len(script.Requests()) != 1 {
 				t.Errorf("%s: got %#v after %d requests, want %#v after one", c.Model, got, len(script.Requests()), want)
 			}
 		}

@@ -146,7 +146,7 @@ func checkWithSDK(t *testing.T, sent []byte) {
 	}
 	var typed any = new(anthropicsdk.MessageNewParams)
 	switch {
-	case want["stream_options"] != nil:
+	case want["stream_options"] != nil || strings.Contains(want["model"].(string), "stral"):
 		return // Chat Completions
 	case want["input"] != nil:
 		typed = new(responsessdk.ResponseNewParams)

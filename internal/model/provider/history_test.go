@@ -25,6 +25,8 @@ func services() []provider.Config {
 		{Provider: "deepseek", Model: "deepseek-flash"},
 		{Provider: "gemini", Model: "gemini-4-argon"},
 		{Provider: "lmstudio", Model: "qwen3"},
+		{Provider: "openai", Model: "gpt-6.2-sol"},
+		{Provider: "moonshot", Model: "kimi-k3"},
 	}
 	for i := range configs {
 		configs[i].Effort, configs[i].CacheKey = "max", "session"
@@ -127,8 +129,8 @@ func TestRefusedReasoningIsDropped(t *testing.T) {
 
 func TestRefusedImageBecomesANote(t *testing.T) {
 	eachService(t, func(t *testing.T, c provider.Config) {
-		server, _ := scripted(t, kerftest.Say("Done."))
-		run(t, newAgent(t, c, server.URL), kerf.Input{Images: []kerf.Image{{MediaType: "image/png", Data: []byte("broken")}}}, "Done.")
+		server, _ := scripted(t, kerftest.Fail(&kerf.ModelError{Kind: kerf.BadImage}), kerftest.Say("Done."))
+		run(t, newAgent(t, c, server.URL), kerf.Input{Images: []kerf.Image{{MediaType: "image/png", Data: []byte(png)}}}, "Done.")
 		contains(t, lastBody(server), "An image was removed", "!base64")
 	})
 }

@@ -61,7 +61,20 @@ func TestSettingsOnTheWire(t *testing.T) {
 		{"ollama/qwen3", "max", off, "none", nil},
 		{"mine/qwen3", "max", on, "high", nil},
 		{"mine/qwen3", "", on, "high", nil},
-		{"mine/gpt-5.5", "max", auto, "xhigh", []string{"max_completion_tokens"}},
+		{"mine/gpt-5.2", "max", auto, "xhigh", []string{"max_completion_tokens"}},
+		{"mine/gpt-5.4", "max", auto, "", []string{"max_completion_tokens"}},
+		{"mine/gpt-6.2-sol", "max", auto, "", nil},
+		{"openrouter/openai/gpt-5.5", "max", auto, "xhigh", nil},
+		{"anthropic/claude-sonnet-5-6", "max", off, "max", []string{adaptive}},
+		{"anthropic/claude-opus-5-6", "xhigh", off, "xhigh", []string{adaptive}},
+		{"xai/grok-4.7", "max", auto, "xhigh", nil},
+		{"xai/grok-4.5", "max", auto, "high", nil},
+		{"xai/grok-4.20", "max", auto, "", nil},
+		{"moonshot/kimi-k3", "max", off, "max", []string{`!"thinking"`}},
+		{"moonshot/kimi-k2.7-code", "max", off, "", []string{`!"thinking"`}},
+		{"moonshot/kimi-k2.6", "max", off, "", []string{`"thinking":{"type":"disabled"}`}},
+		{"zai/glm-5.3", "medium", auto, "low", []string{`"thinking":{"type":"enabled"}`}},
+		{"mistral/mistral-medium-3-5", "max", auto, "", []string{"!stream_options"}},
 	} {
 		t.Run(c.model, func(t *testing.T) {
 			name, id, _ := strings.Cut(c.model, "/")
@@ -112,7 +125,8 @@ func TestRefusalTeachesTheOutputLimit(t *testing.T) {
 	server, _ := scripted(t, kerftest.Fail(&kerf.ModelError{Kind: kerf.Overflow, Window: 8192}), kerftest.Say("hi"))
 	model, _ := open(t, provider.Config{Model: "m"}, server.URL)
 	req := kerf.Request{Messages: hello.Messages, Tokens: 4000}
-	if got := failure(t, model, req); got.Window != 8192 {
+	got := failure(t, model, req)
+	if req.Lessons = []string{got.Lesson}; got.Window != 8192 {
 		t.Fatalf("got %+v", got)
 	}
 	mustGenerate(t, model, req)

@@ -8,12 +8,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/model/accept"
 	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/model/wire"
 )
@@ -36,42 +39,71 @@ type plan struct {
 	service  string        // the built-in provider whose ways the server has, or ""
 	model    catalog.Model // its Provider is "" if we know nothing of it
 	known    bool          // whether model is in the catalogue, and not a guess
+	inCloud  bool          // whether it is reached through Bedrock, Vertex or Azure
 	found    findings
 	info     Info
 }
 
+// Model is a kerf.Model with connections of its own. It is safe for concurrent use.
+type Model struct {
+	kerf.Model
+	endpoint *wire.Endpoint
+}
+
+// Close closes the connections that are not in use. A later request opens a new one.
+func (m *Model) Close() error {
+	m.endpoint.Close()
+	return nil
+}
+
 // Open returns the model that c describes. It asks the server for limits only if neither c nor
-// the catalogue has them, and a failure to answer is no error. The Model is safe for concurrent use.
-func Open(ctx context.Context, c Config) (kerf.Model, Info, error) {
+// the catalogue has them, and a failure to answer is no error.
+func Open(ctx context.Context, c Config) (*Model, Info, error) {
 	if err := c.check(); err != nil {
 		return nil, Info{}, err
 	}
-	c.Protocol = c.protocol()
-	p := &plan{Config: c, info: Info{Protocol: c.Protocol}}
-	var err error
-	if p.endpoint, p.service, err = newEndpoint(c); err != nil {
+	p := &plan{Config: c}
+	if err := p.connect(ctx); err != nil {
 		return nil, Info{}, err
 	}
-	p.identify()
-	if !p.known && (c.Window == 0 || c.MaxTokens == 0) && !p.listsNoLimits() {
-		p.found = discover(ctx, p.endpoint, p.service, c.Model)
-	}
+	p.identify(ctx)
 	p.settleLimits()
 	p.endpoint.Idle = cmp.Or(c.IdleTimeout, defaultIdle)
 	if c.IdleTimeout == 0 && (p.model.NoStream || isNear(p.endpoint.Base.Hostname())) {
 		p.endpoint.Idle = patientIdle
 	}
 
-	model := p.adapter()
-	if p.service == "ollama" && p.info.WindowFrom != "settings" {
+	model := accept.Wrap(wire.Settled(p.adapter(), p.endpoint.Name), p.maxImages())
+	if p.service == "ollama" && p.info.WindowFrom != "settings" && !p.inOllamaCloud() {
 		model = guardOllama(model, p.endpoint, c.Model, p.found.window)
 	}
-	if p.model.Blind || p.found.blind {
-		model = withoutImages(model)
-	}
 	price := cmp.Or(c.Price, p.found.price, p.model.Price)
-	p.info.Priced = price != nil || p.service == "openrouter" && c.Protocol == Chat
-	return priced(model, price), p.info, nil
+	p.info.Priced = price != nil || p.service == "openrouter" && p.Protocol == Chat
+	return &Model{priced(model, price), p.endpoint}, p.info, nil
+}
+
+// connect settles the protocol, and the way to the server. It sends the server nothing.
+func (p *plan) connect(ctx context.Context) (err error) {
+	if p.Getenv == nil {
+		p.Getenv = os.Getenv
+	}
+	var own *http.Transport
+	if p.Transport == nil {
+		own = NewTransport(p.Getenv)
+		p.Transport = own
+	}
+	// A type in the settings says that the server is a gateway, whatever it is named.
+	if named, _ := Find(p.Provider); named.Cloud && p.Protocol == "" {
+		if err := p.enterCloud(ctx); err != nil {
+			return fmt.Errorf("provider %s: %w", p.Provider, err)
+		}
+	}
+	p.Protocol = p.protocol()
+	if p.endpoint, p.service, err = newEndpoint(p.Config); err != nil {
+		return err
+	}
+	p.endpoint.Own, p.info.Protocol, p.info.BaseURL = own, p.Protocol, p.endpoint.Base.Redacted()
+	return nil
 }
 
 func (c Config) check() error {
@@ -82,19 +114,22 @@ func (c Config) check() error {
 		return fmt.Errorf("provider %q has the unknown type %q; use %s, %s or %s", c.Provider, c.Protocol, Chat, Responses, Anthropic)
 	case c.Effort != "" && !slices.Contains(catalog.Levels(), c.Effort):
 		return fmt.Errorf("unknown effort %q; use one of %s", c.Effort, strings.Join(catalog.Levels(), ", "))
-	case c.Window < 0 || c.MaxTokens < 0 || c.IdleTimeout < 0:
-		return errors.New("the context window, output limit and idle timeout cannot be negative")
+	case c.Window < 0 || c.MaxTokens < 0 || c.ThinkingBudget < 0 || c.IdleTimeout < 0:
+		return errors.New("the context window, output limit, thinking budget and idle timeout cannot be negative")
 	}
 	return nil
 }
 
 func (c Config) protocol() Protocol {
+	model := catalog.Guess(c.Model)
 	switch {
+	case c.Protocol == Chat && model.NoChatThinking && ServiceAt(c.BaseURL) == "openai":
+		return Responses // where it can think and call tools
 	case c.Protocol != "":
 		return c.Protocol
 	case c.Provider == "anthropic":
 		return Anthropic
-	case c.Provider == "openai" && catalog.ProviderOf(c.Model) == "openai" && catalog.Guess(c.Model).Reasoning != catalog.NoReasoning:
+	case c.Provider == "openai" && catalog.ProviderOf(c.Model) == "openai" && model.Reasoning != catalog.NoReasoning:
 		return Responses
 	}
 	return Chat
@@ -102,20 +137,54 @@ func (c Config) protocol() Protocol {
 
 func (p *plan) runsOpenWeights() bool { return p.service == "ollama" || p.service == "lmstudio" }
 
-func (p *plan) listsNoLimits() bool { return p.endpoint.Base.Hostname() == "api.openai.com" }
+// inOllamaCloud reports whether Ollama only passes the request on, to a model with its whole window.
+func (p *plan) inOllamaCloud() bool {
+	return p.service == "ollama" &&
+		(strings.HasSuffix(p.Model, ":cloud") || strings.HasSuffix(p.Model, "-cloud") || p.endpoint.Base.Hostname() == "ollama.com")
+}
 
-// identify finds the model in the catalogue. Open weights say nothing by their name:
-// a local deepseek-r1 has neither the limits nor the rules of DeepSeek's service.
-func (p *plan) identify() {
-	if p.runsOpenWeights() {
-		return
+func (p *plan) listsNoLimits() bool {
+	return p.inCloud || p.endpoint.Base.Hostname() == "api.openai.com"
+}
+
+// identify finds the model in the catalogue, and asks the server what that leaves open. Open weights
+// say little by their name: a deepseek-v4-pro on vLLM has neither the limits nor the rules of DeepSeek's service.
+func (p *plan) identify(ctx context.Context) {
+	if !p.runsOpenWeights() {
+		p.model = catalog.Guess(p.Model)
+		p.known = p.model.Price != nil
 	}
-	if p.model, p.known = catalog.Lookup(p.Model); p.known {
-		return
+	hosted, _ := serviceAt(p.endpoint.Base)
+	elsewhere := p.model.Open() && hosted != p.model.Provider
+	switch {
+	case p.known && !elsewhere, p.Window > 0 && p.MaxTokens > 0, p.listsNoLimits():
+	case p.inOllamaCloud():
+		p.found = showOllama(ctx, p.endpoint, p.Model)
+	default:
+		p.found = discover(ctx, p.endpoint, p.service, p.Model)
 	}
-	if guess := catalog.Guess(p.Model); guess.Provider != "deepseek" || p.service == "deepseek" {
-		p.model = guess
+	switch {
+	case !elsewhere:
+	case p.found.software != "", p.service != p.model.Provider && (!p.known || p.Protocol != Chat):
+		p.model, p.known = catalog.Model{}, false
+	case p.service != p.model.Provider:
+		p.model.MaxTokens, p.model.Price, p.known = 0, nil, false
+	case p.found.window > 0:
+		p.known = false
 	}
+}
+
+// maxImages returns how many images one request may hold.
+func (p *plan) maxImages() int {
+	switch {
+	case p.model.Blind || p.found.blind:
+		return 0
+	case p.service == "groq":
+		return 5
+	case p.service == "mistral":
+		return 8
+	}
+	return 100
 }
 
 func (p *plan) settleLimits() {
@@ -127,12 +196,15 @@ func (p *plan) settleLimits() {
 		info.Window, info.WindowFrom = p.model.Window, "catalogue"
 	case p.found.window > 0:
 		info.Window, info.WindowFrom = p.found.window, "server"
-	case p.runsOpenWeights():
+	case p.runsOpenWeights() && !p.inOllamaCloud():
 		info.Window, info.WindowFrom = defaultLocalWindow, "default"
 	default:
 		info.Window, info.WindowFrom = cmp.Or(p.model.Window, defaultWindow), "default"
 	}
 	info.MaxTokens = cmp.Or(p.MaxTokens, p.found.maxTokens, p.model.MaxTokens, max(1, min(defaultMaxTokens, info.Window/2)))
+	if p.MaxTokens == 0 && p.found.window > 0 && info.MaxTokens >= p.found.window { // no real limit, and it would leave the prompt no room
+		info.MaxTokens = max(1, p.found.window/2)
+	}
 	if p.known && info.MaxTokens > p.model.MaxTokens {
 		p.warn("writes at most %d tokens a reply, so that is its limit, not %d.", p.model.MaxTokens, info.MaxTokens)
 		info.MaxTokens = p.model.MaxTokens
@@ -141,7 +213,7 @@ func (p *plan) settleLimits() {
 	switch {
 	case info.WindowFrom == "server" && info.Window < workableWindow:
 		p.warn("has a context window of %d tokens, too small to work in. %s", info.Window, p.howToWiden())
-	case info.WindowFrom == "default" && p.service == "ollama":
+	case info.WindowFrom == "default" && p.service == "ollama" && !p.inOllamaCloud():
 		p.warn("is not loaded yet, so a window of %d tokens is assumed; Ollama may give it only 4096. %s", info.Window, p.howToWiden())
 	case info.WindowFrom == "default" && p.model.Provider == "":
 		p.warn("has an unknown context window, so %d tokens are assumed. Set max_context_size or KERF_CONTEXT_WINDOW.", info.Window)

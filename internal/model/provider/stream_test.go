@@ -65,13 +65,27 @@ func oddStreams() []streamCase {
 		{"reasoning under both names", chat, sse(delta(`"reasoning":"hm","reasoning_content":"hm"`), hi, stop), "hm|hi||"},
 		{"content in parts", chat, sse(delta(`"content":[{"type":"text","text":"hi"}]`), stop), "|hi||"},
 		{"filtered", chat, sse(hi, finish("content_filter")), "|hi||refusal"},
+		{"a call that is filtered", chat, sse(calls(`{"id":"1",`+a+`}`), finish("content_filter")), "||1:a{}|refusal"},
+		{"a filter of Gemini's", chat, sse(hi, finish("content_filter: PROHIBITED_CONTENT")), "|hi||refusal"},
+		{"a filter of GLM's", chat, sse(hi, finish("sensitive")), "|hi||refusal"},
+		{"a filter behind a gateway", chat, sse(hi, `{"choices":[{"finish_reason":"stop","native_finish_reason":"RECITATION"}]}`), "|hi||refusal"},
+		{"a malformed call", chat, sse(hi, finish("function_call_filter: MALFORMED_FUNCTION_CALL")), "|hi||broken"},
+		{"a malformed call behind a gateway", chat, sse(hi, `{"choices":[{"finish_reason":"stop","native_finish_reason":"MALFORMED_FUNCTION_CALL"}]}`), "|hi||broken"},
+		{"an unknown ending, then stop", chat, sse(hi, finish("abort"), stop), "|hi||broken"},
+		{"eos", chat, sse(hi, finish("eos")), "|hi||"},
+		{"end_turn", chat, sse(hi, finish("END_TURN")), "|hi||"},
+		{"a full window, with no room to make", chat, sse(hi, finish("model_context_window_exceeded")), "|hi||broken"},
+		{"thinking in parts", chat, sse(delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]`), hi, stop), "hm|hi||"},
+		{"an unknown ending", messages, `{"content":[{"type":"text","text":"hi"}],"stop_reason":"pause_turn"}`, "|hi||broken"},
+		{"a call that is refused", messages, `{"content":[{"type":"tool_use","id":"1","name":"a","input":{}}],"stop_reason":"refusal"}`, "||1:a{}|refusal"},
+		{"an unknown ending", responses, `{"status":"incomplete","incomplete_details":{"reason":"max_messages"},"output":[]}`, "|||broken"},
 		{"not streamed", chat, `{"choices":[{"message":{"content":"hi","tool_calls":[{"id":"1",` + a + `}]}}]}`, "|hi|1:a{}|"},
 
 		{"not streamed", messages, `{"content":[{"type":"text","text":"hi"},{"type":"tool_use","id":"1","name":"a","input":{"x":1}}],"stop_reason":"tool_use"}`, `|hi|1:a{"x":1}|`},
 		{"types only in event names", messages, "event: content_block_delta\n" + sse(`{"delta":{"text":"hi"}}`) + "event: message_stop\n" + sse(`{}`), "|hi||"},
 		{"unknown blocks and events", messages, sse(`{"type":"content_block_start","content_block":{"type":"novel"}}`, `{"type":"novel"}`,
 			`{"type":"content_block_start","index":1,"content_block":{"type":"text","text":"hi"}}`,
-			`{"type":"message_delta","delta":{"stop_reason":"model_context_window_exceeded"}}`), "|hi||length"},
+			`{"type":"message_delta","delta":{"stop_reason":"max_tokens"}}`), "|hi||length"},
 
 		{"only deltas", responses, ": keep-alive\n\n" + sse(`{"type":"response.output_text.delta","delta":"h"}`, `{"type":"response.output_text.delta","delta":"i"}`, `{"type":"response.completed"}`), "|hi||"},
 		{"only the final response", responses, sse(`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"hi"}]}]}}`), "|hi||"},
@@ -194,6 +208,9 @@ func TestUsage(t *testing.T) {
 func TestRecordedStreams(t *testing.T) {
 	files, _ := filepath.Glob("../../../../shared/streams/*/*.sse")
 	if len(files) == 0 {
+		if os.Getenv("KERF_TEST_STRICT") == "1" {
+			t.Fatal("no recorded streams in ../shared/streams, beside the checkout")
+		}
 		t.Skip("no recorded streams beside the checkout")
 	}
 	type call struct {

@@ -3,8 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/kerf/kerf"
@@ -24,29 +22,6 @@ func priced(model kerf.Model, price *catalog.Price) kerf.Model {
 			reply.CostUSD = new(price.Cost(*used))
 		}
 		return reply, err
-	})
-}
-
-// withoutImages tells a model without vision that there were images, in their place.
-func withoutImages(model kerf.Model) kerf.Model {
-	noted := func(text string, images []kerf.Image) string {
-		return strings.TrimLeft(text+strings.Repeat("\n[An image was left out here, because this model cannot see images.]", len(images)), "\n")
-	}
-	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-		req.Messages = slices.Clone(req.Messages)
-		for i, m := range req.Messages {
-			switch {
-			case m.Input != nil && len(m.Input.Images) > 0:
-				input := *m.Input
-				input.Text, input.Images = noted(input.Text, input.Images), nil
-				req.Messages[i].Input = &input
-			case m.Result != nil && len(m.Result.Images) > 0:
-				result := *m.Result
-				result.Text, result.Images = noted(result.Text, result.Images), nil
-				req.Messages[i].Result = &result
-			}
-		}
-		return model.Generate(ctx, req, emit)
 	})
 }
 

@@ -154,6 +154,9 @@ func (d *decoder) outputs() []output {
 		} else {
 			o.Encrypted = "" // it may be partial
 		}
+		if i := slices.IndexFunc(d.final.Output, func(f output) bool { return f.ID == o.ID }); i >= 0 && o.ID != "" {
+			o.Encrypted = cmp.Or(o.Encrypted, d.final.Output[i].Encrypted) // Azure sends it only at the end
+		}
 		if len(o.Content)+len(o.Summary) == 0 || !it.done {
 			o.Content = []outputPart{{Text: it.deltas.String()}}
 		}
@@ -195,8 +198,9 @@ func (d *decoder) Reply() kerf.Reply {
 		reply.Opaque, _ = json.Marshal(opaque{layout}) // of plain values
 	}
 	switch {
-	case d.final.Incomplete.Reason == "content_filter":
-		reply.Stop = kerf.StopRefusal
+	case reply.Stop == kerf.StopRefusal:
+	case d.final.Incomplete.Reason != "":
+		reply.Stop = wire.Stop(d.final.Incomplete.Reason)
 	case d.final.Status == "incomplete":
 		reply.Stop = kerf.StopLength
 	}

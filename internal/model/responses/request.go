@@ -18,13 +18,15 @@ type Model struct {
 	wire.Options
 	Thinking bool
 	NoStream bool
+	// Developer sends the system prompt as the first item, with that role, in place of instructions.
+	Developer bool
 
 	backlog wire.Backlog
 }
 
 // Generate implements kerf.Model.
 func (m *Model) Generate(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
-	reply, err := m.Endpoint.Generate(ctx, "responses", req, m.Encode, NewDecoder(emit))
+	reply, err := m.Exchange(ctx, "responses", req, m.Encode, NewDecoder(emit))
 	if err == nil && reply.Stop == kerf.StopDone && reply.Usage.Output == m.outputLimit(req) {
 		reply.Stop = kerf.StopLength // llama.cpp calls such a response completed
 	}
@@ -85,7 +87,7 @@ type part struct {
 // Encode returns the body to send for req.
 func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	body := &request{Model: m.Model, MaxTokens: m.outputLimit(req), Stream: !m.NoStream, CacheKey: m.CacheKey, Instructions: req.System}
-	body.Reasoning.Effort = m.Effort
+	body.Reasoning.Effort = m.EffortFor(req)
 	if m.Thinking {
 		body.Reasoning.Summary, body.Include = "auto", []string{"reasoning.encrypted_content"}
 	}
@@ -96,7 +98,11 @@ func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wire.Body(body, "input", nil, older, convert(recent))
+	var first []item
+	if (m.Developer || wire.Learned(req, wire.Developer)) && !wire.Blank(req.System) {
+		first, body.Instructions = []item{{Type: "message", Role: "developer", Content: content(req.System, nil)}}, ""
+	}
+	return wire.Body(body, "input", first, older, convert(recent))
 }
 
 func convert(messages []kerf.Message) []item {

@@ -18,6 +18,7 @@ type Backlog struct {
 	mu       sync.Mutex
 	messages []kerf.Message
 	hasTools bool
+	lessons  []string
 	encoded  []byte
 }
 
@@ -36,8 +37,8 @@ func Split[Item any](b *Backlog, req kerf.Request, convert func([]kerf.Message) 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	known, hasTools := len(b.messages), len(req.Tools) > 0
-	if known > cut || hasTools != b.hasTools || req.Messages[known].Reply == nil || !slices.EqualFunc(b.messages, req.Messages[:known], same) {
-		known, b.messages, b.hasTools, b.encoded = 0, nil, hasTools, nil
+	if known > cut || hasTools != b.hasTools || !slices.Equal(req.Lessons, b.lessons) || req.Messages[known].Reply == nil || !slices.EqualFunc(b.messages, req.Messages[:known], same) {
+		known, b.messages, b.hasTools, b.lessons, b.encoded = 0, nil, hasTools, req.Lessons, nil
 	}
 	added, err := elements(convert(req.Messages[known:cut]))
 	if err != nil {

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/secret"
 )
 
@@ -30,9 +29,10 @@ type Endpoint struct {
 	Base    *url.URL
 	Header  http.Header
 	Client  *http.Client
-	Idle    time.Duration // the longest silence to bear
-	Secrets secret.Set    // kept out of messages
-	KeyHint string        // where the key came from, or should be put
+	Own     *http.Transport // what lies under Client, unless a caller lent that
+	Idle    time.Duration   // the longest silence to bear
+	Secrets secret.Set      // kept out of messages
+	KeyHint string          // where the key came from, or should be put
 	HasKey  bool
 
 	// OtherPath is what the user may have meant by Base's path: the same with or without /v1.
@@ -40,38 +40,13 @@ type Endpoint struct {
 	OtherPath string
 	useOther  atomic.Bool
 
-	reached     atomic.Bool  // whether the server has ever answered
-	namedWindow atomic.Int64 // the context window that its last refusal for length gave
+	reached atomic.Bool // whether the server has ever answered
 }
 
-// NewClient returns a client that keeps connections alive, obeys the usual proxy
-// variables, and follows no redirect that would take the key to another server.
-func NewClient() *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 30 * time.Second,
-			ForceAttemptHTTP2:   true,
-			// Without pings, each retry after a change of network would reuse the dead connection.
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			MaxIdleConnsPerHost: 8,
-			IdleConnTimeout:     5 * time.Minute,
-			WriteBufferSize:     32 << 10,
-			OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
-				if resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusProxyAuthRequired {
-					return fmt.Errorf("%w: %s", errProxy, resp.Status)
-				}
-				return nil
-			},
-		},
-		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			first := via[0]
-			if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(via) > 5 {
-				return http.ErrUseLastResponse
-			}
-			return nil
-		},
+// Close closes the connections that are not in use. The Endpoint stays usable.
+func (e *Endpoint) Close() {
+	if e.Own != nil {
+		e.Own.CloseIdleConnections()
 	}
 }
 
@@ -82,31 +57,20 @@ func (e *Endpoint) Loopback() bool {
 	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }
 
-// Generate posts what encode makes of req to route, below the base URL, and returns the
-// reply that decoder makes of the response. Its error is a *kerf.ModelError, unless ctx has ended.
-func (e *Endpoint) Generate(ctx context.Context, route string, req kerf.Request, encode func(kerf.Request) ([]byte, error), decoder Decoder) (kerf.Reply, error) {
-	encoded, err := encode(req)
-	if err != nil {
-		return kerf.Reply{}, &kerf.ModelError{Message: "cannot encode the request: " + err.Error()}
-	}
+// exchange posts a body to route, below the base URL, and reads the response into decoder.
+func (e *Endpoint) exchange(ctx context.Context, route string, encoded []byte, decoder Decoder) error {
 	prefix := e.Base.Path
 	if e.useOther.Load() {
 		prefix = e.OtherPath
 	}
-	err = e.post(ctx, path.Join("/", prefix, route), encoded, decoder)
+	err := e.post(ctx, path.Join("/", prefix, route), encoded, decoder)
 	if isNoRoute(err) && e.OtherPath != "" && prefix != e.OtherPath {
 		if again := e.post(ctx, path.Join("/", e.OtherPath, route), encoded, decoder); !isNoRoute(again) && !errors.Is(again, errWebPage) {
 			e.useOther.Store(again == nil)
 			err = again
 		}
 	}
-	switch {
-	case err == nil:
-		return decoder.Reply(), nil
-	case ctx.Err() != nil:
-		return kerf.Reply{}, context.Cause(ctx)
-	}
-	return kerf.Reply{}, e.explain(err, req)
+	return err
 }
 
 func isNoRoute(err error) bool {
@@ -162,7 +126,7 @@ func (e *Endpoint) do(ctx context.Context, method, path string, body []byte) (*h
 	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { kept.Store(conn.Reused) }}
 	resp, err := e.send(httptrace.WithClientTrace(ctx, trace), method, path, body)
 	if err != nil && kept.Load() && ctx.Err() == nil {
-		e.Client.CloseIdleConnections()
+		e.Close()
 		resp, err = e.send(ctx, method, path, body)
 	}
 	if err == nil && method == http.MethodPost {
@@ -188,11 +152,24 @@ func (e *Endpoint) send(ctx context.Context, method, path string, body []byte) (
 // Get decodes the JSON at route into v. A route with a leading slash
 // lies beside the base URL's /v1, and any other below the base URL.
 func (e *Endpoint) Get(ctx context.Context, route string, v any) error {
+	return e.ask(ctx, http.MethodGet, route, nil, v)
+}
+
+// Post is Get for a route that takes its question as JSON.
+func (e *Endpoint) Post(ctx context.Context, route string, question, v any) error {
+	body, err := Marshal(question)
+	if err != nil {
+		return err
+	}
+	return e.ask(ctx, http.MethodPost, route, body, v)
+}
+
+func (e *Endpoint) ask(ctx context.Context, method, route string, body []byte, v any) error {
 	prefix := e.Base.Path
 	if strings.HasPrefix(route, "/") {
 		prefix = strings.TrimSuffix(prefix, "/v1")
 	}
-	resp, err := e.do(ctx, http.MethodGet, path.Join("/", prefix, route), nil)
+	resp, err := e.do(ctx, method, path.Join("/", prefix, route), body)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 var errProxy = errors.New("the proxy refused the connection")
 
 // explain turns a failure into what the agent and the user can act on.
-func (e *Endpoint) explain(err error, req kerf.Request) *kerf.ModelError {
+func (e *Endpoint) explain(err error, req sent) *kerf.ModelError {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // the URL may hold a key
 	}
@@ -30,12 +30,16 @@ func (e *Endpoint) explain(err error, req kerf.Request) *kerf.ModelError {
 			failure.RetryAfter = fault.retryAfter()
 		case kerf.Overflow:
 			failure.Window = fault.namedWindow()
-			e.namedWindow.Store(int64(failure.Window))
 		}
+		fault.teach(failure, req)
 		if fault.status != 0 {
 			cause = fmt.Sprintf("HTTP %d: %s", fault.status, cause)
 		}
-		remedy = e.remedy(fault, failure.Kind)
+		if failure.Lesson == "" || failure.Kind != kerf.Rejected {
+			remedy = e.remedy(fault, failure.Kind)
+		}
+	} else if own, ok := errors.AsType[*kerf.ModelError](err); ok { // from a transport that signs
+		failure.Kind = own.Kind
 	} else {
 		failure.Kind, cause, remedy = e.explainTransport(err)
 	}
@@ -63,6 +67,8 @@ func (e *Endpoint) remedy(fault *Fault, kind kerf.ErrorKind) string {
 		return "the output limit counts too; set max_context_size, or a lower max_tokens"
 	case kind != kerf.Rejected:
 		return ""
+	case fault.isPolicy():
+		return "the provider stopped this for its policy, so it is not sent again; take the turn back, or start a new session"
 	case fault.status/100 == 3:
 		target, _ := e.Base.Parse(fault.header.Get("Location"))
 		return "the key is not sent on to " + shown(cmp.Or(target, e.Base)) + "; if that is the right place, change the base URL"

@@ -31,6 +31,7 @@ func (f *Fault) Error() string { return f.message }
 type faultBody struct {
 	Error, Details     json.RawMessage
 	Type, Code, Status Loose
+	Param              Loose
 	Message, Detail    Loose
 	Metadata           struct{ Raw Loose } // OpenRouter: the upstream provider's own error
 	Window             int                 `json:"n_ctx"`
@@ -55,7 +56,7 @@ func ParseFault(data []byte) *Fault {
 		if code, _ := strconv.Atoi(string(body.Code)); 400 <= code && code < 600 {
 			f.status = code
 		}
-		f.labels += strings.Join([]string{"", string(body.Type), string(body.Code), string(body.Status), string(body.Details)}, " ")
+		f.labels += strings.Join([]string{"", string(body.Type), string(body.Code), string(body.Status), string(body.Param), string(body.Details)}, " ")
 		f.message = cmp.Or(strings.TrimSpace(string(cmp.Or(body.Message, body.Detail)+" "+body.Metadata.Raw)), f.message)
 		f.window = body.Window
 		if !Present(body.Error) {
@@ -83,43 +84,58 @@ func faultOf(resp *http.Response, body io.Reader) *Fault {
 	return f
 }
 
+// words returns all that the server said, in lower case.
+func (f *Fault) words() string { return strings.ToLower(f.labels + " " + f.message) }
+
 func (f *Fault) mentions(phrases ...string) bool {
-	text := strings.ToLower(f.labels + " " + f.message)
+	text := f.words()
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 func (f *Fault) isQuota() bool {
 	return f.status == http.StatusPaymentRequired ||
-		f.mentions("insufficient_quota", "billing_error", "spend_limit", "usage_limit_exceeded", "credit_balance", "credit balance")
+		f.mentions("insufficient_quota", "billing_error", "spend_limit", "usage_limit_exceeded", "credit_balance", "credit balance",
+			"can only afford", "insufficient balance", "insufficient credits")
+}
+
+// isPolicy reports a refusal of the content, which asking again would only repeat.
+func (f *Fault) isPolicy() bool {
+	return f.mentions("_policy", "policy_violation", "policyviolation", "usage policy", "usage policies", "content policy", "content management policy",
+		"content_filter", "content filter", "flagged", "moderation", "safety system", "prohibited_content", "data_inspection_failed",
+		"inappropriate content", "content exists risk", "sensitive content", "guardrail_intervened")
 }
 
 func (f *Fault) isBadKey() bool {
 	return f.status == http.StatusUnauthorized ||
-		f.status == http.StatusForbidden && !f.mentions("flagged", "moderation") ||
-		f.mentions("authentication_error", "invalid_api_key", "api_key_invalid", "api key not valid", "valid api key")
+		f.status == http.StatusForbidden && !f.isPolicy() ||
+		f.mentions("authentication_error", "invalid_api_key", "api_key_invalid", "api key not valid", "valid api key", "incorrect api key")
 }
 
-// kind sorts the fault. Few servers have codes for what matters here, so this is the one place that reads their words.
+// kind sorts the fault. Few servers have codes for what matters here, so their words are read, in this package alone.
 func (f *Fault) kind(hasImages bool) kerf.ErrorKind {
 	switch {
 	case f.isQuota() || f.isBadKey():
 		return kerf.Unauthorized
-	case f.status == http.StatusTooManyRequests && f.mentions("request too large"): // more than a whole minute's allowance
+	case f.allowance().limit > 0:
 		return kerf.Overflow
-	case f.status == http.StatusTooManyRequests:
+	case f.status == http.StatusTooManyRequests && f.mentions("request too large"):
+		return kerf.TooLarge
+	case f.status == http.StatusTooManyRequests, f.status == http.StatusRequestEntityTooLarge && f.mentions("rate_limit", "per minute"):
 		return kerf.Transient
-	case f.mentions("context_length_exceeded", "exceed_context_size", "prompt is too long", "input is too long", "maximum context length",
-		"context window", "context length", "context size", "context limit", "maximum prompt length", "maximum model length",
-		"input token count", "model token limit", "reduce the length"):
+	case f.isPolicy() && f.status < 500 && (!hasImages || !f.mentions("image")):
+		return kerf.Rejected
+	case f.namesContext():
 		return kerf.Overflow
 	case hasImages && (f.status == http.StatusRequestEntityTooLarge || f.mentions("image", "vision model", "support vision", "multimodal", "multi-modal")):
 		return kerf.BadImage
-	case f.status == http.StatusRequestEntityTooLarge:
+	case f.isOverBytes():
+		return kerf.TooLarge
+	case f.isTooLong():
 		return kerf.Overflow
 	case f.status < 500 && f.mentions("signature", "different conversation", "encrypted content", "encrypted_content", "type 'reasoning'",
 		"'reasoning' item", "reasoning_details", "reasoning_content", "property 'reasoning'", "`thinking`", "thinking block", "id 'rs_"):
 		return kerf.BadReasoning
-	case f.isTransient():
+	case f.isTransient() && !f.mentions("jinja", "raise_exception"): // llama.cpp reports a template's refusal as its own failure
 		return kerf.Transient
 	}
 	return kerf.Rejected
@@ -133,21 +149,6 @@ func (f *Fault) isTransient() bool {
 		return !f.mentions("invalid_request_error", "invalid_prompt", "not_found_error", "permission_error")
 	}
 	return f.status == http.StatusRequestTimeout || f.status == http.StatusConflict || f.status >= 500 && f.status != http.StatusNotImplemented
-}
-
-var windowWording = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:tokens > |context limit: \d+ \+ \d+ > |n_ctx\W+|tokens allowed \(|model token limit: |` +
-		`(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?)(\d[\d,]{2,})`)
-})
-
-// namedWindow returns the context window that the fault names, or 0.
-func (f *Fault) namedWindow() int {
-	if match := windowWording().FindStringSubmatch(f.message); f.window <= 0 && match != nil {
-		if window, err := strconv.Atoi(strings.ReplaceAll(match[1], ",", "")); err == nil {
-			return window
-		}
-	}
-	return max(f.window, 0)
 }
 
 var waitWording = sync.OnceValue(func() *regexp.Regexp {

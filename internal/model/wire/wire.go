@@ -12,38 +12,16 @@ import (
 	"github.com/kerf/kerf"
 )
 
-// Options is what an adapter is asked for, already fitted to the model.
-type Options struct {
-	Endpoint  *Endpoint
-	Model     string
-	MaxTokens int
-	// Window, if set, is what the request and MaxTokens must fit in together.
-	Window   int
-	Effort   string // "" sends none
-	CacheKey string
-}
-
-// OutputLimit returns the output limit to send with req.
-func (o Options) OutputLimit(req kerf.Request) int {
-	if o.Window == 0 {
-		return o.MaxTokens
-	}
-	window := o.Window
-	if named := int(o.Endpoint.namedWindow.Load()); named > 0 {
-		window = min(window, named)
-	}
-	room := window - req.Tokens - req.Tokens/8 // Tokens is an estimate
-	// Below some floor no reply is of use, and the server had better refuse for length.
-	return min(o.MaxTokens, max(room, min(1024, window/16), 16))
-}
-
 // MinBudget is the least number of tokens that a model can be given to think with.
 const MinBudget = 1024
 
 // Budget returns the tokens to think with at an effort, or 0 if the output limit leaves no room.
-func Budget(effort string, outputLimit int) int {
-	if outputLimit <= MinBudget {
+func (o Options) Budget(effort string, outputLimit int) int {
+	switch {
+	case outputLimit <= MinBudget:
 		return 0
+	case o.ThinkingBudget > 0:
+		return max(MinBudget, min(o.ThinkingBudget, outputLimit-MinBudget)) // the answer needs room too
 	}
 	budget := 32_000
 	switch effort {

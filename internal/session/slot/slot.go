@@ -4,7 +4,9 @@ package slot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 
 	"github.com/kerf/kerf"
@@ -29,6 +31,7 @@ type Slot struct {
 	log      *record.Log
 	settings *settings.Settings
 	current  atomic.Pointer[Model]
+	opened   []io.Closer // a run may still be using one that is no longer current
 }
 
 // New returns a Slot that holds no model yet.
@@ -87,6 +90,9 @@ func (s *Slot) connect(ctx context.Context, c *config.Config, name, ref string) 
 	}
 	choice.CacheKey = s.log.ID
 	model, info, err := provider.Open(ctx, choice.Config)
+	if err == nil {
+		s.opened = append(s.opened, model)
+	}
 	if err == nil && *c.MaxCost > 0 && !info.Priced {
 		err = fmt.Errorf("--max-cost cannot be kept, because the price of %s is unknown; "+
 			"give it input_price and output_price in a [models.NAME] table, or use --max-steps", choice.Ref)
@@ -100,6 +106,14 @@ func (s *Slot) connect(ctx context.Context, c *config.Config, name, ref string) 
 	s.current.Store(&Model{model, choice.Ref, info})
 	s.settings.Change(func(v *settings.Values) { v.ModelName, v.ModelRef = name, choice.Ref })
 	return nil
+}
+
+// Close closes the connections of each model that the Slot has opened.
+func (s *Slot) Close() (err error) {
+	for _, model := range s.opened {
+		err = errors.Join(err, model.Close())
+	}
+	return err
 }
 
 // Current returns the model in use.

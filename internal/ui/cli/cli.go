@@ -124,6 +124,7 @@ func (a *app) root() *cobra.Command {
 	a.flags.addRun(chat)
 	root.AddCommand(chat, serve, doctor, a.sessionsCommand(), a.exportCommand(), a.modelsCommand())
 	root.AddCommand(a.undoCommands()...)
+	root.AddCommand(a.loginCommands()...)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})

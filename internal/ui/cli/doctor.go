@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -25,20 +24,26 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 	for _, setting := range c.List() {
 		settings = append(settings, []string{setting.Key, cmp.Or(c.Secrets().Redact(setting.Value), "(none)"), setting.Origin})
 	}
+	var unset []string
 	for _, name := range c.KeyVariables() {
-		state := "not set"
 		if c.Env.Get(name) != "" {
-			state = "present"
+			keys = append(keys, []string{name, "present"})
+		} else {
+			unset = append(unset, name)
 		}
-		keys = append(keys, []string{name, state})
+	}
+	for _, name := range c.Logins().Names() {
+		keys = append(keys, []string{name, "stored by kerf login"})
+	}
+	for _, name := range unset {
+		keys = append(keys, []string{name, "not set"})
 	}
 	if d.ModelErr != nil {
 		model = [][]string{{"none", d.ModelErr.Error()}}
 	} else {
-		endpoint, _ := url.Parse(d.Choice.BaseURL) // one that does not parse is a ModelErr
 		model = [][]string{
 			{"model", d.Choice.Ref},
-			{"endpoint", fmt.Sprintf("%s (%s)", c.Secrets().Redact(endpoint.Redacted()), d.Model.Protocol)},
+			{"endpoint", fmt.Sprintf("%s (%s)", c.Secrets().Redact(d.Model.BaseURL), d.Model.Protocol)},
 			{"key", "none"},
 			{"window", fmt.Sprintf("%d tokens (%s), output up to %d", d.Model.Window, d.Model.WindowFrom, d.Model.MaxTokens)},
 			{"effort", cmp.Or(d.Model.Effort, "not sent")},

@@ -37,6 +37,8 @@ func (f *flags) addSettings(command *cobra.Command) {
 	set.StringVarP(&s.Effort, "effort", "e", "", "effort `LEVEL`: low, medium, high, xhigh or max (the default)")
 	set.StringVarP(&f.thinking, "thinking", "t", "", "turn thinking `on|off`; on also asks it of an unknown model")
 	set.Lookup("thinking").NoOptDefVal = "on"
+	set.IntVar(&s.ThinkingBudget, "thinking-budget", 0, "think with up to `N` tokens, where the model takes a number")
+	set.StringVar(&s.BaseURL, "base-url", "", "reach the model at `URL`, such as an OpenAI-compatible server's")
 	set.StringVar(&s.Sandbox, "sandbox", "", "run commands in `MODE`: auto (the default), os, docker or none")
 	set.StringVar(&s.DockerImage, "docker-image", "", "the Docker sandbox's `IMAGE` (default python:slim)")
 	set.StringArrayVar(&s.Mounts, "mount", nil, "also work in `DIR`; repeatable")

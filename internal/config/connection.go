@@ -1,0 +1,134 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kerf/kerf/internal/model/login"
+	"github.com/kerf/kerf/internal/model/provider"
+)
+
+// Logins returns what `kerf login` has stored.
+func (c *Config) Logins() login.Store { return login.NewStore(c.Dirs.State) }
+
+// apiKey is a provider's key, if value is set, and where it is or would be found.
+type apiKey struct {
+	value, from string
+	stored      bool
+}
+
+// key looks in the settings, then the environment, then the logins.
+func (c *Config) key(name string) (apiKey, error) {
+	own := c.Providers[name]
+	var variables []string
+	if builtin := service(name); own.APIKeyEnv != "" {
+		variables = []string{own.APIKeyEnv}
+	} else if builtin != nil {
+		variables = builtin.KeyVariables()
+	}
+	key := apiKey{value: own.APIKey, from: "api_key under [providers." + name + "] in " + c.origins["providers."+name]}
+	if key.value != "" {
+		return key, nil
+	}
+	for i, variable := range variables {
+		if value := c.Env.Get(variable); value != "" {
+			return apiKey{value: value, from: variable}, nil
+		} else if i == 0 {
+			key.from = variable
+		}
+	}
+	credential, err := c.Logins().Get(name)
+	if credential.Secret != "" {
+		key = apiKey{value: credential.Secret, from: "`kerf login " + name + "`", stored: true}
+	}
+	return key, err
+}
+
+// KeyAbove returns where a provider's key comes from if that beats a login, and otherwise "".
+func (c *Config) KeyAbove(providerName string) string {
+	if key, _ := c.key(providerName); key.value != "" && !key.stored { // an error is the login's
+		return key.from
+	}
+	return ""
+}
+
+func (c *Config) hasKey(providerName string) bool {
+	config, err := c.connection(providerName)
+	return err == nil && config.APIKey != ""
+}
+
+// ownAddress returns the base URL that the settings or the environment give a built-in provider.
+func (c *Config) ownAddress(name string) string {
+	return cmp.Or(c.Providers[name].BaseURL, c.Env.Get(strings.ToUpper(name)+"_BASE_URL"))
+}
+
+// Address returns a built-in provider's base URL.
+func (c *Config) Address(s provider.Service) string { return cmp.Or(c.ownAddress(s.Name), s.BaseURL) }
+
+// connection returns a provider's address and key.
+func (c *Config) connection(name string) (provider.Config, error) {
+	if name == endpointName {
+		return c.endpoint()
+	}
+	own, configured := c.Providers[name]
+	builtin := service(name)
+	config := provider.Config{Provider: name, Protocol: provider.Protocol(own.Type), BaseURL: own.BaseURL, Headers: own.Headers}
+	switch {
+	case builtin != nil:
+		config.BaseURL = c.Address(*builtin)
+	case !configured:
+		return config, fmt.Errorf("there is no provider %q; add a [providers.%s] table to kerf.toml", name, name)
+	case own.BaseURL == "" && own.Type == "openai" && strings.HasSuffix(c.origins["providers."+name], "cognit.toml"): // as mini-cognit reads it
+		config.BaseURL = cmp.Or(c.Env.Get("OPENAI_BASE_URL"), service("openai").BaseURL)
+	case own.BaseURL == "" && c.BaseURL == "":
+		return config, fmt.Errorf("%s: providers.%s needs a base_url", c.origins["providers."+name], name)
+	}
+	key, err := apiKey{value: c.Endpoint.APIKey, from: "the APIKey option"}, error(nil)
+	if key.value == "" {
+		key, err = c.key(name)
+	}
+	config.APIKey, config.KeyHint, config.Bearer = key.value, key.from, provider.HoldsToken(key.from)
+	config.BaseURL = cmp.Or(c.Endpoint.BaseURL, c.BaseURL, config.BaseURL)
+	// A built-in provider that was pointed elsewhere may be a local server, which needs no key.
+	needsKey := own.APIKeyEnv != "" || builtin != nil && builtin.NeedsKey && config.BaseURL == builtin.BaseURL
+	if err == nil && key.value == "" && needsKey {
+		err = fmt.Errorf("provider %s needs a key; set %s, run `kerf login %s`, or choose another model with -m", name, key.from, name)
+	}
+	return config, err
+}
+
+func (c *Config) hasEndpoint() bool {
+	base, _ := c.Env.own("API_BASE")
+	key, _ := c.Env.own("API_KEY")
+	return base != "" || key != ""
+}
+
+func (c *Config) endpoint() (provider.Config, error) {
+	if given := c.Endpoint; given.BaseURL != "" {
+		return provider.Config{Provider: endpointName, BaseURL: given.BaseURL, APIKey: given.APIKey, KeyHint: "the APIKey option"}, nil
+	}
+	if !c.hasEndpoint() && c.BaseURL == "" {
+		return provider.Config{}, errors.New("it was reached through --base-url, KERF_API_BASE or KERF_API_KEY; give that again, or choose a model with -m")
+	}
+	config := provider.Config{Provider: endpointName, Protocol: provider.Chat}
+	config.APIKey, config.KeyHint = c.Env.own("API_KEY")
+	if config.APIKey == "" && c.BaseURL != "" { // as mini-cognit does
+		config.APIKey, config.KeyHint = c.Env.Get("OPENAI_API_KEY"), "OPENAI_API_KEY"
+	}
+	config.KeyHint = cmp.Or(config.KeyHint, "KERF_API_KEY")
+	base, _ := c.Env.own("API_BASE")
+	config.BaseURL = cmp.Or(c.BaseURL, base)
+	if config.BaseURL == "" || strings.HasPrefix(config.APIKey, "sk-or-") {
+		config.Provider, config.BaseURL = "openrouter", cmp.Or(config.BaseURL, service("openrouter").BaseURL)
+	}
+	return config, nil
+}
+
+func service(name string) *provider.Service {
+	if s, ok := provider.Find(name); ok {
+		return &s
+	}
+	return nil
+}

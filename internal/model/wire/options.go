@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"context"
+
+	"github.com/kerf/kerf"
+)
+
+// Options is what an adapter is asked for, already fitted to the model.
+type Options struct {
+	Endpoint  *Endpoint
+	Model     string
+	MaxTokens int
+	// Window, if set, is what the request and MaxTokens must fit in together.
+	Window         int
+	Effort         string // "" sends none
+	ThinkingBudget int    // in tokens; 0 takes it from the effort
+	CacheKey       string
+	// Extra is merged into each request's body, table by table. A nil value removes a field.
+	Extra map[string]any
+}
+
+// OutputLimit returns the output limit to send with req.
+func (o Options) OutputLimit(req kerf.Request) int {
+	limit, window := lowest(req, outputAtMost, o.MaxTokens), lowest(req, totalAtMost, o.Window)
+	if window == 0 {
+		return limit
+	}
+	// Below some floor no reply is of use, and the server had better refuse for length.
+	return min(limit, max(window-padded(req.Tokens), min(1024, window/16), 16))
+}
+
+// padded allows for the error in an estimate of tokens.
+func padded(tokens int) int { return tokens + tokens/8 }
+
+// Exchange posts what encode makes of req to route, below the base URL, and returns the reply
+// that decoder makes of the response. Its error is a *kerf.ModelError, unless ctx has ended.
+func (o Options) Exchange(ctx context.Context, route string, req kerf.Request, encode func(kerf.Request) ([]byte, error), decoder Decoder) (kerf.Reply, error) {
+	own, err := encode(req)
+	own = omitLearned(own, req)
+	body := own
+	if err == nil && len(o.Extra) > 0 {
+		body, err = merge(own, o.Extra)
+	}
+	if err != nil {
+		return kerf.Reply{}, &kerf.ModelError{Message: "cannot encode the request: " + err.Error()}
+	}
+	switch err := o.Endpoint.exchange(ctx, route, body, decoder); {
+	case err == nil:
+		return decoder.Reply(), nil
+	case ctx.Err() != nil:
+		return kerf.Reply{}, context.Cause(ctx)
+	default:
+		return kerf.Reply{}, o.Endpoint.explain(err, sent{req, o, own})
+	}
+}

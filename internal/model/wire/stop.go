@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+)
+
+// A decoder's Reply may have a Stop of these forms, which [Settled] turns into the core's.
+const (
+	stopFull    kerf.StopReason = "full"
+	stopUnknown kerf.StopReason = "unknown: " // followed by the server's word
+)
+
+// Stop sorts a finish reason of any protocol.
+func Stop(reason string) kerf.StopReason {
+	switch word := strings.ToLower(reason); word {
+	case "", "stop", "end_turn", "eos", "eos_token", "end", "stop_sequence", "stop_word", "complete", "completed", "finish", "finished", "normal",
+		"tool_use", "tool_call", "tool_calls", "function_call":
+		return kerf.StopDone
+	case "length", "max_tokens", "max_output_tokens", "max_completion_tokens":
+		return kerf.StopLength
+	case "model_context_window_exceeded", "model_length", "context_length_exceeded":
+		return stopFull
+	default:
+		filters := []string{"content_filter", "refusal", "safety", "recitation", "blocklist", "prohibited", "spii", "sensitive", "guardrail", "policy", "toxic"}
+		if slices.ContainsFunc(filters, func(filter string) bool { return strings.Contains(word, filter) }) {
+			return kerf.StopRefusal
+		}
+	}
+	return stopUnknown + kerf.StopReason(reason)
+}
+
+// Settled wraps an adapter, so that each reply has one of the core's reasons to stop. A reply
+// that ran into the end of the window is an Overflow, if there are earlier steps to make room with.
+func Settled(adapter kerf.Model, name string) kerf.Model {
+	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
+		reply, err := adapter.Generate(ctx, req, emit)
+		if reason, unknown := strings.CutPrefix(string(reply.Stop), string(stopUnknown)); unknown {
+			emit(kerf.Notice{Text: name + ": the reply ended with the finish reason " + display.Line(reason, 100)})
+			reply.Stop = kerf.StopBroken
+		}
+		if reply.Stop == stopFull {
+			cause := name + ": the reply ran into the end of the context window"
+			if slices.ContainsFunc(req.Messages, func(m kerf.Message) bool { return m.Reply != nil }) {
+				return kerf.Reply{Charge: reply.Charge}, &kerf.ModelError{Kind: kerf.Overflow, Message: cause}
+			}
+			emit(kerf.Notice{Text: cause})
+			reply.Stop = kerf.StopBroken
+		}
+		return reply, err
+	})
+}
