@@ -23,6 +23,8 @@ import (
 	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/transcript"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
+	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
 const initPrompt = `Draft an AGENTS.md at the root of this project, for coding agents that are new to it. If there is one, improve it.
@@ -46,8 +48,8 @@ func (a *app) resume(string) error {
 func (a *app) clear(string) error {
 	old := a.current()
 	a.open(a.successor(""), func() {
-		if a.notice("This is a new session."); old.Saved {
-			a.say(ink.Faint, "/sessions "+old.ID+" returns to the last one.")
+		if a.Notice("This is a new session."); old.Saved {
+			a.Say(ink.Faint, "/sessions "+old.ID+" returns to the last one.")
 		}
 	})
 	return nil
@@ -58,7 +60,7 @@ func (a *app) fork(string) error {
 	id, err := a.session.Fork()
 	if err == nil {
 		a.open(a.successor(id), func() {
-			a.notice(fmt.Sprintf("This is session %s, a copy of %s. The two share the folder's files.", id, old))
+			a.Notice(fmt.Sprintf("This is session %s, a copy of %s. The two share the folder's files.", id, old))
 		})
 	}
 	return err
@@ -68,7 +70,7 @@ func (a *app) sessions(id string) error {
 	status := a.current()
 	change := func(id string) {
 		if strings.HasPrefix(status.ID, strings.ToLower(id)) {
-			a.notice("That is this session.")
+			a.Notice("That is this session.")
 			return
 		}
 		options := a.options
@@ -83,18 +85,18 @@ func (a *app) sessions(id string) error {
 	if err != nil {
 		return err
 	}
-	var items []item
+	var items []menu.Item
 	for _, s := range store.List(false) {
 		detail := fmt.Sprintf("%s · %s · %s", display.Age(time.Since(s.Updated)), display.Cost(s.CostUSD), s.ID)
 		if s.ID == status.ID {
 			detail += " · this one"
 		}
-		items = append(items, item{value: s.ID, label: display.Line(cmp.Or(s.Error, s.Prompt), 36), detail: detail})
+		items = append(items, menu.Item{Value: s.ID, Label: display.Line(cmp.Or(s.Error, s.Prompt), 36), Detail: detail})
 	}
 	if len(items) == 0 {
-		a.notice("This folder has no saved session yet.")
+		a.Notice("This folder has no saved session yet.")
 	} else {
-		a.picker = &picker{title: "Change to which session?", items: items, choose: change}
+		a.picker = &menu.Picker{Title: "Change to which session?", Items: items, Choose: change}
 	}
 	return nil
 }
@@ -102,7 +104,7 @@ func (a *app) sessions(id string) error {
 func (a *app) compact(focus string) error {
 	s, before := a.session, a.current().Tokens
 	a.try("Compacting", func(ctx context.Context) error { return s.Compact(ctx, focus) }, func() {
-		a.say(ink.Faint, fmt.Sprintf("The context went from about %s tokens to %s.", display.Tokens(before), display.Tokens(a.current().Tokens)))
+		a.Say(ink.Faint, fmt.Sprintf("The context went from about %s tokens to %s.", display.Tokens(before), display.Tokens(a.current().Tokens)))
 	})
 	return nil
 }
@@ -111,10 +113,10 @@ func (a *app) diff(string) error {
 	s := a.session
 	var diff string
 	a.try("Comparing", func(ctx context.Context) (err error) { diff, err = s.Diff(ctx); return err }, func() {
-		if a.gap(); diff == "" {
-			a.notice("The last turn changed no file.")
+		if a.Gap(); diff == "" {
+			a.Notice("The last turn changed no file.")
 		}
-		a.add(diffRows(diff)...)
+		a.Add(view.DiffRows(diff)...)
 	})
 	return nil
 }
@@ -125,8 +127,8 @@ func (a *app) redo(string) error { return a.travel("Redid", a.session.Redo) }
 func (a *app) travel(did string, move func(context.Context) (undo.Undone, error)) error {
 	var undone undo.Undone
 	a.try("Restoring", func(ctx context.Context) (err error) { undone, err = move(ctx); return err }, func() {
-		a.notice(did + ": " + display.Line(undone.Prompt, 70))
-		a.say(ink.Plain, undone.String())
+		a.Notice(did + ": " + display.Line(undone.Prompt, 70))
+		a.Say(ink.Plain, undone.String())
 	})
 	return nil
 }
@@ -135,9 +137,9 @@ func (a *app) mount(dir string) error {
 	s := a.session
 	list := func() {
 		if mounts := s.Workspace().Mounts(); len(mounts) > 0 {
-			a.notice("Mounted: " + strings.Join(mounts, ", "))
+			a.Notice("Mounted: " + strings.Join(mounts, ", "))
 		} else {
-			a.notice("No other folder is mounted. /mount DIR adds one.")
+			a.Notice("No other folder is mounted. /mount DIR adds one.")
 		}
 	}
 	if dir == "" {
@@ -181,7 +183,7 @@ func (a *app) attach(load func(context.Context) (kerf.Image, error)) {
 	read := func(ctx context.Context) (err error) { image, err = load(ctx); return err }
 	add := func() {
 		a.images = append(a.images, image)
-		a.notice(display.Count(len(a.images), "image") + " will go with your next message.")
+		a.Notice(display.Count(len(a.images), "image") + " will go with your next message.")
 	}
 	if a.work == nil {
 		a.try("Reading the image", read, add)
@@ -220,7 +222,7 @@ func (a *app) export(where string) error {
 	}
 	_, err = file.Write(content.Bytes())
 	if err = errors.Join(err, file.Close()); err == nil {
-		a.notice("Saved the transcript as " + a.session.Workspace().Rel(path))
+		a.Notice("Saved the transcript as " + a.session.Workspace().Rel(path))
 	}
 	return err
 }
@@ -228,9 +230,9 @@ func (a *app) export(where string) error {
 func (a *app) showFolded(what string) error {
 	switch {
 	case what == "":
-		a.unfold()
+		a.Unfold()
 	case isOneOf(what, "thinking"):
-		a.unfoldThought()
+		a.UnfoldThought()
 	default:
 		return errors.New("use /output, or /output thinking")
 	}

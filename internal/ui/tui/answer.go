@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf/internal/session/gate"
+	"github.com/kerf/kerf/internal/ui/tui/editor"
 )
 
 // answerPause is how long y or n must stand alone. A choice that lasts must for typingPause.
@@ -14,29 +15,29 @@ const answerPause = 500 * time.Millisecond
 // answerKey reports whether the question took the key. Any other goes to the draft, and holds the question off.
 //
 // A choice's letter may be the start of a sentence, so it is held until Enter, a pause or the next key tells which.
-func (r *rich) answerKey(k key) bool {
+func (r *rich) answerKey(k editor.Key) bool {
 	q := r.question
 	answer, isAnswer := q.parse(q.held)
 	switch {
-	case r.explaining == q && k.name == "enter":
-		r.respond(gate.Answer{Choice: gate.No, Reason: r.reason.text})
-	case r.explaining == q && k.name == "esc":
+	case r.explaining == q && k.Name == "enter":
+		r.respond(gate.Answer{Choice: gate.No, Reason: r.reason.Text()})
+	case r.explaining == q && k.Name == "esc":
 		r.explaining = nil
 	case r.explaining == q:
-		r.reason.edit(k)
-	case k.name == "esc" && len(q.Trust) > 0:
+		r.reason.Edit(k)
+	case k.Name == "esc" && len(q.Trust) > 0:
 		r.respond(gate.Answer{Choice: gate.No})
 	case !q.armed:
 		return false
-	case k.name == "enter" && isAnswer:
+	case k.Name == "enter" && isAnswer:
 		r.respond(answer)
-	case k.name == "enter": // the draft is out of sight
-	case k.text != "" && !k.pasted && q.begins(q.held+k.text):
-		q.held, q.heldAt = q.held+k.text, time.Now()
-	case k.name == "tab" && len(q.Trust) == 0:
-		r.explaining, r.reason, q.held = q, draft{}, ""
+	case k.Name == "enter": // the draft is out of sight
+	case k.Text != "" && !k.Pasted && q.begins(q.held+k.Text):
+		q.held, q.heldAt = q.held+k.Text, time.Now()
+	case k.Name == "tab" && len(q.Trust) == 0:
+		r.explaining, r.reason, q.held = q, editor.Draft{}, ""
 	default:
-		q.armed = k.text == ""
+		q.armed = k.Text == ""
 		r.releaseHeld()
 		return false
 	}
@@ -51,7 +52,7 @@ func (q *question) begins(typed string) bool {
 // releaseHeld gives the draft what has turned out to be no answer.
 func (r *rich) releaseHeld() {
 	if q := r.question; q.held != "" {
-		r.draftKey(key{text: q.held})
+		r.draftKey(editor.Key{Text: q.held})
 		q.held, q.armed = "", false
 	}
 }
@@ -70,7 +71,7 @@ func (r *rich) answerHeld() time.Duration {
 	switch wait := pause - time.Since(q.heldAt); {
 	case wait > 0:
 		return wait
-	case lasts && strings.HasSuffix(r.draft.text, " "): // "a" may be a slow sentence's next word
+	case lasts && strings.HasSuffix(r.draft.Text(), " "): // "a" may be a slow sentence's next word
 		r.releaseHeld()
 	default:
 		r.respond(answer)

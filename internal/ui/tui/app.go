@@ -13,6 +13,9 @@ import (
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
+	"github.com/kerf/kerf/internal/ui/tui/tty"
+	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
 const (
@@ -37,8 +40,9 @@ type app struct {
 	carried session.Options // with what commands have changed since, for /clear and /fork
 	out     io.Writer
 	face    face
-	mail    mailbox
-	view
+	mail    *tty.Mailbox
+	view.View
+	echoed bool // the terminal itself shows what the user types
 
 	session *session.Session // nil until the first has opened
 	status  session.Status
@@ -47,7 +51,7 @@ type app struct {
 
 	work     *work // nil when idle
 	question *question
-	picker   *picker
+	picker   *menu.Picker
 	waiting  []string       // lines that wait for the work to end
 	steered  []inbox.Prompt // messages that the turn has yet to take
 	images   []kerf.Image   // for the next message
@@ -68,9 +72,9 @@ type work struct {
 }
 
 func newApp(ctx context.Context, options Options, out io.Writer) *app {
-	a := &app{ctx: ctx, options: options.Session, out: out, mail: mailbox{ready: make(chan struct{}, 1)}}
+	a := &app{ctx: ctx, options: options.Session, out: out, mail: tty.NewMailbox()}
 	a.options.Ask = a.ask
-	a.options.OnEvent = func(event kerf.Event) { a.mail.post(func() { a.event(event) }) }
+	a.options.OnEvent = func(event kerf.Event) { a.mail.Post(func() { a.event(event) }) }
 	a.carried = a.options
 	return a
 }
@@ -86,11 +90,11 @@ func (a *app) loop(interrupts <-chan os.Signal) {
 		}
 		refreshed := time.Now()
 		select {
-		case <-a.mail.ready:
+		case <-a.mail.Ready():
 			if a.work != nil && a.session != nil {
 				time.Sleep(frame - time.Since(refreshed))
 			}
-			a.mail.deliver()
+			a.mail.Deliver()
 		case <-tick:
 		case <-interrupts:
 			a.face.interrupt()
@@ -113,13 +117,13 @@ func (a *app) start(label string, do func(context.Context) (then func())) {
 	ctx, cancel := context.WithCancelCause(a.ctx)
 	w := &work{label: label, started: time.Now(), cancel: cancel}
 	a.work, a.picker = w, nil // a pick could start other work
-	a.mail.spawn(func() {
+	a.mail.Spawn(func() {
 		defer cancel(nil)
 		then := do(ctx)
-		a.mail.post(func() {
+		a.mail.Post(func() {
 			a.work, a.question, a.stale = nil, nil, true
 			a.ring = a.ring || !w.cancelled && time.Since(w.started) >= longWork
-			a.settle()
+			a.Settle()
 			if w.cancelled {
 				a.returnUnsent()
 			}
@@ -140,11 +144,11 @@ func (a *app) try(label string, do func(context.Context) error, then func()) {
 }
 
 func (a *app) report(err error) {
-	a.gap()
+	a.Gap()
 	if errors.Is(err, context.Canceled) || errors.Is(err, session.ErrInterrupted) {
-		a.say(ink.Yellow, "Cancelled.")
+		a.Say(ink.Yellow, "Cancelled.")
 	} else {
-		a.say(ink.Red, "Error: "+err.Error())
+		a.Say(ink.Red, "Error: "+err.Error())
 	}
 }
 
@@ -169,17 +173,17 @@ func (a *app) leave(err error) {
 // finish runs once the face has closed.
 func (a *app) finish() error {
 	for a.work != nil {
-		<-a.mail.ready
-		a.mail.deliver()
+		<-a.mail.Ready()
+		a.mail.Deliver()
 	}
 	if a.session != nil {
 		if status := a.session.Status(); status.Saved {
-			a.gap()
-			a.add(ink.Faint.Paint("Resume with: ") + "kerf --session " + status.ID)
+			a.Gap()
+			a.Add(ink.Faint.Paint("Resume with: ") + "kerf --session " + status.ID)
 		}
 		a.err = errors.Join(a.err, a.session.Close())
 	}
-	for _, line := range a.take() {
+	for _, line := range a.Take() {
 		fmt.Fprintln(a.out, line)
 	}
 	return a.err
@@ -198,5 +202,5 @@ func (a *app) event(event kerf.Event) {
 			a.steered = a.steered[1:]
 		}
 	}
-	a.show(event)
+	a.Show(event)
 }

@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/ui/tui/editor"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
 const (
 	maxFiles    = 200_000
-	maxMention  = 300 // bytes between an @ and the cursor
 	maxMatches  = 50
 	listingTime = 5 * time.Second
 )
@@ -21,7 +22,7 @@ const (
 type completer struct {
 	text     string // the draft that items are for, as far as the cursor
 	start    int    // of what an item replaces
-	items    []item
+	items    []menu.Item
 	selected int
 	moved    bool // the user has chosen with the arrows
 	files    *listing
@@ -34,18 +35,18 @@ type listing struct {
 	paths []string // a folder's ends with /
 }
 
-func (c *completer) dismiss(d draft) { *c = completer{text: d.text[:d.cursor]} }
+func (c *completer) dismiss(d *editor.Draft) { *c = completer{text: d.Before()} }
 
 // completions returns what could stand at the cursor.
-func (r *rich) completions() []item {
-	c, before := &r.completer, r.draft.text[:r.draft.cursor]
+func (r *rich) completions() []menu.Item {
+	c, before := &r.completer, r.draft.Before()
 	if r.session == nil || r.question != nil {
 		return nil
 	}
 	if before == c.text && !c.partial {
 		return c.items
 	}
-	start, query, mentions := mention(before)
+	start, query, mentions := menu.Mention(before)
 	*c = completer{text: before, start: start, files: c.files}
 	switch {
 	case mentions:
@@ -54,8 +55,8 @@ func (r *rich) completions() []item {
 		}
 		select {
 		case <-c.files.done:
-			for _, path := range bestPaths(c.files.paths, query, maxMatches) {
-				c.items = append(c.items, item{value: mentionOf(path), label: path})
+			for _, path := range menu.BestPaths(c.files.paths, query, maxMatches) {
+				c.items = append(c.items, menu.Item{Value: menu.MentionOf(path), Label: path})
 			}
 		default:
 			c.partial = true
@@ -68,10 +69,10 @@ func (r *rich) completions() []item {
 	return c.items
 }
 
-func (r *rich) commandItems(typed string) []item {
-	var items []item
+func (r *rich) commandItems(typed string) []menu.Item {
+	var items []menu.Item
 	offer := func(name, takes, help string) {
-		switch it := (item{value: name + " ", label: strings.TrimSpace(name + " " + takes), detail: help}); {
+		switch it := (menu.Item{Value: name + " ", Label: strings.TrimSpace(name + " " + takes), Detail: help}); {
 		case name == typed:
 			items = slices.Insert(items, 0, it)
 		case strings.HasPrefix(name, typed):
@@ -79,7 +80,7 @@ func (r *rich) commandItems(typed string) []item {
 		}
 	}
 	for _, c := range commands() {
-		offer("/"+c.name, c.takes, c.help)
+		offer("/"+c.Name, c.Takes, c.Help)
 	}
 	for _, invocable := range r.session.Invocables() {
 		if !isBuiltIn("/" + invocable.Name) {
@@ -91,8 +92,8 @@ func (r *rich) commandItems(typed string) []item {
 
 func (r *rich) listFiles() *listing {
 	l, ws := &listing{done: make(chan struct{})}, r.session.Workspace()
-	r.mail.spawn(func() {
-		defer r.mail.post(func() {}) // to show them
+	r.mail.Spawn(func() {
+		defer r.mail.Post(func() {}) // to show them
 		defer close(l.done)
 		ctx, cancel := context.WithTimeout(r.ctx, listingTime)
 		defer cancel()
@@ -108,57 +109,31 @@ func (r *rich) listFiles() *listing {
 	return l
 }
 
-// mention finds an @ that opens the word at the end of before, which one in an e-mail address does not.
-func mention(before string) (start int, query string, ok bool) {
-	for start = len(before) - 1; start >= max(0, len(before)-maxMention); start-- {
-		if before[start] != '@' || start > 0 && !strings.ContainsAny(before[start-1:start], " \t\n(") {
-			continue
-		}
-		query = before[start+1:]
-		if quoted, ok := strings.CutPrefix(query, `"`); ok {
-			return start, quoted, !strings.ContainsAny(quoted, "\"\n")
-		}
-		return start, strings.ReplaceAll(query, `\ `, " "), !strings.ContainsAny(strings.ReplaceAll(query, `\ `, ""), " \t\n")
-	}
-	return 0, "", false
-}
-
-// mentionOf writes a path as the session reads it. After a folder, completion goes on inside it.
-func mentionOf(path string) string {
-	switch {
-	case strings.HasSuffix(path, "/"):
-		return "@" + strings.ReplaceAll(path, " ", `\ `)
-	case strings.Contains(path, " ") && !strings.Contains(path, `"`):
-		return `@"` + path + `" `
-	}
-	return "@" + strings.ReplaceAll(path, " ", `\ `) + " "
-}
-
 // completionKey reports whether the menu of completions took the key.
-func (r *rich) completionKey(k key) bool {
-	if k.name == "" {
+func (r *rich) completionKey(k editor.Key) bool {
+	if k.Name == "" {
 		return false
 	}
 	c, items := &r.completer, r.completions()
-	if c.partial && k.name == "tab" {
+	if c.partial && k.Name == "tab" {
 		<-c.files.done
 		items = r.completions()
 	}
 	if len(items) == 0 {
 		return false
 	}
-	accept := func() { r.draft.replace(c.start, r.draft.cursor, display.Printable(items[c.selected].value)) }
-	switch k.name {
+	accept := func() { r.draft.Replace(c.start, len(r.draft.Before()), display.Printable(items[c.selected].Value)) }
+	switch k.Name {
 	case "up", "ctrl+p":
-		c.selected, c.moved = step(c.selected, -1, len(items)), true
+		c.selected, c.moved = menu.Step(c.selected, -1, len(items)), true
 	case "down", "ctrl+n":
-		c.selected, c.moved = step(c.selected, 1, len(items)), true
+		c.selected, c.moved = menu.Step(c.selected, 1, len(items)), true
 	case "tab":
 		accept()
 	case "esc":
-		c.dismiss(r.draft)
+		c.dismiss(&r.draft)
 	case "enter":
-		if strings.HasPrefix(items[c.selected].value, "/") && r.draft.cursor == len(r.draft.text) {
+		if strings.HasPrefix(items[c.selected].Value, "/") && len(r.draft.Before()) == len(r.draft.Text()) {
 			accept()
 			return false
 		}

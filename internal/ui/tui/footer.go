@@ -15,10 +15,10 @@ const crowded = 70 // percent of the context window
 // footer returns the session's figures in rows of width columns, or in one row if width is 0.
 func footer(status session.Status, width int) []string {
 	between := ink.Faint.Paint(" · ")
-	if rows := flow(figures(status, false), between, width); len(rows) == 1 {
+	if rows := ink.Flow(figures(status, false), between, width); len(rows) == 1 {
 		return rows
 	}
-	return flow(figures(status, true), between, width)
+	return ink.Flow(figures(status, true), between, width)
 }
 
 func figures(status session.Status, terse bool) []string {
@@ -61,19 +61,6 @@ func fullness(status session.Status) string {
 		return "<1%"
 	}
 	return fmt.Sprintf("%d%%", full)
-}
-
-// flow joins parts into as few rows as width allows.
-func flow(parts []string, between string, width int) []string {
-	rows := []string{parts[0]}
-	for _, part := range parts[1:] {
-		if joined := rows[len(rows)-1] + between + part; width == 0 || ink.Width(joined) <= width {
-			rows[len(rows)-1] = joined
-		} else {
-			rows = append(rows, part)
-		}
-	}
-	return rows
 }
 
 // tuning names the model, and how hard it thinks.

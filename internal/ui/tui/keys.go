@@ -9,13 +9,10 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/ui/tui/command"
+	"github.com/kerf/kerf/internal/ui/tui/editor"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
-
-// A key has a name, such as "ctrl+c", or else text to insert.
-type key struct {
-	name, text string
-	pasted     bool
-}
 
 func (r *rich) input(event uv.Event) {
 	if r.leaving {
@@ -25,29 +22,29 @@ func (r *rich) input(event uv.Event) {
 	case nil:
 		r.leave(session.ErrInterrupted)
 	case uv.PasteEvent:
-		r.press(key{text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content), pasted: true})
+		r.press(editor.Key{Text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content), Pasted: true})
 	case uv.KeyPressEvent:
 		if e.Code < utf8.RuneSelf { // the key's place on a US keyboard matters only to a layout with no Latin letters
 			e.BaseCode = 0
 		}
 		if e.Text != "" && e.Mod&(uv.ModCtrl|uv.ModAlt|uv.ModSuper) == 0 {
-			r.press(key{text: e.Text})
+			r.press(editor.Key{Text: e.Text})
 		} else {
-			r.press(key{name: e.Keystroke()})
+			r.press(editor.Key{Name: e.Keystroke()})
 		}
 	}
 }
 
-func (r *rich) press(k key) {
-	if r.escaped && k.name == "enter" {
-		k.name = "alt+enter"
+func (r *rich) press(k editor.Key) {
+	if r.escaped && k.Name == "enter" {
+		k.Name = "alt+enter"
 	}
-	r.escaped = k.name == "esc" || k.name == "alt+esc"
-	switch k.name {
+	r.escaped = k.Name == "esc" || k.Name == "alt+esc"
+	switch k.Name {
 	case "alt+esc": // two in quick succession
-		k.name = "esc"
+		k.Name = "esc"
 	case "shift+space":
-		k = key{text: " "}
+		k = editor.Key{Text: " "}
 	case "ctrl+c":
 		r.interrupt()
 		return
@@ -55,7 +52,7 @@ func (r *rich) press(k key) {
 		r.lend(suspend, func() {})
 		return
 	case "ctrl+l":
-		r.screen.wipe()
+		r.screen.Wipe()
 		return
 	}
 	switch {
@@ -67,30 +64,19 @@ func (r *rich) press(k key) {
 	}
 }
 
-func (r *rich) pickerKey(k key) {
-	p := r.picker
-	switch matches := p.matches(); k.name {
-	case "esc", "ctrl+d":
+func (r *rich) pickerKey(k editor.Key) {
+	picker := r.picker
+	chosen, done := picker.Press(k)
+	if done {
 		r.picker = nil
-	case "up", "ctrl+p", "shift+tab":
-		p.selected = step(p.selected, -1, len(matches))
-	case "down", "ctrl+n", "tab", "ctrl+r":
-		p.selected = step(p.selected, 1, len(matches))
-	case "enter":
-		if len(matches) > 0 {
-			r.picker = nil
-			p.choose(matches[p.selected].value)
-		}
-	default:
-		var filter draft
-		filter.set(p.filter)
-		filter.edit(k)
-		p.filter, p.selected = filter.text, 0
+	}
+	if chosen != nil {
+		picker.Choose(chosen.Value)
 	}
 }
 
-func (r *rich) draftKey(k key) {
-	switch k.name {
+func (r *rich) draftKey(k editor.Key) {
+	switch k.Name {
 	case "enter":
 		r.send()
 	case "esc":
@@ -98,10 +84,10 @@ func (r *rich) draftKey(k key) {
 			r.cancel()
 		}
 	case "ctrl+d":
-		if r.draft.text == "" {
+		if r.draft.Text() == "" {
 			r.leave(nil)
 		}
-		r.draft.edit(k)
+		r.draft.Edit(k)
 	case "up", "ctrl+p":
 		r.vertical(-1)
 	case "down", "ctrl+n":
@@ -111,9 +97,9 @@ func (r *rich) draftKey(k key) {
 	case "ctrl+g":
 		r.compose()
 	case "ctrl+o":
-		r.unfold()
+		r.Unfold()
 	case "ctrl+t":
-		r.unfoldThought()
+		r.UnfoldThought()
 	case "ctrl+v":
 		r.submit("/paste-image")
 	case "shift+tab":
@@ -122,23 +108,26 @@ func (r *rich) draftKey(k key) {
 			r.stale = true
 		}
 	default:
-		if len(r.draft.text)+len(k.text) > maxMessage {
+		if len(r.draft.Text())+len(k.Text) > maxMessage {
 			r.report(errTooLong)
 			return
 		}
-		if k.pasted && strings.Trim(r.draft.text[:r.draft.cursor], "\n") == "" {
-			k.text = escape(k.text)
+		if k.Pasted && strings.Trim(r.draft.Before(), "\n") == "" {
+			k.Text = command.Escape(k.Text)
 		}
-		r.draft.edit(k)
+		r.draft.Edit(k)
 		r.lastTyped = time.Now()
 	}
 }
 
 func (r *rich) send() {
-	line := r.draft.text
-	r.draft.set("")
+	line := r.draft.Text()
+	r.draft.Set("")
 	r.lastTyped = time.Time{}
-	r.sent = append(r.sent, line)
+	if !isCancel(line) && !isExit(line) {
+		r.sent = append(r.sent, line)
+	}
+	r.history.Rewind()
 	r.remember()
 	r.submit(line)
 }
@@ -146,20 +135,20 @@ func (r *rich) send() {
 // remember adds what was sent to the history, once there is a session to mask the keys in it.
 func (r *rich) remember() {
 	for ; r.session != nil && len(r.sent) > 0; r.sent = r.sent[1:] {
-		if err := r.history.add(r.session.Redact(r.sent[0])); err != nil {
-			r.notice("Your messages will not be kept for later sessions: " + err.Error())
+		if err := r.history.Add(r.session.Redact(r.sent[0])); err != nil {
+			r.Notice("Your messages will not be kept for later sessions: " + err.Error())
 		}
 	}
 }
 
 // vertical moves the cursor by a row or, past the draft's edge, moves through the history.
 func (r *rich) vertical(by int) {
-	if r.draft.moveRow(by, r.draftWidth()) {
+	if r.draft.MoveRow(by, r.draftWidth()) {
 		return
 	}
-	if recalled, ok := r.history.move(by, r.draft.text); ok {
-		r.draft.set(recalled)
-		r.completer.dismiss(r.draft) // so that Up and Down stay with the history
+	if recalled, ok := r.history.Move(by, r.draft.Text()); ok {
+		r.draft.Set(recalled)
+		r.completer.dismiss(&r.draft) // so that Up and Down stay with the history
 	}
 }
 
@@ -167,8 +156,8 @@ func (r *rich) search() {
 	if r.question != nil {
 		return
 	}
-	r.picker = &picker{title: "Search earlier messages", choose: r.draft.set}
-	for _, message := range r.history.newestFirst() {
-		r.picker.items = append(r.picker.items, item{value: message, label: display.Line(message, 200)})
+	r.picker = &menu.Picker{Title: "Search earlier messages", Choose: r.draft.Set}
+	for _, message := range r.history.NewestFirst() {
+		r.picker.Items = append(r.picker.Items, menu.Item{Value: message, Label: display.Line(message, 200)})
 	}
 }

@@ -27,7 +27,8 @@ func (a *app) open(options session.Options, then func()) {
 		return func() {
 			switch {
 			case err == nil:
-				a.session, a.carried, a.failure, a.folds = opened, options, nil, nil
+				a.session, a.carried, a.failure = opened, options, nil
+				a.ForgetFolds()
 				a.banner()
 				a.stopped(jobs)
 				if closing != nil {
@@ -53,18 +54,18 @@ func (a *app) open(options session.Options, then func()) {
 func (a *app) stopped(jobs []shell.Job) {
 	for _, job := range jobs {
 		if job.Running {
-			a.gap()
-			a.say(ink.Yellow, "A background command stopped with the last session: "+display.Line(job.Command, 200))
+			a.Gap()
+			a.Say(ink.Yellow, "A background command stopped with the last session: "+display.Line(job.Command, 200))
 		}
 	}
 }
 
 func (a *app) banner() {
 	status := a.current()
-	a.gap()
-	a.add(ink.Bold.With(ink.Green).Paint("Kerf") + ink.Faint.Paint(" "+a.options.Version))
+	a.Gap()
+	a.Add(ink.Bold.With(ink.Green).Paint("Kerf") + ink.Faint.Paint(" "+a.options.Version))
 	row := func(name, value string) {
-		a.hang(ink.Faint.Paint(name), value)
+		a.Hang(ink.Faint.Paint(name), value)
 	}
 	row("model    ", ink.Plain.Paint(tuning(status)))
 	row("folder   ", ink.Cyan.Paint(a.short(status.Dir)))
@@ -75,15 +76,15 @@ func (a *app) banner() {
 	for _, gap := range status.Sandbox.Gaps {
 		row("         ", ink.Yellow.Paint("not enforced: "+gap))
 	}
-	if a.plain {
-		a.say(ink.Faint, "/help lists the commands. c and Enter cancels a turn; q and Enter exits.")
+	if a.Plain {
+		a.Say(ink.Faint, "/help lists the commands. c and Enter cancels a turn; q and Enter exits.")
 	}
 	a.showEarly()
 }
 
 func (a *app) showEarly() {
 	for _, notice := range a.early {
-		a.notice(notice)
+		a.Notice(notice)
 	}
 	a.early = nil
 }
@@ -99,19 +100,19 @@ func (a *app) short(path string) string {
 
 // begin shows the conversation so far, and then sends first or goes on with an unfinished turn.
 func (a *app) begin(first inbox.Prompt) {
-	a.replay(a.session.History().Current())
+	a.Replay(a.session.History().Current())
 	a.images = append(a.images, first.Images...)
 	switch last := a.session.LastTurn(); {
 	case first.Text != "":
-		a.echo(first.Text)
+		a.Echo(first.Text)
 		if !a.runCommand(first.Text) {
 			a.chat(a.prompt(first.Text))
 		}
 	case last == session.Unfinished:
-		a.notice("The last turn did not finish, so it goes on now.")
+		a.Notice("The last turn did not finish, so it goes on now.")
 		a.turn(a.session.Resume)
 	case last == session.Cancelled:
-		a.notice("The last turn was cancelled. /continue goes on with it.")
+		a.Notice("The last turn was cancelled. /continue goes on with it.")
 	}
 }
 

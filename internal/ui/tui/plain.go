@@ -12,6 +12,7 @@ import (
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/gate"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
 // plain is the face that works line by line, and never moves the cursor.
@@ -28,23 +29,24 @@ type plain struct {
 	lastTyped time.Time // when a line last came during work
 	continued string    // lines that ended with a backslash
 
-	prompted bool   // a prompt is the last thing printed
-	begun    string // what is printed of the stream's unfinished line
-	taken    int    // the bytes of the stream that begun shows
+	listed   *menu.Picker // that has been printed
+	prompted bool         // a prompt is the last thing printed
+	begun    string       // what is printed of the stream's unfinished line
+	taken    int          // the bytes of the stream that begun shows
 }
 
 func newPlain(a *app, in io.Reader, typed bool) *plain {
 	p := &plain{app: a, typed: typed, more: make(chan struct{}, 1)}
-	a.plain, a.echoed = true, typed
-	a.mail.spawn(func() {
+	a.Plain, a.echoed = true, typed
+	a.mail.Spawn(func() {
 		lines := bufio.NewScanner(in)
 		lines.Buffer(nil, maxMessage)
 		for lines.Scan() {
 			line := strings.TrimPrefix(lines.Text(), "\uFEFF")
-			a.mail.post(func() { p.next = &line })
+			a.mail.Post(func() { p.next = &line })
 			<-p.more
 		}
-		a.mail.post(func() {
+		a.mail.Post(func() {
 			if p.ended, p.endErr = true, lines.Err(); errors.Is(p.endErr, bufio.ErrTooLong) {
 				p.endErr = errTooLong
 			}
@@ -93,9 +95,9 @@ func (p *plain) read(line string) bool {
 	}
 	if picker := p.picker; picker != nil {
 		p.picker = nil
-		for i, it := range picker.items {
-			if isOneOf(line, strconv.Itoa(i+1), it.value) {
-				picker.choose(it.value)
+		for i, it := range picker.Items {
+			if isOneOf(line, strconv.Itoa(i+1), it.Value) {
+				picker.Choose(it.Value)
 				return true
 			}
 		}
@@ -107,7 +109,7 @@ func (p *plain) read(line string) bool {
 	line, p.continued = p.continued+line, ""
 	waiting := len(p.waiting)
 	if p.submit(line); len(p.waiting) > waiting && p.session != nil {
-		p.say(ink.Faint, "That will run once the work in progress ends.")
+		p.Say(ink.Faint, "That will run once the work in progress ends.")
 	}
 	return true
 }
@@ -125,18 +127,18 @@ func (p *plain) atEnd() {
 }
 
 func (p *plain) print() {
-	if picker := p.picker; picker != nil && !picker.listed {
-		picker.listed = true
+	if picker := p.picker; picker != nil && picker != p.listed {
+		p.listed = picker
 		var rows [][]string
-		for i, it := range picker.items {
-			rows = append(rows, []string{strconv.Itoa(i+1) + ".", ink.Plain.Paint(it.label), ink.Faint.Paint(it.detail)})
+		for i, it := range picker.Items {
+			rows = append(rows, []string{strconv.Itoa(i+1) + ".", ink.Plain.Paint(it.Label), ink.Faint.Paint(it.Detail)})
 		}
-		p.notice(picker.title)
-		p.table(rows)
-		p.say(ink.Faint, "Type a number, or just Enter to leave it.")
+		p.Notice(picker.Title)
+		p.Table(rows)
+		p.Say(ink.Faint, "Type a number, or just Enter to leave it.")
 	}
 	var b strings.Builder
-	for _, line := range p.take() {
+	for _, line := range p.Take() {
 		rest, goesOn := strings.CutPrefix(line, p.begun)
 		if p.prompted || !goesOn {
 			b.WriteString("\n")
@@ -144,8 +146,7 @@ func (p *plain) print() {
 		b.WriteString(rest + "\n")
 		p.prompted, p.begun, p.taken = false, "", 0
 	}
-	if p.stream != nil {
-		more := p.stream.Unfinished(p.taken)
+	if more := p.Unfinished(p.taken); more != "" {
 		b.WriteString(ink.Plain.Paint(more))
 		p.begun, p.taken = p.begun+ink.Plain.Paint(more), p.taken+len(more)
 	}
@@ -175,10 +176,10 @@ func (p *plain) invite() time.Duration {
 		}
 		prompt = ink.Yellow.Paint(strings.Join(offers, "; ") + ": ")
 	case p.work == nil && p.typed:
-		if prompt = ink.Cyan.With(ink.Bold).Paint("> "); p.inked && p.continued == "" {
+		if prompt = ink.Cyan.With(ink.Bold).Paint("> "); p.Inked && p.continued == "" {
 			prompt = "\n" + prompt
 		}
-		p.inked = true
+		p.Inked = true
 	default:
 		return 0
 	}
@@ -205,10 +206,10 @@ func (p *plain) interrupt() {
 	}
 }
 
-func (p *plain) takeBack(message string) { p.notice("Not sent: " + message) }
+func (p *plain) takeBack(message string) { p.Notice("Not sent: " + message) }
 
 func (p *plain) close() {
-	p.settle()
+	p.Settle()
 	if p.print(); p.prompted {
 		p.write("\n")
 	}

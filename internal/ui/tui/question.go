@@ -12,8 +12,8 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session/gate"
-	"github.com/kerf/kerf/internal/ui/tui/highlight"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
 const (
@@ -44,7 +44,7 @@ type choice struct {
 // ask is called by the session.
 func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error) {
 	q := &question{Question: asked, answer: make(chan gate.Answer, 1)}
-	a.mail.post(func() {
+	a.mail.Post(func() {
 		if ctx.Err() == nil {
 			a.question, a.picker, a.ring = q, nil, true
 			a.pose(q)
@@ -59,46 +59,39 @@ func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error)
 }
 
 // pose prints all that a question is about, so that it can be read however long it is.
-func (v *view) pose(q *question) {
-	v.gap()
-	mark, start := ink.Yellow.With(ink.Bold), len(v.lines)
-	switch command := commandOf(q.Call); {
+func (a *app) pose(q *question) {
+	a.Gap()
+	mark, start := ink.Yellow.With(ink.Bold), a.Len()
+	switch command := view.CommandOf(q.Call); {
 	case len(q.Trust) > 0:
-		v.add(mark.Paint("Trust this folder's settings?"))
+		a.Add(mark.Paint("Trust this folder's settings?"))
 		for _, file := range q.Trust {
-			v.add(ink.Cyan.Paint(file.Path))
-			v.code(file.Path[strings.LastIndexByte(file.Path, '.')+1:], file.Content)
+			a.Add(ink.Cyan.Paint(file.Path))
+			a.Code(file.Path[strings.LastIndexByte(file.Path, '.')+1:], file.Content)
 		}
 	case len(q.Changes) > 0:
 		for _, change := range q.Changes {
-			v.hang(mark.Paint("Approve? "), labelOf(q.Call, false)+" "+ink.Cyan.Paint(change.Path))
+			a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false)+" "+ink.Cyan.Paint(change.Path))
 			diff := change.Diff
 			if strings.HasSuffix(diff, " more bytes of diff]\n") {
 				diff = udiff.Unified("a", "b", change.Old, change.New)
 			}
-			v.add(diffRows(diff)...)
+			a.Add(view.DiffRows(diff)...)
 		}
-		v.shown = q.Call.ID
+		a.Previewed(q.Call.ID)
 	case command != "":
-		v.hang(mark.Paint("Approve? "), labelOf(q.Call, false))
-		v.code("sh", command)
+		a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false))
+		a.Code("sh", command)
 	default:
-		v.hang(mark.Paint("Approve? "), labelOf(q.Call, false))
+		a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false))
 		var args bytes.Buffer
 		_ = json.Indent(&args, q.Call.Args, "", "  ") // recorded arguments are JSON
-		v.code("json", args.String())
+		a.Code("json", args.String())
 	}
-	if n := len(v.lines) - start - 1; n > tallQuestion {
-		v.say(ink.Bold, "This question is about all "+display.Count(n, "line")+" above.")
+	if n := a.Len() - start - 1; n > tallQuestion {
+		a.Say(ink.Bold, "This question is about all "+display.Count(n, "line")+" above.")
 	}
-	v.hang(ink.Faint.Paint("Why: "), ink.Plain.Paint(strings.ReplaceAll(q.Reason, "\n", " ")))
-}
-
-func (v *view) code(language, source string) {
-	lexer := highlight.New(language)
-	for _, line := range splitLines(source) {
-		v.add(lexer.Line(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\r", "␍")))
-	}
+	a.Hang(ink.Faint.Paint("Why: "), ink.Plain.Paint(strings.ReplaceAll(q.Reason, "\n", " ")))
 }
 
 func (q *question) choices() []choice {
@@ -138,18 +131,18 @@ func (a *app) respond(answer gate.Answer) {
 	a.question = nil
 	switch {
 	case answer.Choice == gate.No && len(q.Trust) > 0:
-		a.say(ink.Red, "✗ Not trusted")
+		a.Say(ink.Red, "✗ Not trusted")
 	case answer.Choice == gate.No:
-		a.say(ink.Red, strings.TrimSuffix("✗ Refused: "+answer.Reason, ": "))
-		a.refused = append(a.refused, q.Call.ID)
+		a.Say(ink.Red, strings.TrimSuffix("✗ Refused: "+answer.Reason, ": "))
+		a.Refused(q.Call.ID)
 	case len(q.Trust) > 0:
-		a.say(ink.Green, "✓ Trusted until these files change")
+		a.Say(ink.Green, "✓ Trusted until these files change")
 	case answer.Choice == gate.Always:
-		a.say(ink.Green, "✓ Allowed for this session: "+strings.Join(q.Always, ", "))
+		a.Say(ink.Green, "✓ Allowed for this session: "+strings.Join(q.Always, ", "))
 	case answer.Choice == gate.Mount:
-		a.say(ink.Green, "✓ Mounting "+q.Folder)
+		a.Say(ink.Green, "✓ Mounting "+q.Folder)
 	default:
-		a.say(ink.Green, "✓ Approved")
+		a.Say(ink.Green, "✓ Approved")
 	}
 	q.answer <- answer
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session/slot"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
 const barWidth = 20
@@ -19,10 +20,10 @@ const barWidth = 20
 func (a *app) context(string) error {
 	status, shares := a.current(), slot.Context(a.session.History())
 	if len(shares) == 0 {
-		a.notice(fmt.Sprintf("The context is empty. It has room for %s tokens.", display.Tokens(status.Window)))
+		a.Notice(fmt.Sprintf("The context is empty. It has room for %s tokens.", display.Tokens(status.Window)))
 		return nil
 	}
-	a.notice(fmt.Sprintf("The context holds %s of %s tokens (%s). By estimate:",
+	a.Notice(fmt.Sprintf("The context holds %s of %s tokens (%s). By estimate:",
 		display.Tokens(status.Tokens), display.Tokens(status.Window), fullness(status)))
 	total := 0
 	for _, share := range shares {
@@ -32,19 +33,19 @@ func (a *app) context(string) error {
 	for _, share := range shares {
 		part := percent(share.Tokens, total)
 		row := []string{ink.Plain.Paint(share.Name), fmt.Sprintf("%6s %3d%%", display.Tokens(share.Tokens), part)}
-		if !a.plain {
+		if !a.Plain {
 			row = append(row, ink.Green.Paint(strings.Repeat("■", (part*barWidth+99)/100)))
 		}
 		rows = append(rows, row)
 	}
-	a.table(rows)
+	a.Table(rows)
 	return nil
 }
 
 func (a *app) cost(string) error {
 	expenses := slot.Expenses(a.session.History())
 	if len(expenses) == 0 {
-		a.notice("This session has made no request yet.")
+		a.Notice("This session has made no request yet.")
 		return nil
 	}
 	type group struct {
@@ -70,7 +71,7 @@ func (a *app) cost(string) error {
 		}
 	}
 	total := a.current().Spend
-	a.notice(fmt.Sprintf("Cost: %s for %s. The cache held %d%% of the input.",
+	a.Notice(fmt.Sprintf("Cost: %s for %s. The cache held %d%% of the input.",
 		display.Cost(total.CostUSD), display.Count(total.Requests, "request"), hitRate(total.Usage)))
 	rows := [][]string{{"", "requests", "input", "cached", "written", "output", "cost"}}
 	for i, title := range rows[0] {
@@ -83,10 +84,10 @@ func (a *app) cost(string) error {
 			display.Tokens(spend.Usage.CacheWrite), display.Tokens(spend.Usage.Output), display.Cost(spend.CostUSD),
 		})
 	}
-	a.table(rows)
+	a.Table(rows)
 	if len(misses) > 0 {
-		a.notice("Cache misses:")
-		a.table(misses)
+		a.Notice("Cache misses:")
+		a.Table(misses)
 	}
 	return nil
 }
@@ -96,7 +97,7 @@ func (a *app) jobs(string) error {
 	for _, job := range a.session.Jobs() {
 		state := fmt.Sprintf("exit %d", job.ExitCode)
 		if job.Running {
-			state = ink.Green.Paint("running for " + duration(time.Since(job.Started)))
+			state = ink.Green.Paint("running for " + view.Duration(time.Since(job.Started)))
 		}
 		rows = append(rows, []string{job.ID, state, ink.Cyan.Paint(display.Line(job.Command, 200))})
 	}
@@ -131,9 +132,9 @@ func (a *app) mcp(string) error {
 }
 
 func (a *app) listing(rows [][]string, ifNone string) error {
-	if a.gap(); len(rows) == 0 {
-		a.notice(ifNone)
+	if a.Gap(); len(rows) == 0 {
+		a.Notice(ifNone)
 	}
-	a.table(rows)
+	a.Table(rows)
 	return nil
 }

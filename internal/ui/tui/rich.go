@@ -15,34 +15,37 @@ import (
 
 	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/ui/tui/editor"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/tty"
 )
 
 // rich is the face with a live area, for a terminal that can move its cursor.
 type rich struct {
 	*app
-	terminal terminal
-	screen   screen
+	terminal tty.Terminal
+	screen   tty.Screen
 	unwatch  func()
 	lent     sync.WaitGroup
 
-	draft     draft
-	history   history
+	draft     editor.Draft
+	history   editor.History
 	sent      []string // and not yet in the history
 	completer completer
 	lastTyped time.Time
 	escaped   bool // the last key was Esc
 
-	reason     draft     // for a no
-	explaining *question // that reason is being typed for
+	reason     editor.Draft // for a no
+	explaining *question    // that reason is being typed for
 }
 
 func newRich(a *app, in, out *os.File) (*rich, error) {
 	env := a.options.Env
-	r := &rich{app: a, terminal: terminal{in: in, out: out, env: env}, screen: screen{out: a.out, reflows: reflows(env)}}
+	r := &rich{app: a, terminal: tty.Terminal{In: in, Out: out, Env: env}, screen: tty.Screen{Out: a.out, Reflows: tty.Reflows(env)}}
 	if dirs, err := env.Dirs(); err == nil { // otherwise the session will not open, and says why
-		r.history = newHistory(dirs.State)
+		r.history = editor.NewHistory(dirs.State)
 	}
-	if err := r.terminal.hold(&a.mail, r.input); err != nil {
+	if err := r.terminal.Hold(a.mail, r.input); err != nil {
 		return nil, err
 	}
 	r.unwatch = r.watchSignals()
@@ -50,38 +53,38 @@ func newRich(a *app, in, out *os.File) (*rich, error) {
 }
 
 func (r *rich) refresh() (again time.Duration) {
-	if r.terminal.release == nil {
+	if !r.terminal.Held() {
 		return 0
 	}
 	r.remember()
-	width, height, _ := term.GetSize(int(r.terminal.out.Fd())) // a serial line has no size
-	r.screen.resize(cmp.Or(width, 80), cmp.Or(height, 24))
-	r.width = max(1, r.screen.width-1)
+	width, height, _ := term.GetSize(int(r.terminal.Out.Fd())) // a serial line has no size
+	r.screen.Resize(cmp.Or(width, 80), cmp.Or(height, 24))
+	r.Width = max(1, r.screen.Width-1)
 	if wait := r.answerHeld(); r.question != nil {
 		again = cmp.Or(r.question.arm(r.lastTyped), wait)
 	} else if r.work != nil {
 		again = spin
 	}
 	rows, cursor := r.live()
-	if r.screen.draw(r.take(), rows, cursor) != nil {
+	if r.screen.Draw(r.Take(), rows, cursor) != nil {
 		r.leave(session.ErrInterrupted) // the terminal has gone
 	}
 	if r.ring {
 		r.ring = false
-		_, _ = io.WriteString(r.terminal.out, "\a")
+		_, _ = io.WriteString(r.terminal.Out, "\a")
 	}
 	return again
 }
 
 func (r *rich) interrupt() {
 	switch {
-	case r.terminal.release == nil: // it was meant for the editor
+	case !r.terminal.Held(): // it was meant for the editor
 	case r.picker != nil:
 		r.picker = nil
 	case r.cancel():
-	case r.draft.text != "" || len(r.images) > 0:
-		r.draft.cut(0, len(r.draft.text))
-		r.history.rewind()
+	case r.draft.Text() != "" || len(r.images) > 0:
+		r.draft.Clear()
+		r.history.Rewind()
 		r.images = nil
 	default:
 		r.leave(nil)
@@ -89,7 +92,7 @@ func (r *rich) interrupt() {
 }
 
 func (r *rich) takeBack(message string) {
-	r.draft.set(strings.TrimSuffix(message+"\n"+r.draft.text, "\n"))
+	r.draft.Set(strings.TrimSuffix(message+"\n"+r.draft.Text(), "\n"))
 }
 
 func (r *rich) close() {
@@ -105,9 +108,9 @@ func (r *rich) close() {
 
 // letGo removes the live area and restores the terminal.
 func (r *rich) letGo() {
-	if r.terminal.release != nil {
-		defer r.terminal.release()
-		_ = r.screen.draw(r.take(), nil, place{}) // it fails only if the terminal has gone
+	if r.terminal.Held() {
+		defer r.terminal.Release()
+		_ = r.screen.Draw(r.Take(), nil, ink.Place{}) // it fails only if the terminal has gone
 	}
 }
 
@@ -115,14 +118,14 @@ func (r *rich) letGo() {
 func (r *rich) lend(borrow func(context.Context) error, then func()) {
 	r.letGo()
 	r.lent.Add(1)
-	r.mail.spawn(func() {
+	r.mail.Spawn(func() {
 		defer r.lent.Done()
 		err := borrow(r.ctx)
-		r.mail.post(func() {
+		r.mail.Post(func() {
 			if r.leaving {
 				return
 			}
-			if err := r.terminal.hold(&r.mail, r.input); err != nil {
+			if err := r.terminal.Hold(r.mail, r.input); err != nil {
 				r.leave(err)
 			}
 			if r.question != nil {
@@ -139,7 +142,7 @@ func (r *rich) lend(borrow func(context.Context) error, then func()) {
 
 // compose edits the draft in the user's editor.
 func (r *rich) compose() {
-	env, content := r.options.Env, r.draft.text
+	env, content := r.options.Env, r.draft.Text()
 	editor := cmp.Or(env.Get("VISUAL"), env.Get("EDITOR"), defaultEditor)
 	r.lend(func(ctx context.Context) error {
 		file, err := os.CreateTemp("", "kerf-*.md")
@@ -151,12 +154,12 @@ func (r *rich) compose() {
 			return fmt.Errorf("cannot write the draft to %s", file.Name())
 		}
 		command := editorCommand(ctx, editor, file.Name())
-		command.Env, command.Stdin, command.Stdout, command.Stderr = env, r.terminal.in, r.terminal.out, r.terminal.out
+		command.Env, command.Stdin, command.Stdout, command.Stderr = env, r.terminal.In, r.terminal.Out, r.terminal.Out
 		command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, time.Second
 		if err := command.Run(); err != nil {
 			return fmt.Errorf("the editor %s failed, so the draft is as it was; $VISUAL or $EDITOR names another: %w", editor, err)
 		}
 		content, err = textfile.Read(file.Name(), maxMessage)
 		return err
-	}, func() { r.draft.set(strings.TrimRight(content, "\n")) })
+	}, func() { r.draft.Set(strings.TrimRight(content, "\n")) })
 }

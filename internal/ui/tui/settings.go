@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
 func (a *app) model(name string) error {
@@ -26,16 +27,16 @@ func (a *app) model(name string) error {
 	if err != nil {
 		return err
 	}
-	var items []item
+	var items []menu.Item
 	for _, name := range slices.Sorted(maps.Keys(settings.Models)) {
-		items = append(items, item{value: name, label: name, detail: settings.Models[name].Model})
+		items = append(items, menu.Item{Value: name, Label: name, Detail: settings.Models[name].Model})
 	}
 	for _, alias := range catalog.Aliases() {
 		if _, hidden := settings.Models[alias.Name]; !hidden {
-			items = append(items, item{value: alias.Name, label: alias.Name, detail: alias.ID})
+			items = append(items, menu.Item{Value: alias.Name, Label: alias.Name, Detail: alias.ID})
 		}
 	}
-	a.picker = &picker{title: "Now " + a.current().Model + ". Pick another, or give any name to /model.", items: items, choose: change}
+	a.picker = &menu.Picker{Title: "Now " + a.current().Model + ". Pick another, or give any name to /model.", Items: items, Choose: change}
 	return nil
 }
 
@@ -48,11 +49,11 @@ func (a *app) effort(level string) error {
 		change(level)
 		return nil
 	}
-	a.picker = &picker{title: "How much effort?", choose: change}
+	a.picker = &menu.Picker{Title: "How much effort?", Choose: change}
 	for i, level := range config.Efforts() {
-		a.picker.items = append(a.picker.items, item{value: level, label: level})
+		a.picker.Items = append(a.picker.Items, menu.Item{Value: level, Label: level})
 		if level == a.current().Effort {
-			a.picker.items[i].detail, a.picker.selected = "now", i
+			a.picker.Items[i].Detail, a.picker.Selected = "now", i
 		}
 	}
 	return nil
@@ -72,9 +73,9 @@ func (a *app) retune(change func(context.Context) error, asked config.Settings) 
 	a.try("Changing", change, func() {
 		flags := &a.carried.Flags
 		flags.Model, flags.Effort, flags.Thinking = cmp.Or(asked.Model, flags.Model), cmp.Or(asked.Effort, flags.Effort), cmp.Or(asked.Thinking, flags.Thinking)
-		a.notice("Now " + tuning(a.current()) + ".")
+		a.Notice("Now " + tuning(a.current()) + ".")
 		if why := unmet(asked, a.current()); why != "" {
-			a.say(ink.Yellow, why)
+			a.Say(ink.Yellow, why)
 		}
 	})
 }
@@ -101,9 +102,9 @@ func (a *app) plan(argument string) error {
 	}
 	a.session.SetPlan(on)
 	if a.stale = true; on {
-		a.notice("Plan mode is on: Kerf only reads and proposes. /plan ends it.")
+		a.Notice("Plan mode is on: Kerf only reads and proposes. /plan ends it.")
 	} else {
-		a.notice("Plan mode is off.")
+		a.Notice("Plan mode is off.")
 	}
 	return nil
 }
@@ -119,9 +120,9 @@ func (a *app) check(command string) error {
 		a.carried.Flags.Check, a.stale = &command, true
 	}
 	if now := a.current().Check; now != "" {
-		a.notice("A turn ends only once this passes: " + now)
+		a.Notice("A turn ends only once this passes: " + now)
 	} else {
-		a.notice("There is no check. /check COMMAND sets one.")
+		a.Notice("There is no check. /check COMMAND sets one.")
 	}
 	return nil
 }

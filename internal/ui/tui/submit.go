@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
@@ -32,7 +31,7 @@ func isExit(line string) bool   { return isOneOf(line, "q", "quit", "exit", "/ex
 // submit acts on a line that the user has sent: now, or once the work has ended.
 func (a *app) submit(line string) {
 	line = strings.TrimRight(strings.TrimLeft(line, "\n"), " \t\n")
-	command, _, isCommand := findCommand(line)
+	found, _, isCommand := commands().Find(line)
 	steers := a.work != nil && a.work.turn && !a.work.cancelled
 	switch {
 	case line == "":
@@ -40,9 +39,9 @@ func (a *app) submit(line string) {
 		a.leave(nil)
 	case isCancel(line):
 		if !a.cancel() && a.work == nil {
-			a.notice("Nothing is running.")
+			a.Notice("Nothing is running.")
 		}
-	case a.work == nil, a.session != nil && command.anytime, steers && (command.attaches() || !isCommand && a.misspelt(line) != nil):
+	case a.work == nil, a.session != nil && found.Anytime, steers && (attaches(found.Name) || !isCommand && a.misspelt(line) != nil):
 		a.act(line)
 	case steers && !isCommand && line[0] != '!':
 		a.steer(a.prompt(line))
@@ -53,7 +52,7 @@ func (a *app) submit(line string) {
 
 func (a *app) act(line string) {
 	if !a.echoed {
-		a.echo(line)
+		a.Echo(line)
 	}
 	if command, ok := strings.CutPrefix(line, "!"); ok {
 		a.shell(strings.TrimSpace(command))
@@ -79,8 +78,8 @@ func (a *app) returnUnsent() {
 	}
 	for _, line := range a.waiting {
 		// A command would not work as one line of a longer draft.
-		if _, _, isCommand := findCommand(line); (isCommand || line[0] == '!') && len(a.steered)+len(a.waiting) > 1 {
-			a.notice("Not run: " + line)
+		if _, _, isCommand := commands().Find(line); (isCommand || line[0] == '!') && len(a.steered)+len(a.waiting) > 1 {
+			a.Notice("Not run: " + line)
 		} else {
 			unsent = append(unsent, line)
 		}
@@ -127,13 +126,13 @@ func (a *app) endTurn(outcome session.Outcome, err error) {
 	if err != nil {
 		a.report(err)
 		if !a.leaving && a.session.LastTurn() != session.Finished {
-			a.say(ink.Faint, "/continue goes on with this turn.")
+			a.Say(ink.Faint, "/continue goes on with this turn.")
 		}
 	}
 	a.changes(outcome)
-	if a.plain {
-		a.gap()
-		a.add(footer(a.current(), 0)...)
+	if a.Plain {
+		a.Gap()
+		a.Add(footer(a.current(), 0)...)
 	}
 	a.session.Unsteer() // a.steered has them as they were typed
 	if err != nil || a.leaving {
@@ -143,7 +142,7 @@ func (a *app) endTurn(outcome session.Outcome, err error) {
 		for _, prompt := range late[1:] {
 			a.steer(prompt)
 		}
-		a.echo(late[0].Text)
+		a.Echo(late[0].Text)
 		a.chat(late[0])
 	}
 }
@@ -152,14 +151,14 @@ func (a *app) changes(outcome session.Outcome) {
 	if len(outcome.Changes) == 0 {
 		return
 	}
-	a.gap()
-	a.hang("", ink.Bold.Paint("Changed "+display.Count(len(outcome.Changes), "file"))+ink.Faint.Paint(" · /diff shows the changes, /undo takes them back"))
+	a.Gap()
+	a.Hang("", ink.Bold.Paint("Changed "+display.Count(len(outcome.Changes), "file"))+ink.Faint.Paint(" · /diff shows the changes, /undo takes them back"))
 	for i, change := range outcome.Changes {
 		if i == maxChanges {
-			a.say(ink.Faint, fmt.Sprintf("  and %d more", len(outcome.Changes)-i))
+			a.Say(ink.Faint, fmt.Sprintf("  and %d more", len(outcome.Changes)-i))
 			break
 		}
-		a.add(ink.Faint.Paint(fmt.Sprintf("  %-8s ", change.Kind)) + ink.Cyan.Paint(change.Path))
+		a.Add(ink.Faint.Paint(fmt.Sprintf("  %-8s ", change.Kind)) + ink.Cyan.Paint(change.Path))
 	}
 }
 
@@ -169,12 +168,11 @@ func (a *app) shell(command string) {
 		a.report(errors.New("give a command after the !, as in !git status"))
 		return
 	}
-	s, own := a.session, &running{id: "!", command: command, own: true, started: time.Now()}
-	a.running = append(a.running, own)
+	s, end := a.session, a.StartOwn("!", command)
 	a.start("Running", func(ctx context.Context) func() {
-		out, err := s.Shell(ctx, command, func(more string) { a.options.OnEvent(kerf.ToolDelta{CallID: own.id, Text: more}) })
+		out, err := s.Shell(ctx, command, func(more string) { a.options.OnEvent(kerf.ToolDelta{CallID: "!", Text: more}) })
 		return func() {
-			a.output(own, out)
+			end(out)
 			if err != nil {
 				a.report(err)
 			}

@@ -19,9 +19,9 @@ const (
 func (r *rich) watchSignals() (stop func()) {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGQUIT)
-	r.mail.spawn(func() {
+	r.mail.Spawn(func() {
 		for received := range signals {
-			r.mail.post(func() {
+			r.mail.Post(func() {
 				if received == syscall.SIGQUIT {
 					r.close()
 					_ = syscall.Kill(os.Getpid(), syscall.SIGQUIT)

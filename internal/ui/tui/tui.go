@@ -3,6 +3,9 @@
 // One goroutine owns all state, and others post to its mailbox. What is finished goes on a page,
 // to be printed once. A face prints the page and reads the user: the rich one keeps a short live
 // area below it, and the plain one never moves the cursor. Both share the commands.
+//
+// The parts below it know nothing of each other's state: editor is the draft, menu the lists, view the
+// transcript, command the reading of /lines, and tty the device.
 package tui
 
 import (

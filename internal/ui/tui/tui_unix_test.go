@@ -20,18 +20,18 @@ import (
 )
 
 func TestAPanicLeavesTheTerminalRestored(t *testing.T) {
-	master, tty, err := pty.Open()
+	master, device, err := pty.Open()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer master.Close()
 	written := make(chan string)
 	go func() {
-		all, _ := io.ReadAll(master) // it ends with an error when tty closes
+		all, _ := io.ReadAll(master) // it ends with an error when device closes
 		written <- string(all)
 	}()
 	state := func() *term.State {
-		state, _ := term.GetState(int(tty.Fd()))
+		state, _ := term.GetState(int(device.Fd()))
 		return state
 	}
 	before, during := state(), (*term.State)(nil)
@@ -39,7 +39,7 @@ func TestAPanicLeavesTheTerminalRestored(t *testing.T) {
 	var cause any
 	func() {
 		defer func() { cause = recover() }()
-		err = Run(t.Context(), Options{Stdin: tty, Stdout: tty, First: inbox.Prompt{Text: "go"}, Session: session.Options{
+		err = Run(t.Context(), Options{Stdin: device, Stdout: device, First: inbox.Prompt{Text: "go"}, Session: session.Options{
 			Dir: t.TempDir(), Env: config.Env{"HOME=" + t.TempDir(), "TERM=xterm"}, Flags: config.Settings{Sandbox: "none"}, Journal: new(kerf.MemoryJournal),
 			Model: kerf.ModelFunc(func(context.Context, kerf.Request, func(kerf.Event)) (kerf.Reply, error) {
 				during = state()
@@ -53,8 +53,8 @@ func TestAPanicLeavesTheTerminalRestored(t *testing.T) {
 	if after := state(); reflect.DeepEqual(during, before) || !reflect.DeepEqual(after, before) {
 		t.Errorf("the terminal's settings went from %v through %v to %v", before, during, after)
 	}
-	tty.Close()
-	if output := <-written; !strings.HasSuffix(output, modesOff) {
+	device.Close()
+	if output := <-written; !strings.HasSuffix(output, "\x1b[?2004l\x1b[?25h") {
 		t.Errorf("the output does not end by resetting the modes: %q", output)
 	}
 }

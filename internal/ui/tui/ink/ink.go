@@ -121,3 +121,26 @@ func rowEnd(line, style string, width int) (end int, endStyle string) {
 	}
 	return len(line), style
 }
+
+// A Place is where the cursor rests in some rows. The zero Place is their start,
+// with the cursor hidden: the only one that every terminal keeps through a resize.
+type Place struct {
+	Row, Column int
+	Visible     bool
+}
+
+// Flow joins styled parts into as few rows as width allows, or into one if width is 0.
+func Flow(parts []string, between string, width int) []string {
+	rows := []string{parts[0]}
+	for _, part := range parts[1:] {
+		if joined := rows[len(rows)-1] + between + part; width == 0 || Width(joined) <= width {
+			rows[len(rows)-1] = joined
+		} else {
+			rows = append(rows, part)
+		}
+	}
+	return rows
+}
+
+// Last returns the last n of items, or all.
+func Last[T any](items []T, n int) []T { return items[max(0, len(items)-max(0, n)):] }

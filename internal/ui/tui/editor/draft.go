@@ -1,4 +1,4 @@
-package tui
+package editor
 
 import (
 	"slices"
@@ -14,37 +14,48 @@ import (
 // nearby is how many bytes around the cursor are laid out, so that a key costs the same in a draft of any size.
 const nearby = 8 << 10
 
-// A draft is text that is being typed.
-type draft struct {
+// A Draft is text that is being typed.
+type Draft struct {
 	text   string
 	cursor int    // in bytes, between characters
 	killed string // for Ctrl+Y
 }
 
-func (d *draft) set(s string) { d.text, d.cursor = s, len(s) }
+// Text returns the whole draft.
+func (d *Draft) Text() string { return d.text }
 
-func (d *draft) replace(from, to int, with string) {
+// Before returns the text before the cursor.
+func (d *Draft) Before() string { return d.text[:d.cursor] }
+
+// Clear empties the draft. Ctrl+Y brings it back.
+func (d *Draft) Clear() { d.cut(0, len(d.text)) }
+
+// Set replaces the text, and puts the cursor at its end.
+func (d *Draft) Set(s string) { d.text, d.cursor = s, len(s) }
+
+// Replace puts with in place of some bytes, and the cursor after it.
+func (d *Draft) Replace(from, to int, with string) {
 	d.text, d.cursor = d.text[:from]+with+d.text[to:], from+len(with)
 }
 
-func (d *draft) cut(from, to int) {
+func (d *Draft) cut(from, to int) {
 	if from < to {
 		d.killed = d.text[from:to]
-		d.replace(from, to, "")
+		d.Replace(from, to, "")
 	}
 }
 
-// edit applies a key, with readline's bindings.
-func (d *draft) edit(k key) {
+// Edit applies a key, with readline's bindings.
+func (d *Draft) Edit(k Key) {
 	before, after := d.text[:d.cursor], d.text[d.cursor:]
 	restOfLine, _, _ := strings.Cut(after, "\n")
 	lineStart, lineEnd := strings.LastIndexByte(before, '\n')+1, d.cursor+len(restOfLine)
 	next, _ := character(after)
-	switch k.name {
+	switch k.Name {
 	case "":
-		d.replace(d.cursor, d.cursor, k.text)
+		d.Replace(d.cursor, d.cursor, k.Text)
 	case "shift+enter", "alt+enter", "ctrl+enter", "ctrl+j":
-		d.replace(d.cursor, d.cursor, "\n")
+		d.Replace(d.cursor, d.cursor, "\n")
 	case "left", "ctrl+b":
 		d.cursor = d.previous()
 	case "right", "ctrl+f":
@@ -58,9 +69,9 @@ func (d *draft) edit(k key) {
 	case "end", "ctrl+e":
 		d.cursor = lineEnd
 	case "backspace", "shift+backspace", "ctrl+h":
-		d.replace(d.previous(), d.cursor, "")
+		d.Replace(d.previous(), d.cursor, "")
 	case "delete", "ctrl+d":
-		d.replace(d.cursor, d.cursor+len(next), "")
+		d.Replace(d.cursor, d.cursor+len(next), "")
 	case "ctrl+w":
 		d.cut(wordStart(before, func(r rune) bool { return !unicode.IsSpace(r) }), d.cursor)
 	case "alt+backspace", "ctrl+backspace":
@@ -72,7 +83,7 @@ func (d *draft) edit(k key) {
 	case "ctrl+k":
 		d.cut(d.cursor, max(lineEnd, d.cursor+len(next)))
 	case "ctrl+y":
-		d.replace(d.cursor, d.cursor, d.killed)
+		d.Replace(d.cursor, d.cursor, d.killed)
 	}
 }
 
@@ -101,7 +112,7 @@ func character(s string) (string, int) {
 func shown(s string) string { return ink.Plain.Paint(strings.ReplaceAll(s, "\t", ink.Tab)) }
 
 // previous returns where the character before the cursor starts.
-func (d *draft) previous() int {
+func (d *Draft) previous() int {
 	at := d.cursor - len(clip.Tail(d.text[:d.cursor], 256))
 	for {
 		cluster, _ := character(d.text[at:d.cursor])
@@ -116,7 +127,7 @@ func (d *draft) previous() int {
 type row struct{ start, end int }
 
 // layout wraps the text near the cursor, and returns the index of the cursor's row.
-func (d *draft) layout(width int) (rows []row, current int) {
+func (d *Draft) layout(width int) (rows []row, current int) {
 	from := len(clip.Head(d.text, max(0, d.cursor/nearby-1)*nearby))
 	to := d.cursor + len(clip.Head(d.text[d.cursor:], nearby))
 	start, space, used := from, from, 0
@@ -143,19 +154,19 @@ func (d *draft) layout(width int) (rows []row, current int) {
 	return rows, len(rows) - 1
 }
 
-// view returns up to limit rows around the cursor, and its place in them.
-func (d *draft) view(width, limit int) ([]string, place) {
+// View returns up to limit rows around the cursor, and its place in them.
+func (d *Draft) View(width, limit int) ([]string, ink.Place) {
 	rows, current := d.layout(width)
 	top := max(0, min(current-limit/2, len(rows)-limit))
 	var lines []string
 	for _, r := range rows[top:min(len(rows), top+limit)] {
 		lines = append(lines, shown(d.text[r.start:r.end]))
 	}
-	return lines, place{current - top, ink.Width(shown(d.text[rows[current].start:d.cursor])), true}
+	return lines, ink.Place{Row: current - top, Column: ink.Width(shown(d.text[rows[current].start:d.cursor])), Visible: true}
 }
 
-// moveRow moves the cursor up or down, and reports false at the edge.
-func (d *draft) moveRow(by, width int) bool {
+// MoveRow moves the cursor up or down, and reports false at the edge.
+func (d *Draft) MoveRow(by, width int) bool {
 	rows, current := d.layout(width)
 	to := current + by
 	if to < 0 || to >= len(rows) {

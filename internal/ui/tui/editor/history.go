@@ -1,4 +1,4 @@
-package tui
+package editor
 
 import (
 	"bytes"
@@ -15,8 +15,8 @@ const (
 	maxHistory    = 2 << 20  // bytes of the file, whose older half then goes
 )
 
-// history is the messages sent in any session, kept as one JSON string a line.
-type history struct {
+// History is the messages sent in any session, kept as one JSON string a line.
+type History struct {
 	path     string   // "" once it could not be written
 	messages []string // the oldest first
 	loaded   bool
@@ -25,10 +25,11 @@ type history struct {
 	stash string // the draft from before the first step
 }
 
-func newHistory(stateDir string) history { return history{path: filepath.Join(stateDir, "history")} }
+// NewHistory returns the History in a state folder.
+func NewHistory(stateDir string) History { return History{path: filepath.Join(stateDir, "history")} }
 
 // load waits until it is needed, to keep it out of start-up.
-func (h *history) load() {
+func (h *History) load() {
 	if h.loaded {
 		return
 	}
@@ -43,12 +44,13 @@ func (h *history) load() {
 	h.messages = slices.Compact(h.messages)
 }
 
-func (h *history) rewind() { h.back = 0 }
+// Rewind returns to the present.
+func (h *History) Rewind() { h.back = 0 }
 
-// add reports only the first failure to save.
-func (h *history) add(message string) error {
-	h.rewind()
-	if strings.TrimSpace(message) == "" || len(message) > maxRemembered || isCancel(message) || isExit(message) {
+// Add reports only the first failure to save.
+func (h *History) Add(message string) error {
+	h.Rewind()
+	if strings.TrimSpace(message) == "" || len(message) > maxRemembered {
 		return nil
 	}
 	err := h.save(message)
@@ -62,7 +64,7 @@ func (h *history) add(message string) error {
 	return err
 }
 
-func (h *history) save(message string) error {
+func (h *History) save(message string) error {
 	if h.path == "" {
 		return nil
 	}
@@ -89,8 +91,8 @@ func (h *history) save(message string) error {
 	return errors.Join(json.NewEncoder(file).Encode(message), file.Close())
 }
 
-// move steps back (-1) or forward (1) from draft, and reports false at either end.
-func (h *history) move(by int, draft string) (string, bool) {
+// Move steps back (-1) or forward (1) from draft, and reports false at either end.
+func (h *History) Move(by int, draft string) (string, bool) {
 	h.load()
 	back := h.back - by
 	if back < 0 || back > len(h.messages) {
@@ -105,8 +107,8 @@ func (h *history) move(by int, draft string) (string, bool) {
 	return h.messages[len(h.messages)-back], true
 }
 
-// newestFirst returns each message once.
-func (h *history) newestFirst() []string {
+// NewestFirst returns each message once.
+func (h *History) NewestFirst() []string {
 	h.load()
 	var messages []string
 	seen := map[string]bool{}

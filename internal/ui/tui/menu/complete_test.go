@@ -1,4 +1,4 @@
-package tui
+package menu
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ func TestMention(t *testing.T) {
 		"@": "", "see (@a/b": "a/b", `@"my no`: "my no", `@my\ no`: "my no", "@pkg/@types": "pkg/@types",
 		"me@host": "none", "@done and": "none", `@"done"`: "none", "": "none",
 	} {
-		_, got, ok := mention(before)
+		_, got, ok := Mention(before)
 		if !ok {
 			got = "none"
 		}
@@ -30,7 +30,7 @@ func TestBestPaths(t *testing.T) {
 		"admnot": "[my admin notes.md]",
 		"zzz":    "[]",
 	} {
-		if got := fmt.Sprint(bestPaths(paths, query, 3)); got != want {
+		if got := fmt.Sprint(BestPaths(paths, query, 3)); got != want {
 			t.Errorf("%q gives %s, want %s", query, got, want)
 		}
 	}

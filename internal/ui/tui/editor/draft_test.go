@@ -1,4 +1,4 @@
-package tui
+package editor
 
 import (
 	"math/rand/v2"
@@ -20,9 +20,9 @@ func TestDraftKeys(t *testing.T) {
 		{"|één twee drie", "alt+f alt+d alt+b", "|één drie"},
 		{"|", "left right backspace delete ctrl+k ctrl+w", "|"},
 	} {
-		d := draft{text: strings.Replace(c.before, "|", "", 1), cursor: strings.Index(c.before, "|")}
+		d := Draft{text: strings.Replace(c.before, "|", "", 1), cursor: strings.Index(c.before, "|")}
 		for name := range strings.FieldsSeq(c.keys) {
-			d.edit(key{name: name})
+			d.Edit(Key{Name: name})
 		}
 		if got := d.text[:d.cursor] + "|" + d.text[d.cursor:]; got != c.after {
 			t.Errorf("%q after %s is %q, want %q", c.before, c.keys, got, c.after)
@@ -32,21 +32,21 @@ func TestDraftKeys(t *testing.T) {
 
 func TestDraftAlwaysFits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	keys := []key{
-		{text: "word"}, {text: " "}, {text: "漢字"}, {text: "\t"}, {text: "\x1b"}, {text: "\u0301"}, {text: "👍🏽"}, {text: "\r"},
-		{name: "ctrl+j"}, {name: "left"}, {name: "right"}, {name: "backspace"}, {name: "alt+b"}, {name: "home"},
+	keys := []Key{
+		{Text: "word"}, {Text: " "}, {Text: "漢字"}, {Text: "\t"}, {Text: "\x1b"}, {Text: "\u0301"}, {Text: "👍🏽"}, {Text: "\r"},
+		{Name: "ctrl+j"}, {Name: "left"}, {Name: "right"}, {Name: "backspace"}, {Name: "alt+b"}, {Name: "home"},
 	}
 	for round := range 200 {
-		var d draft
+		var d Draft
 		if round%50 == 0 {
-			d.set(strings.Repeat("漢 ab", nearby))
+			d.Set(strings.Repeat("漢 ab", nearby))
 		}
 		for range 60 {
 			width := 4 + random.IntN(20)
-			d.edit(keys[random.IntN(len(keys))])
-			d.moveRow(random.IntN(3)-1, width)
-			rows, cursor := d.view(width, 5)
-			if !utf8.ValidString(d.text[:d.cursor]) || len(rows) > 5 || cursor.row < 0 || cursor.row >= len(rows) || cursor.column > width {
+			d.Edit(keys[random.IntN(len(keys))])
+			d.MoveRow(random.IntN(3)-1, width)
+			rows, cursor := d.View(width, 5)
+			if !utf8.ValidString(d.text[:d.cursor]) || len(rows) > 5 || cursor.Row < 0 || cursor.Row >= len(rows) || cursor.Column > width {
 				t.Fatalf("%q at %d, width %d: rows %q, cursor %v", d.text, d.cursor, width, rows, cursor)
 			}
 			for _, row := range rows {

@@ -1,4 +1,5 @@
-package tui
+// Package view is the transcript: it turns a session's events into styled lines, and shows what is still in progress.
+package view
 
 import (
 	"fmt"
@@ -20,11 +21,10 @@ const (
 	noteLines     = 8  // of a failed check, or of the user's command on resume
 )
 
-// A view turns events into lines on a page, and keeps what is still in progress.
-type view struct {
-	page
-	plain  bool // nothing can be redrawn, so what is in progress is printed as it comes
-	echoed bool // the terminal itself shows what the user types
+// A View turns events into lines on a page, and keeps what is still in progress.
+type View struct {
+	Page
+	Plain bool // nothing can be redrawn, so what is in progress is printed as it comes
 
 	stream   *markdown.Stream // the answer that is arriving; in plain mode, the thinking too
 	thought  []byte           // the thinking that is arriving
@@ -35,17 +35,18 @@ type view struct {
 	refused []string // ids of the calls that an answer has already shown as refused
 	shown   string   // the id of the call whose diff an approval has shown
 
-	compacting bool
-	retryAt    time.Time
+	Compacting bool
+	RetryAt    time.Time
 
 	folds       []fold
 	lastThought string
 }
 
-func (v *view) show(event kerf.Event) {
+// Show takes the next event.
+func (v *View) Show(event kerf.Event) {
 	switch e := event.(type) {
 	case kerf.Requesting:
-		v.settle()
+		v.Settle()
 	case kerf.ThinkingDelta:
 		v.streamed = true
 		v.think(e.Text)
@@ -57,28 +58,28 @@ func (v *view) show(event kerf.Event) {
 	case kerf.ToolDelta:
 		v.progress(e)
 	case kerf.Retrying:
-		message := fmt.Sprintf("%s\nRetrying in %s (attempt %d).", e.Reason, duration(e.Wait), e.Attempt)
+		message := fmt.Sprintf("%s\nRetrying in %s (attempt %d).", e.Reason, Duration(e.Wait), e.Attempt)
 		if v.streamed {
 			message += " The reply above broke off, and starts again."
 		}
 		v.endReply()
-		v.gap()
-		v.say(ink.Red, message)
-		v.retryAt = time.Now().Add(e.Wait)
+		v.Gap()
+		v.Say(ink.Red, message)
+		v.RetryAt = time.Now().Add(e.Wait)
 	case kerf.Compacting:
-		v.notice("Compacting the conversation: " + e.Reason + ".")
-		v.compacting = true
+		v.Notice("Compacting the conversation: " + e.Reason + ".")
+		v.Compacting = true
 	case kerf.Notice:
-		v.notice(e.Text)
+		v.Notice(e.Text)
 	case kerf.Entry:
 		v.entry(e)
 	}
 }
 
-func (v *view) entry(e kerf.Entry) {
+func (v *View) entry(e kerf.Entry) {
 	switch {
 	case e.Input != nil && e.Input.Kind == kerf.Steering:
-		v.echo(e.Input.Text)
+		v.Echo(e.Input.Text)
 	case e.Input != nil && e.Input.Topic == session.TopicCheck:
 		v.note("the check", e.Input.Text)
 	case e.Reply != nil:
@@ -94,17 +95,17 @@ func (v *view) entry(e kerf.Entry) {
 	case e.Result != nil:
 		v.endCall(e.Result)
 	case e.Compaction != nil:
-		v.compacting = false
-		v.notice("The earlier conversation is now a summary.")
+		v.Compacting = false
+		v.Notice("The earlier conversation is now a summary.")
 	}
 }
 
-// replay shows entries that were recorded before.
-func (v *view) replay(history kerf.History) {
+// Replay shows entries that were recorded before.
+func (v *View) Replay(history kerf.History) {
 	for _, e := range history {
 		switch {
 		case e.Input != nil && e.Input.Kind == kerf.Task:
-			v.echo(e.Input.Text)
+			v.Echo(e.Input.Text)
 		case e.Input != nil && e.Input.Topic == session.TopicShell:
 			v.note("your command", e.Input.Text)
 		default:
@@ -113,71 +114,72 @@ func (v *view) replay(history kerf.History) {
 	}
 }
 
-// settle ends all that is in progress.
-func (v *view) settle() {
+// Settle ends all that is in progress.
+func (v *View) Settle() {
 	v.endReply()
-	v.running, v.compacting, v.retryAt = nil, false, time.Time{}
+	v.running, v.Compacting, v.RetryAt = nil, false, time.Time{}
 }
 
-func (v *view) echo(message string) {
-	v.gap()
-	lines, lead := splitLines(message), ink.Cyan.With(ink.Bold).Paint("> ")
+// Echo adds a message of the user's.
+func (v *View) Echo(message string) {
+	v.Gap()
+	lines, lead := SplitLines(message), ink.Cyan.With(ink.Bold).Paint("> ")
 	for _, line := range lines[:min(len(lines), maxEcho)] {
 		if short := clip.Head(line, 2000); short != line {
 			line = short + "…"
 		}
-		v.hang(lead, ink.Cyan.Paint(line))
+		v.Hang(lead, ink.Cyan.Paint(line))
 		lead = "  "
 	}
 	if len(lines) > maxEcho {
-		v.say(ink.Faint, "  … and "+display.Count(len(lines)-maxEcho, "more line"))
+		v.Say(ink.Faint, "  … and "+display.Count(len(lines)-maxEcho, "more line"))
 	}
 }
 
 // note shows a message to the model that has a heading and then a command's output.
-func (v *view) note(title, message string) {
+func (v *View) note(title, message string) {
 	heading, rest, _ := strings.Cut(message, "\n")
-	v.notice(heading)
+	v.Notice(heading)
 	if hint := v.tail(title, outputLines(rest), ink.Faint, noteLines, 0); hint != "" {
-		v.say(ink.Faint, "  "+hint)
+		v.Say(ink.Faint, "  "+hint)
 	}
 }
 
-func (v *view) think(more string) {
+func (v *View) think(more string) {
 	if len(v.thought) == 0 {
 		if more = strings.TrimLeft(more, " \n"); more == "" {
 			return
 		}
 		v.endStream()
-		if v.plain {
+		if v.Plain {
 			v.startStream(ink.Magenta.Paint(thinkingLabel))
 		}
 	}
-	if v.thought = append(v.thought, more...); v.plain {
-		v.add(v.stream.Write(more)...)
+	if v.thought = append(v.thought, more...); v.Plain {
+		v.Add(v.stream.Write(more)...)
 	}
 }
 
-func (v *view) endThought() {
+func (v *View) endThought() {
 	if len(v.thought) == 0 {
 		return
 	}
 	v.lastThought, v.thought = string(v.thought), nil
-	if v.plain {
+	if v.Plain {
 		v.endStream()
 		return
 	}
-	room := max(v.width, 20)*thoughtRows - 40 // what the label, the hint and wrapping leave
+	room := max(v.Width, 20)*thoughtRows - 40 // what the label, the hint and wrapping leave
 	gist := display.Line(v.lastThought, max(room, 20))
 	line := ink.Magenta.Paint(thinkingLabel+": ") + ink.Faint.With(ink.Italic).Paint(gist)
 	if strings.HasSuffix(gist, "…") {
 		line += ink.Faint.Paint(" (Ctrl+T)")
 	}
-	v.gap()
-	v.hang("", line)
+	v.Gap()
+	v.Hang("", line)
 }
 
-func (v *view) answer(more string) {
+func (v *View) answer(more string) {
 	if v.stream == nil || len(v.thought) > 0 {
 		if more = strings.TrimLeft(more, "\n"); more == "" {
 			return
@@ -185,32 +187,41 @@ func (v *view) answer(more string) {
 		v.endThought()
 		v.startStream(ink.Green.With(ink.Bold).Paint("● Kerf"))
 	}
-	v.stream.Width = v.width
-	v.add(v.stream.Write(more)...)
+	v.stream.Width = v.Width
+	v.Add(v.stream.Write(more)...)
 }
 
-func (v *view) startStream(label string) {
-	v.gap()
-	v.add(label)
-	v.stream = &markdown.Stream{Width: v.width, Verbatim: v.plain}
+func (v *View) startStream(label string) {
+	v.Gap()
+	v.Add(label)
+	v.stream = &markdown.Stream{Width: v.Width, Verbatim: v.Plain}
 }
 
-func (v *view) endStream() {
+func (v *View) endStream() {
 	if v.stream != nil {
-		v.add(v.stream.Close()...)
+		v.Add(v.stream.Close()...)
 		v.stream = nil
 	}
 }
 
-func (v *view) endReply() {
+func (v *View) endReply() {
 	v.endThought()
 	v.endStream()
 	v.streamed = false
 }
 
-func duration(d time.Duration) string {
+// Duration writes how long something took.
+func Duration(d time.Duration) string {
 	if d < 10*time.Second {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return d.Round(time.Second).String()
+}
+
+// Unfinished returns the prose of a plain View's unfinished line, from byte from on.
+func (v *View) Unfinished(from int) string {
+	if v.stream == nil {
+		return ""
+	}
+	return v.stream.Unfinished(from)
 }

@@ -1,4 +1,5 @@
-package tui
+// Package tty is the device: raw mode, input events, and drawing without flicker.
+package tty
 
 import (
 	"context"
@@ -18,40 +19,40 @@ const (
 	modesOff = "\x1b[>4m" + "\x1b[<u" + ansi.ResetModeBracketedPaste + ansi.ShowCursor
 )
 
-// A terminal is the user's, which Kerf holds in raw mode and can lend out.
-type terminal struct {
-	in, out *os.File
-	env     config.Env
+// A Terminal is the user's, which Kerf holds in raw mode and can lend out.
+type Terminal struct {
+	In, Out *os.File
+	Env     config.Env
 	release func() // restores it; nil unless it is held
 }
 
-// hold enters raw mode and posts each input event to handle, and nil if the input ends.
-func (t *terminal) hold(mail *mailbox, handle func(uv.Event)) error {
-	console := uv.NewConsole(t.in, t.out, t.env)
+// Hold enters raw mode and posts each input event to handle, and nil if the input ends.
+func (t *Terminal) Hold(mail *Mailbox, handle func(uv.Event)) error {
+	console := uv.NewConsole(t.In, t.Out, t.Env)
 	if _, err := console.MakeRaw(); err != nil {
 		return fmt.Errorf("cannot take over the terminal; try --plain: %w", err)
 	}
-	reader, err := uv.NewCancelReader(t.in)
+	reader, err := uv.NewCancelReader(t.In)
 	if err != nil {
 		_ = console.Restore()
 		return fmt.Errorf("cannot read the terminal; try --plain: %w", err)
 	}
-	_, _ = io.WriteString(t.out, modesOn) // the first draw meets any error
+	_, _ = io.WriteString(t.Out, modesOn) // the first draw meets any error
 
 	ctx, stop := context.WithCancel(context.Background())
 	events, done := make(chan uv.Event), make(chan struct{})
-	mail.spawn(func() {
+	mail.Spawn(func() {
 		defer close(events)
 		// Its own context would have it drop the bytes that it has read; the reader's cancel ends it.
-		_ = uv.NewTerminalReader(reader, t.env.Get("TERM")).StreamEvents(context.Background(), events)
+		_ = uv.NewTerminalReader(reader, t.Env.Get("TERM")).StreamEvents(context.Background(), events)
 	})
-	mail.spawn(func() {
+	mail.Spawn(func() {
 		defer close(done)
 		for event := range events {
-			mail.post(func() { handle(event) })
+			mail.Post(func() { handle(event) })
 		}
 		if ctx.Err() == nil {
-			mail.post(func() { handle(nil) })
+			mail.Post(func() { handle(nil) })
 		}
 	})
 	t.release = func() {
@@ -61,15 +62,15 @@ func (t *terminal) hold(mail *mailbox, handle func(uv.Event)) error {
 		}
 		// These fail only if the terminal has gone.
 		_ = reader.Close()
-		_, _ = io.WriteString(t.out, modesOff)
+		_, _ = io.WriteString(t.Out, modesOff)
 		_ = console.Restore()
 	}
 	return nil
 }
 
-// reflows reports whether the terminal is one of those known to rewrap its rows when it narrows.
+// Reflows reports whether the terminal is one of those known to rewrap its rows when it narrows.
 // A wrong yes would erase finished output, and a wrong no only leaves a stale row.
-func reflows(env config.Env) bool {
+func Reflows(env config.Env) bool {
 	for _, name := range []string{"TMUX", "TERM_PROGRAM", "VTE_VERSION", "WT_SESSION", "KONSOLE_VERSION", "KITTY_WINDOW_ID", "ALACRITTY_WINDOW_ID"} {
 		if env.Get(name) != "" {
 			return true
@@ -77,3 +78,9 @@ func reflows(env config.Env) bool {
 	}
 	return false
 }
+
+// Held reports whether Kerf has the terminal.
+func (t *Terminal) Held() bool { return t.release != nil }
+
+// Release restores a held terminal.
+func (t *Terminal) Release() { t.release() }

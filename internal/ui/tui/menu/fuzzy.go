@@ -1,4 +1,4 @@
-package tui
+package menu
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// bestPaths returns up to limit paths that hold the query's characters in order, the likeliest first.
-func bestPaths(paths []string, query string, limit int) []string {
+// BestPaths returns up to limit paths that hold the query's characters in order, the likeliest first.
+func BestPaths(paths []string, query string, limit int) []string {
 	type match struct {
 		path string
 		rank int

@@ -1,4 +1,4 @@
-package tui
+package view
 
 import (
 	"cmp"
@@ -9,9 +9,9 @@ import (
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
-// diffRows colours a unified diff and numbers its lines: a removed one as it was, any other as it is.
+// DiffRows colours a unified diff and numbers its lines: a removed one as it was, any other as it is.
 // A file is named only if it has a git header.
-func diffRows(diff string) []string {
+func DiffRows(diff string) []string {
 	var (
 		rows          []string
 		before, after side
@@ -20,7 +20,7 @@ func diffRows(diff string) []string {
 	numbered := func(n int, style ink.Style, line string) {
 		rows = append(rows, ink.Faint.Paint(fmt.Sprintf("%5d ", n))+style.Paint(strings.TrimRight(line[:1]+" "+line[1:], "\r")))
 	}
-	for _, line := range splitLines(diff) {
+	for _, line := range SplitLines(diff) {
 		inHunk := before.left+after.left > 0
 		switch {
 		case inHunk && strings.HasPrefix(line, "-"):

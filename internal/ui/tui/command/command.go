@@ -1,0 +1,58 @@
+// Package command reads lines of the form "/name argument".
+package command
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// A Command is what /name does to a Host.
+type Command[Host any] struct {
+	Name, Takes, Help string // Takes is in brackets if it may be left out
+	Anytime           bool   // it need not wait for a turn to end
+	Do                func(host Host, argument string) error
+}
+
+// Run does the command, if argument is what it takes.
+func (c Command[Host]) Run(host Host, argument string) error {
+	switch {
+	case c.Takes == "" && argument != "":
+		return fmt.Errorf("/%s takes nothing after it", c.Name)
+	case c.Takes != "" && c.Takes[0] != '[' && argument == "":
+		return fmt.Errorf("use /%s %s", c.Name, c.Takes)
+	}
+	return c.Do(host, argument)
+}
+
+// A Table is commands, in the order that menus show them.
+type Table[Host any] []Command[Host]
+
+// Find returns the command that a line gives.
+func (t Table[Host]) Find(line string) (found Command[Host], argument string, ok bool) {
+	name, argument := Split(line)
+	for _, c := range t {
+		if c.Name == name {
+			return c, argument, true
+		}
+	}
+	return found, "", false
+}
+
+// Split cuts "/name argument". The name is empty if the line has no such form.
+func Split(line string) (name, argument string) {
+	if !strings.HasPrefix(line, "/") {
+		return "", ""
+	}
+	end := strings.IndexFunc(line+" ", unicode.IsSpace)
+	return strings.ToLower(line[1:end]), strings.TrimSpace(line[end:])
+}
+
+// Escape makes a message of text that would be a command, by a space before it.
+// Being part of the draft, the space survives the history and the editor, and the user can delete it.
+func Escape(text string) string {
+	if body := strings.TrimLeft(text, "\n"); strings.IndexAny(body, "!/") == 0 {
+		return " " + body
+	}
+	return text
+}
