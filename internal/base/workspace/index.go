@@ -3,9 +3,11 @@ package workspace
 import (
 	"bufio"
 	"encoding/binary"
+	"encoding/hex"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -38,20 +40,82 @@ func (w *Workspace) trackedPaths(indexFile string, sha256 bool) []string {
 	if old := w.indexes[indexFile]; unchanged(old.info, info) {
 		return old.paths
 	}
-	file, err := os.Open(indexFile)
-	if err != nil {
-		return nil
+	hashSize := 20
+	if sha256 {
+		hashSize = 32
 	}
-	defer file.Close()
-	paths := readIndex(file, sha256)
+	paths, link := readIndexFile(indexFile, hashSize)
+	if len(link) >= hashSize { // a split index holds only what differs from a shared one
+		shared, _ := readIndexFile(join(filepath.Dir(indexFile), "sharedindex."+hex.EncodeToString(link[:hashSize])), hashSize)
+		paths = append(paths, withoutMarked(shared, link[hashSize:])...)
+		slices.Sort(paths)
+	}
 	w.indexes[indexFile] = index{info, paths}
 	return paths
 }
 
-// readIndex returns the paths in an index of version 2 to 4, as far as it is sound. See gitformat-index(5).
-func readIndex(file io.Reader, sha256 bool) (paths []string) {
-	const statSize, flagsSize, hasMoreFlags = 40, 2, 0x40
+// readIndexFile returns the paths in an index, and its "link" extension if it has one.
+func readIndexFile(path string, hashSize int) (paths []string, link []byte) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil
+	}
+	defer file.Close()
 	r := bufio.NewReaderSize(file, maxPathLength)
+	paths = readIndex(r, hashSize)
+	for {
+		var extension struct {
+			Name [4]byte
+			Size uint32
+		}
+		if binary.Read(r, binary.BigEndian, &extension) != nil {
+			return paths, nil
+		}
+		body := io.LimitReader(r, int64(extension.Size))
+		if string(extension.Name[:]) == "link" {
+			link, _ = io.ReadAll(body) // as far as it is sound
+			return paths, link
+		}
+		_, _ = io.Copy(io.Discard, body) // a read that fails here fails again above
+	}
+}
+
+// withoutMarked drops the paths whose bits are set in an EWAH bitmap. That is two counts, and then groups of
+// words: one that gives a run of equal words and a number of plain ones, and then those.
+func withoutMarked(paths []string, bitmap []byte) []string {
+	const countsSize, wordSize, wordBits = 8, 8, 64
+	if len(bitmap) < countsSize {
+		return paths
+	}
+	words := bitmap[countsSize:]
+	words = words[:min(uint64(len(words)), wordSize*uint64(binary.BigEndian.Uint32(bitmap[4:])))]
+	var at, plain uint64
+	for end := uint64(len(paths)); len(words) >= wordSize && at < end; words = words[wordSize:] {
+		word := binary.BigEndian.Uint64(words)
+		if plain > 0 {
+			for bit := range min(wordBits, end-at) {
+				if word>>bit&1 != 0 {
+					paths[at+bit] = ""
+				}
+			}
+			at, plain = at+wordBits, plain-1
+			continue
+		}
+		run := wordBits * uint64(uint32(word>>1))
+		if word&1 != 0 {
+			clear(paths[at:min(at+run, end)])
+		}
+		at, plain = at+run, word>>33
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
+// readIndex returns the paths in an index of version 2 to 4, as far as it is sound. See gitformat-index(5).
+func readIndex(r *bufio.Reader, hashSize int) (paths []string) {
+	const statSize, flagsSize, hasMoreFlags = 40, 2, 0x40
 	var header struct {
 		Magic          [4]byte
 		Version, Count uint32
@@ -59,10 +123,7 @@ func readIndex(file io.Reader, sha256 bool) (paths []string) {
 	if binary.Read(r, binary.BigEndian, &header) != nil || string(header.Magic[:]) != "DIRC" || header.Version > 4 {
 		return nil
 	}
-	flagsAt := statSize + 20
-	if sha256 {
-		flagsAt = statSize + 32
-	}
+	flagsAt := statSize + hashSize
 	previous := ""
 	for range header.Count {
 		size := flagsAt + flagsSize

@@ -19,6 +19,7 @@ type Dir struct {
 	Path    string  // absolute
 	Entries []Entry // sorted by name, and never .git
 	Err     error   // why the folder could not be read
+	HasGit  bool    // it holds a .git
 
 	rules rules
 }
@@ -99,6 +100,7 @@ func (w *Workspace) readDir(path string, outer rules) *Dir {
 	for _, item := range found {
 		name, isDir := item.Name(), item.IsDir()
 		if strings.EqualFold(name, gitDir) {
+			dir.HasGit = dir.HasGit || name == gitDir
 			continue
 		}
 		entry := Entry{Name: name, Path: join(path, name), Type: item.Type()}
@@ -127,6 +129,18 @@ func (w *Workspace) guardsIn(dir string) (in []guard) {
 		}
 	}
 	return in
+}
+
+// Ignores reports whether git's rules ignore a real, absolute path that git does not track.
+func (w *Workspace) Ignores(path string) bool {
+	entries := w.List(filepath.Dir(path)).Entries
+	i := slices.IndexFunc(entries, func(e Entry) bool { return e.Path == path })
+	return i >= 0 && entries[i].Ignored
+}
+
+// IsPrivate reports whether a real, absolute path is one of Options.Private.
+func (w *Workspace) IsPrivate(path string) bool {
+	return slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && strings.EqualFold(g.path, path) })
 }
 
 // Files returns up to limit files that are not ignored or secret, sorted and relative to Root.

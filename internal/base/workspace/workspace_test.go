@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
@@ -85,7 +86,7 @@ func FuzzIndex(f *testing.F) {
 		f.Add("DIRC\x00\x00\x00" + string(version) + "\xff\xff\xff\xff" + strings.Repeat("\x00", 63) + "a" + strings.Repeat("\x00", 63) + "\xff\xff\xff\xff")
 	}
 	f.Fuzz(func(t *testing.T, data string) {
-		if paths := readIndex(strings.NewReader(data), false); len(paths) > len(data)/62 {
+		if paths := readIndex(bufio.NewReader(strings.NewReader(data)), 20); len(paths) > len(data)/62 {
 			t.Errorf("%d paths in %d bytes", len(paths), len(data))
 		}
 	})

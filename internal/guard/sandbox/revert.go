@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/textfile"
 )
 
 // revert sets aside whichever of these protected paths exist, and says what it did.
@@ -12,7 +14,7 @@ import (
 func (pl *planner) revert(paths []string) string {
 	var notes []string
 	for _, path := range paths {
-		if !exists(path) {
+		if !exists(path) || onlyHides(path) {
 			continue
 		}
 		if dir, err := resolve(filepath.Dir(path)); err != nil || dir != filepath.Dir(path) {
@@ -27,6 +29,22 @@ func (pl *planner) revert(paths []string) string {
 		notes = append(notes, note)
 	}
 	return strings.Join(notes, "; ")
+}
+
+// onlyHides reports whether path is a new .agentignore that can take nothing back from one above it.
+// That gives a command nothing, and it may well be the user's, made in haste to hide something.
+func onlyHides(path string) bool {
+	const name, maxSize = ".agentignore", 4 << 20
+	if info, err := os.Lstat(path); filepath.Base(path) != name || err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); {
+		if dir = filepath.Dir(dir); exists(filepath.Join(dir, name)) {
+			patterns, err := textfile.Read(path, maxSize)
+			return err == nil && !strings.Contains(patterns, "!")
+		}
+	}
+	return true
 }
 
 func (pl *planner) setAside(path string) (string, error) {

@@ -31,7 +31,12 @@ func (f files) editTool() tool.Tool {
 	return t
 }
 
-func (f files) edit(_ context.Context, args editArgs) (kerf.Output, error) {
+func (f files) edit(ctx context.Context, args editArgs) (kerf.Output, error) {
+	unlock, err := f.lock(ctx, args.Path)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	defer unlock()
 	r, done, err := f.planEdit(args)
 	if err != nil {
 		return kerf.Output{}, errors.New(clip.Head(err.Error(), f.room()))

@@ -29,7 +29,12 @@ func (f files) writeTool() tool.Tool {
 	return t
 }
 
-func (f files) write(_ context.Context, args writeArgs) (kerf.Output, error) {
+func (f files) write(ctx context.Context, args writeArgs) (kerf.Output, error) {
+	unlock, err := f.lock(ctx, args.Path)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	defer unlock()
 	r, err := f.planWrite(args)
 	if err != nil {
 		return kerf.Output{}, err

@@ -100,6 +100,9 @@ func (c *capture) spill(p []byte) {
 	if c.size += len(p); c.size > maxFileSize && c.fileErr == nil {
 		_, c.fileErr = fmt.Fprintf(c.file, "\n[this file is capped at %d MiB; later output was not saved]\n", maxFileSize>>20)
 	}
+	if c.fileErr != nil { // as on a full disk, whose room the journal and undo need more
+		_, _ = c.file.Truncate(0), os.Remove(c.file.Name())
+	}
 	if c.closed {
 		c.file.Close()
 	}

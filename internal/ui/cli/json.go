@@ -2,8 +2,11 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"sync"
+	"syscall"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/session"
@@ -14,6 +17,7 @@ import (
 type jsonEvents struct {
 	mu      sync.Mutex
 	encoder *json.Encoder
+	failure error // of the first write that failed
 }
 
 func newJSONEvents(w io.Writer) *jsonEvents { return &jsonEvents{encoder: json.NewEncoder(w)} }
@@ -123,5 +127,15 @@ func (j *jsonEvents) write(event any) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	_ = j.encoder.Encode(event) // the work goes on, and is recorded, whether or not anyone reads
+	// The work goes on, and is recorded, whether or not anyone reads. A reader that has left wanted no more.
+	if err := j.encoder.Encode(event); err != nil && j.failure == nil && !errors.Is(err, syscall.EPIPE) {
+		j.failure = fmt.Errorf("the JSON events are incomplete: %w", err)
+	}
+}
+
+// err says why some events are missing.
+func (j *jsonEvents) err() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.failure
 }

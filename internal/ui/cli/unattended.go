@@ -37,7 +37,8 @@ func (a *app) unattended(command *cobra.Command, args []string) error {
 		err = context.Cause(ctx)
 	}
 	if events != nil {
-		events.result(id, outcome, err)
+		events.result(id, outcome, cmp.Or(err, events.err()))
+		err = cmp.Or(err, events.err())
 	} else if answer := strings.TrimRight(display.Printable(outcome.Text), "\n"); answer != "" {
 		_, failure := fmt.Println(answer)
 		err = cmp.Or(err, failure)
