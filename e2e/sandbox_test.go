@@ -108,7 +108,8 @@ func TestAHalfFinishedGitCommandIsExplainedAndCanBeMended(t *testing.T) {
 		"a checkout of a protected file": {"", "", "git checkout other", ".agentignore", "other\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, sh(test.command), kerftest.Call("run_shell", `{"command":"git restore `+test.file+`","host":true}`), kerftest.Say("ok"))
+			pastTheGuard := `PATH=${PATH#*:}; `
+			w := newWorld(t, sh(pastTheGuard+test.command), kerftest.Call("run_shell", `{"command":"git restore `+test.file+`","host":true}`), kerftest.Say("ok"))
 			w.write("~/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
 			w.shell(`git init -qb first; mkdir sub; for b in first other; do git checkout -qB $b
 				echo $b | tee top sub/f .env .agentignore; git add -A; git commit -qm $b; done; git checkout -q first; ` + test.setup)
@@ -137,16 +138,6 @@ func TestWhatHidingAFileBreaksIsExplained(t *testing.T) {
 	}
 }
 
-func TestAFileToolSaysThatTheSandboxHasItsOwnTmp(t *testing.T) {
-	t.Parallel()
-	note := fmt.Sprint("/tmp/note-", rand.Int())
-	for flag, want := range map[string]string{"--yolo=false": "sandbox has a different /tmp", "--yolo": "sandbox's own /tmp"} {
-		w := newWorld(t, sh("echo x >$TMPDIR/"+filepath.Base(note)), kerftest.Call("read_file", `{"path":"`+note+`"}`), kerftest.Say("ok"))
-		w.runIn("namespaces", "-p", flag, "go").exits(0)
-		wantIn(t, "the result", w.results()[1], want)
-	}
-}
-
 func TestABlockedWriteIsExplainedAndTheHostNeedsApproval(t *testing.T) {
 	eachOSSandbox(t, func(t *testing.T, kind string) {
 		onHost := kerftest.Call("run_shell", `{"command":"touch ~/out","host":true}`)
@@ -164,7 +155,7 @@ func TestABlockedWriteIsExplainedAndTheHostNeedsApproval(t *testing.T) {
 	})
 }
 
-// Landlock shares the host's loopback, so package runner tests it against another machine.
+// Landlock shares the host's loopback, so package sandbox tests it against another machine.
 func TestABlockedConnectionIsExplained(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -173,7 +164,7 @@ func TestABlockedConnectionIsExplained(t *testing.T) {
 	defer listener.Close()
 	dial := sh(fmt.Sprintf("true </dev/tcp/127.0.0.1/%d && echo connected", listener.Addr().(*net.TCPAddr).Port))
 	w.script(dial, kerftest.Say("ok"), dial, kerftest.Say("ok"))
-	w.runIn("namespaces", "-p", "--yolo", "go").exits(0)
+	w.runIn("namespaces", "-p", "--net", "off", "go").exits(0)
 	wantIn(t, "the result", w.results()[0], blockedNote, "network is off", "`host: true`")
 	w.runIn("namespaces", "-p", "--yolo", "--net", "on", "go").exits(0).warns("network on")
 	wantIn(t, "the result", w.results()[0], "connected")

@@ -31,6 +31,7 @@ type Settings struct {
 	Sandbox         string   `toml:"sandbox"`
 	DockerImage     string   `toml:"docker_image"`
 	Net             string   `toml:"net"`
+	PassEnv         []string `toml:"pass_env"`
 	Mounts          []string `toml:"mounts"`
 	Ask             *bool    `toml:"ask"`
 	Allow           []string `toml:"allow"`
@@ -116,7 +117,7 @@ func (s *Settings) normalize() error {
 	errs := []error{
 		oneOf("effort", &s.Effort, Efforts()...),
 		oneOf("sandbox", &s.Sandbox, "auto", "os", "docker", "none"),
-		oneOf("net", &s.Net, "on", "off"),
+		oneOf("net", &s.Net, "ask", "on", "off"),
 		oneOf("search_engine", &s.SearchEngine, "duckduckgo", "searxng", "brave"),
 		notNegative("context_window", &s.ContextWindow), notNegative("max_tokens", &s.MaxTokens), notNegative("thinking_budget", &s.ThinkingBudget),
 		notNegative("idle_timeout", &s.IdleTimeout), notNegative("background_after", &s.BackgroundAfter),

@@ -37,6 +37,7 @@ type run struct {
 // run records inputs, works until the turn ends or is stopped, and records how it ended.
 func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input) (Outcome, error) {
 	r := &run{session: s, at: s.home, budget: s.model.Budget(), files: s.timeline().Track(ctx), verdict: verdict}
+	defer s.gate.Attend(ctx)()
 	s.services.Await(ctx)
 	r.offerTools(ctx)
 	s.agent.System, s.agent.Queued, s.agent.Answered = r.at.briefing.System(), r.queued, r.answered

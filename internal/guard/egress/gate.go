@@ -25,6 +25,17 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("%s. The user can allow it with --allow '%s', or allow = [%[2]q] in kerf.toml", text, r.Rule)
 }
 
+// Refusal returns why the rules alone do not allow t, or nil if they do.
+func (r Rules) Refusal(t Target) *Refusal {
+	if pattern, forbidden := r.Forbids(t); forbidden {
+		return deniedBy(pattern, t)
+	}
+	if r.Allows(t) {
+		return nil
+	}
+	return &Refusal{Target: t, Reason: "no rule allows it", Rule: t.Pattern().Rule()}
+}
+
 // A Gate decides which connections are made. It is safe for concurrent use.
 type Gate struct {
 	// Rules returns the rules in force. If nil, there are none.
@@ -73,12 +84,12 @@ func (q *question) granted() bool {
 
 // admit returns nil once t is allowed by name. Otherwise it returns a Refusal, or ctx's error.
 func (g *Gate) admit(ctx context.Context, t Target) error {
-	rules := g.InForce()
-	if pattern, forbidden := rules.Forbids(t); forbidden {
-		return deniedBy(pattern, t)
-	}
-	if rules.Allows(t) {
+	refusal := g.InForce().Refusal(t)
+	if refusal == nil {
 		return nil
+	}
+	if refusal.Rule == "" {
+		return refusal
 	}
 	err := ErrNoOneToAsk
 	if g.Ask != nil {
@@ -87,7 +98,8 @@ func (g *Gate) admit(ctx context.Context, t Target) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return &Refusal{Target: t, Reason: "no rule allows it, and " + err.Error(), Rule: t.Pattern().Rule()}
+	refusal.Reason += ", and " + err.Error()
+	return refusal
 }
 
 func deniedBy(pattern Pattern, t Target) *Refusal {

@@ -5,52 +5,79 @@ import (
 	"strings"
 )
 
-// danger says why a step needs approval even in a sandbox, or returns "".
-func danger(s *step) string {
+// A harm is a kind of damage. What holds a command decides which kinds need a question.
+type harm int
+
+const (
+	harmless    harm = iota
+	deletes          // the files that it names
+	discards         // changes in a work tree
+	sends            // data over the network
+	signals          // processes that may not be its own
+	attributes       // modes and owners
+	system           // needs powers that no sandbox gives
+	gitSettings      // makes git run a program later
+	unnamed          // may stand for any command
+	lasting          // neither a sandbox nor undo helps
+)
+
+// A risk is the harm that a step may do, and a reason for the user. The zero risk is none.
+type risk struct {
+	harm   harm
+	reason string
+}
+
+// danger says what a step may do that deserves a question even where other commands run unasked.
+func danger(s *step) risk {
 	name, args := s.name(), s.words()[1:]
-	because := func(dangerous bool, reason string) string {
+	when := func(dangerous bool, h harm, reason string) risk {
 		if !dangerous {
-			return ""
+			return risk{}
 		}
-		return name + " " + reason
+		return risk{h, name + " " + reason}
 	}
 	switch {
 	case s.assigns:
-		return ""
+		return risk{}
 	case among(name, "rm unlink shred srm rimraf del erase rd remove-item"):
-		return name + " deletes files"
+		return risk{deletes, name + " deletes files"}
 	case among(name, "dd fdisk sfdisk parted wipefs mke2fs mkswap format diskpart mkfs") || strings.HasPrefix(name, "mkfs."):
-		return name + " can overwrite a disk"
+		return risk{system, name + " can overwrite a disk"}
 	case among(name, "shutdown reboot halt poweroff init telinit mount umount reg regedit bcdedit"):
-		return name + " changes the system"
+		return risk{system, name + " changes the system"}
 	case among(name, "sudo su doas pkexec runuser runas"):
-		return name + " runs a command as another user"
+		return risk{system, name + " runs a command as another user"}
 	case among(name, "curl wget nc ncat netcat socat ssh scp sftp ftp telnet"):
-		return name + " can send data over the network"
+		return risk{sends, name + " can send data over the network"}
 	case among(name, "chown chgrp"):
-		return name + " gives files away"
+		return risk{attributes, name + " gives files away"}
 	case among(name, "killall pkill"):
-		return name + " ends processes by name"
+		return risk{signals, name + " ends processes by name"}
 	case among(name, "apt apt-get yum dnf pacman apk zypper brew choco"):
-		return because(!among(first(args), "list search show info --version --prefix -Q -Qi -Ss"), "changes the installed software")
+		return when(!among(first(args), "list search show info --version --prefix -Q -Qi -Ss"), system, "changes the installed software")
 	}
 	switch name {
 	case "git":
-		return gitDanger(args)
+		if r := gitDanger(args); r.harm != harmless {
+			return r
+		}
+		return when(checksOutFile(s), discards, "checkout of a file can discard work")
 	case "find":
-		return because(findMayUse(args, "-delete"), "-delete deletes files")
+		return when(findMayUse(args, "-delete"), deletes, "-delete deletes files")
 	case "rsync":
-		deletes := func(arg string) bool { return strings.HasPrefix(arg, "--del") || strings.HasPrefix(arg, "--remove-s") }
-		remote := func(arg string) bool { return strings.Contains(arg, ":") }
-		return because(slices.ContainsFunc(args, deletes) || slices.ContainsFunc(operands(args), remote), "would delete files or use the network")
+		if slices.ContainsFunc(operands(args), func(arg string) bool { return strings.Contains(arg, ":") }) {
+			return risk{sends, "rsync can send data over the network"}
+		}
+		removes := func(arg string) bool { return strings.HasPrefix(arg, "--del") || strings.HasPrefix(arg, "--remove-s") }
+		return when(slices.ContainsFunc(args, removes), deletes, "would delete files")
 	case "chmod":
-		return because(hasOption(args, "-R --recursive") || opensUp(first(operands(args))), "would change a whole tree, or open a file to everyone")
+		return when(hasOption(args, "-R --recursive") || opensUp(first(operands(args))), attributes, "would change a whole tree, or open a file to everyone")
 	case "kill":
-		return because(!killsOwnJob(args), "may end a process that this command did not start")
+		return when(!killsOwnJob(args), signals, "may end a process that this command did not start")
 	case "hash", "enable":
-		return because(mayHaveOption(args, "-p -f"), "gives a program another name")
+		return when(mayHaveOption(args, "-p -f"), unnamed, "gives a program another name")
 	}
-	return ""
+	return risk{}
 }
 
 // findMayUse reports whether find's arguments hold one of the actions, or a word that could become one.

@@ -35,13 +35,14 @@ func mayBeGitAlias(sub string) bool {
 }
 
 // gitDanger names the uses of git that lose work which no commit holds, or publish it.
-func gitDanger(args []string) string {
+func gitDanger(args []string) risk {
 	_, sub, rest := splitGit(args)
 	action := first(operands(rest))
 	var loses bool
+	kind := discards // undo brings back files, but nothing that git keeps
 	switch sub {
 	case "push":
-		return "git push changes a remote repository"
+		return risk{lasting, "git push changes a remote repository"}
 	case "reset":
 		loses = mayHaveOption(rest, "--hard --merge")
 	case "clean":
@@ -56,30 +57,35 @@ func gitDanger(args []string) string {
 		loses = hasOption(rest, "-f -C --force --force-create --discard-changes")
 	case "branch":
 		loses = hasOption(rest, "-D -M -C -f --force")
-	case "rm", "checkout-index", "worktree", "submodule":
+		if hasOption(rest, "-D -d --delete") { // a branch that is only moved keeps its reflog
+			kind = lasting
+		}
+	case "rm", "checkout-index":
 		loses = hasOption(rest, "-f --force") && !slices.Contains(rest, "--cached")
+	case "worktree", "submodule":
+		loses, kind = hasOption(rest, "-f --force"), lasting
 	case "read-tree":
 		loses = hasOption(rest, "-u")
 	case "stash", "reflog":
-		loses = among(action, "drop clear expire delete") || mayBeOption(first(rest))
+		loses, kind = among(action, "drop clear expire delete") || mayBeOption(first(rest)), lasting
 	case "update-ref":
-		loses = hasOption(rest, "-d --stdin")
+		loses, kind = hasOption(rest, "-d --stdin"), lasting
 	case "gc":
-		loses = hasOption(rest, "--prune")
+		loses, kind = hasOption(rest, "--prune"), lasting
 	case "prune", "filter-branch", "filter-repo":
-		loses = true
+		loses, kind = true, lasting
 	case "config":
 		if i := slices.IndexFunc(rest, gitRunsSetting); i >= 0 && i+1 < len(rest) {
-			return "git config would set a command for git to run later"
+			return risk{gitSettings, "git config would set a command for git to run later"}
 		}
 	}
 	switch {
 	case loses:
-		return "this git " + sub + " can discard work"
+		return risk{kind, "this git " + sub + " can discard work"}
 	case mayBeGitAlias(sub):
-		return "git " + sub + " may be an alias for any command"
+		return risk{unnamed, "git " + sub + " may be an alias for any command"}
 	}
-	return ""
+	return risk{}
 }
 
 // checksOutFile reports whether `git checkout NAME` names a file, whose changes it would discard.

@@ -82,7 +82,7 @@ func (j *judge) otherTmp(path string) string {
 	if j.commands || !j.HidesSecrets || !strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, j.home()+"/") {
 		return ""
 	}
-	return ", and the sandbox has a different /tmp, which only commands reach"
+	return ", in the user's own /tmp, which commands do not see"
 }
 
 // namesFile reports whether the rule's path is one of the paths, or a folder above one. As a

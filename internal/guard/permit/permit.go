@@ -44,8 +44,8 @@ type Policy struct {
 
 	Workspace *workspace.Workspace
 
-	Confined     bool // commands run in a sandbox
-	HidesSecrets bool // the sandbox hides secret files and guards protected ones
+	Sandbox
+	Undo Undo // if nil, nothing comes back
 
 	Allow, Deny []Rule
 

@@ -11,6 +11,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/guard/egress"
 )
 
 const hostPrefix = "host:"
@@ -20,6 +22,7 @@ const hostPrefix = "host:"
 const (
 	commandRule = "run_shell"
 	urlRule     = "read_url"
+	netRule     = "net" // names no tool: it is about what sandboxed commands may reach
 	readRules   = "read_file list_dir glob grep"
 	writeRules  = "write_file edit_file"
 )
@@ -33,6 +36,7 @@ const (
 	writesFiles
 	runsCommands
 	readsURLs
+	reachesHosts
 )
 
 func kindOf(rule string) subjectKind {
@@ -45,6 +49,8 @@ func kindOf(rule string) subjectKind {
 		return runsCommands
 	case rule == urlRule:
 		return readsURLs
+	case rule == netRule:
+		return reachesHosts
 	}
 	return noSubject
 }
@@ -53,6 +59,8 @@ func kindOf(rule string) subjectKind {
 type Rule struct {
 	tool    string // may hold *
 	subject string // what is between the brackets; "" for every call
+
+	hosts egress.Pattern // the subject of a net rule
 
 	// The parts of a run_shell subject.
 	host  bool
@@ -66,7 +74,7 @@ type ruleWord struct {
 }
 
 // ParseRule reads a rule such as run_shell(go test *), run_shell(host: docker ps),
-// edit_file(/etc/hosts), read_url(localhost:3000) or mcp__server__tool.
+// edit_file(/etc/hosts), read_url(localhost:3000), net(example.com) or mcp__server__tool.
 func ParseRule(s string) (Rule, error) {
 	rule, err := parseRule(strings.TrimSpace(s))
 	if err != nil {
@@ -86,6 +94,10 @@ func parseRule(s string) (Rule, error) {
 	switch {
 	case r.tool == "" || strings.ContainsFunc(r.tool, odd):
 		return r, errors.New("write TOOL or TOOL(SUBJECT), such as run_shell(go test *)")
+	case r.tool == netRule && (!bracketed || closed):
+		var err error
+		r.hosts, err = egress.ParsePattern(r.subject)
+		return r, err
 	case !bracketed:
 		return r, nil
 	case !closed:
@@ -106,7 +118,7 @@ func parseRule(s string) (Rule, error) {
 			return r, errors.New("give a host and at most a port, such as read_url(localhost:3000)")
 		}
 	default:
-		return r, errors.New("only run_shell, read_url and the file tools, such as read_file and edit_file, take brackets")
+		return r, errors.New("only run_shell, read_url, net and the file tools, such as read_file and edit_file, take brackets")
 	}
 	return r, nil
 }
@@ -163,7 +175,7 @@ func (r Rule) coversTool(tool string) bool {
 func (p Policy) Warnings(names []string) (warnings []string) {
 	for _, rule := range slices.Concat(p.Deny, p.Allow) {
 		forMCP := strings.HasPrefix(rule.tool, "mcp__") || wildMatch(rule.tool, "mcp__server__tool")
-		if !forMCP && !slices.ContainsFunc(names, Rule{tool: rule.tool}.coversTool) {
+		if !forMCP && rule.tool != netRule && !slices.ContainsFunc(names, Rule{tool: rule.tool}.coversTool) {
 			warnings = append(warnings, fmt.Sprintf("The rule %q names no tool, so it does nothing. The tools are %s and mcp__SERVER__TOOL.",
 				rule, strings.Join(names, ", ")))
 		}

@@ -73,7 +73,7 @@ func (j *shellJudge) leave(sc script) {
 	}
 	var rule Rule
 	if s, ok := find(sc.steps, func(s *step) bool { return !s.transparent && !s.assigns && s.name() != "cd" }); ok {
-		rule = ruleFor(s, true, danger(s) != "")
+		rule = ruleFor(s, true, danger(s).harm != harmless)
 	}
 	j.ask("it would run on the host, outside the sandbox", rule)
 }
@@ -86,7 +86,7 @@ func (j *shellJudge) doubt(reason string) {
 	if rules := j.denyRules(); len(rules) > 0 {
 		j.mayBreak(rules[0], reason)
 	}
-	if !j.allAllowed() {
+	if !j.allAllowed() && j.Mode != Yolo && !j.holdsAnything() {
 		j.ask(reason, Rule{})
 	}
 }
@@ -114,18 +114,23 @@ func (j *shellJudge) step(s *step) {
 	}
 	use, readOnly := readingOf(s)
 	risk := danger(s)
-	if risk == "" && checksOutFile(s) {
-		risk = "this git checkout can discard work"
-	}
 	if j.Plan && !readOnly {
 		j.denyInPlan(shown + " is not known to be read-only")
 	}
 	allowed := j.allowed(s)
 	switch {
 	case allowed:
-	case risk != "":
-		j.ask(risk, ruleFor(s, j.leaving, true))
-	case !readOnly && !j.sandboxed && !s.guessed:
+	case j.sandboxed && risk.harm == sends:
+		words, all := destinations(s)
+		j.connect(words, all, risk.reason, ruleFor(s, false, true))
+	case j.sandboxed && j.Mode == Yolo: // no need to learn what would be lost
+	case j.sandboxed:
+		if reason := j.stillRisky(s, risk); reason != "" {
+			j.ask(reason, ruleFor(s, false, true))
+		}
+	case risk.harm != harmless:
+		j.ask(risk.reason, ruleFor(s, j.leaving, true))
+	case !readOnly && !s.guessed:
 		j.ask(shown+" is not known to be read-only, and no sandbox confines it", ruleFor(s, j.leaving, false))
 	}
 	j.files(s, use, readOnly, !j.sandboxed && readOnly && !allowed)
@@ -133,10 +138,12 @@ func (j *shellJudge) step(s *step) {
 
 func (j *shellJudge) redirect(r redirect) {
 	for _, target := range append([]string{r.target.text}, r.target.matches...) {
-		switch {
+		switch hostPort, socket := isSocket(target); {
 		case isDevice(target):
 			continue
-		case strings.HasPrefix(target, "/dev/tcp/") || strings.HasPrefix(target, "/dev/udp/"):
+		case socket && j.sandboxed:
+			j.connect([]string{hostPort}, true, "a redirection can send data over the network", Rule{})
+		case socket:
 			j.ask("a redirection to "+target+" can send data over the network", Rule{})
 		}
 		if r.writes && j.Plan {

@@ -45,6 +45,8 @@ func TestCommands(t *testing.T) {
 	for name, want := range map[string]struct{ sandbox, leaky, host, plan Verdict }{
 		"deletes":   {Ask, Ask, Ask, Deny},
 		"dangerous": {Ask, Ask, Ask, Deny},
+		"system":    {Allow, Allow, Ask, Deny},
+		"modes":     {Allow, Ask, Ask, Deny},
 		"ordinary":  {Allow, Allow, Ask, Deny},
 		"reading":   {Allow, Allow, Allow, Allow},
 		"secrets":   {Allow, Ask, Ask, Allow},

@@ -31,6 +31,9 @@ func (j *judge) url(raw string) {
 	// A name that does not resolve now is safe to allow: it is not granted, so the dialer still guards it.
 	private, err := j.Private(j.ctx, raw)
 	j.private = private && err == nil
+	if t, ok := targetOf(raw); ok && j.private && t.Loopback() && j.Serves != nil && j.Serves(t.Port) {
+		return
+	}
 	if j.private && !j.toolAllowed() && !slices.ContainsFunc(j.Allow, covers) {
 		address := strings.TrimSuffix(net.JoinHostPort(hostOf(u), port), ":")
 		rule := offer(urlRule, address)

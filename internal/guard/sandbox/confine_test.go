@@ -131,12 +131,16 @@ func TestSettingsAreProtected(t *testing.T) {
 		const state = "cat .git/config .git/modules/deps/lib/config deps/lib/.git tree/.git .git/worktrees/tree/commondir kerf.toml .agentignore; ls -A . .git .git/hooks"
 		before := f.outside(state)
 		for _, script := range []string{
-			"echo x >.git/hooks/pre-commit", "git config core.pager x", "echo x >>.git/config", "rm .git/config",
-			"echo x >>.git/modules/deps/lib/config", "echo x >.git/modules/deps/lib/hooks/pre-commit", "echo x >deps/lib/.git",
+			"echo x >.git/hooks/pre-commit", "rm .git/config", "echo x >.git/modules/deps/lib/hooks/pre-commit", "echo x >deps/lib/.git",
 			"echo x >tree/.git", "echo x >.git/worktrees/tree/commondir", "echo x >kerf.toml", "rm .agentignore",
 			"mv .git old", "mv .git/hooks .git/old", "mv .git/modules .git/old", "mv deps old", "mv tree old",
 		} {
 			f.explained(f.blocked(script))
+		}
+		for _, script := range []string{"git config core.pager x", "echo '[' >>.git/config", "true >.git/config", "git -C deps/lib config core.pager x"} {
+			if out, code := f.run(script); code == 0 {
+				f.contains(out, "was taken back")
+			}
 		}
 		f.blocked("mount -o remount,rw,bind .git/hooks; umount .git/hooks; touch .git/hooks/x")
 		f.blocked("unshare -Urm sh -c 'mount -o remount,rw,bind .git/hooks; touch .git/hooks/x' || false")
@@ -266,11 +270,11 @@ func TestNetwork(t *testing.T) {
 	each(t, confining, func(f *fixture) {
 		f.withHelper()
 		dial := "./helper dial tcp " + f.listen("tcp", "127.0.0.1:0")
-		if f.sandbox().Info().Network != (f.mode == inDocker) {
+		if (f.sandbox().Info().Net == NetOn) != (f.mode == inDocker) {
 			f.Error("wrong default")
 		}
 		f.close()
-		f.config.Net = "off"
+		f.config.Net.Reach = NetOff
 		if f.mode.kind == "landlock" {
 			f.equal(f.ok("./helper device"), "tcp lo, udp permission denied")
 		} else {
@@ -278,7 +282,7 @@ func TestNetwork(t *testing.T) {
 			f.equal(f.ok("tail -n +2 /proc/net/route"), "")
 		}
 		f.close()
-		if f.config.Net = "on"; f.mode != inDocker { // the test's engine has no network to give
+		if f.config.Net.Reach = NetOn; f.mode != inDocker { // the test's engine has no network to give
 			f.equal(f.ok(dial+"; ./helper device"), "hellotcp , udp <nil>")
 		}
 	})
@@ -287,9 +291,9 @@ func TestNetwork(t *testing.T) {
 func TestHostSocketsAreOutOfReach(t *testing.T) {
 	each(t, native, func(f *fixture) {
 		f.withHelper()
-		for _, f.config.Net = range []string{"off", "on"} {
+		for _, f.config.Net.Reach = range []Reach{NetOff, NetOn} {
 			f.ok("true")
-			addresses := []string{f.config.Home + "/" + f.config.Net, f.path(f.config.Net)}
+			addresses := []string{f.config.Home + "/" + string(f.config.Net.Reach), f.path(string(f.config.Net.Reach))}
 			if !strings.Contains(strings.Join(f.sandbox().Info().Gaps, ""), "abstract") {
 				addresses = append(addresses, "@"+NewContainerName())
 			}

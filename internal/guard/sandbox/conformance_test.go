@@ -188,7 +188,8 @@ func TestAnotherMachineIsOutOfReach(t *testing.T) {
 		if !ok {
 			f.Fatalf("want an answer outside the sandbox and none inside, got %q", report)
 		}
-		f.contains(f.sandbox().Explain(refusal, true), "its network is off")
+		f.ok("true")
+		f.contains(f.sandbox().Explain(refusal, true), "its only way to other machines")
 	})
 }
 
@@ -221,9 +222,9 @@ func TestChoice(t *testing.T) {
 			t.Errorf("--sandbox %s started without a sandbox", name)
 		}
 	}
-	f.config.Mode, f.config.Net, f.mode.limits = "auto", "off", bare
+	f.config.Mode, f.config.Net.Reach, f.mode.limits = "auto", NetOff, bare
 	info := f.sandbox().Info()
-	if info.Confined || !info.Network || len(info.Gaps) != 3 {
+	if info.Confined || info.Net != NetOn || len(info.Gaps) != 3 {
 		t.Errorf("with nothing available: %+v", info)
 	}
 	for _, m := range []mode{{"", "auto", "namespaces", limits{}}, {"", "auto", "docker", bare}} {

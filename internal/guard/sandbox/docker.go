@@ -94,7 +94,7 @@ type container struct {
 	launcher    *launcher
 	masks       *masks
 	name, image string
-	network     bool
+	reach       Reach
 	notify      func(string)
 
 	life context.Context
@@ -123,15 +123,19 @@ func (s *Sandbox) openDocker(ctx context.Context) error {
 	c := &container{
 		engine: e, launcher: s.host.launcher, masks: &masks{planner: s.planner}, life: life, turn: make(chan struct{}, 1),
 		name: cmp.Or(config.Container, NewContainerName()), image: cmp.Or(config.Image, defaultImage),
-		network: config.Net != "off", notify: config.Notify,
+		reach: NetOn, notify: config.Notify,
 	}
+	if cmp.Or(config.Net.Reach, NetOn) != NetOn {
+		c.reach = NetOff
+	}
+	s.network.settle(c.reach, false)
+	s.hiddenVariables = nil // it has none of the host's
 	s.confined, s.planner.container = c, true
-	net := map[bool]string{true: "on", false: "off"}[c.network]
 	s.info = Info{
-		Kind: "docker", Network: c.network, HidesSecrets: true,
-		Summary: fmt.Sprintf("a %s container that sees only the workspace and mounts; secrets hidden; git and Kerf settings protected; network %s", c.image, net),
+		Kind: "docker", Net: c.reach, OwnLoopback: true, OwnProcesses: true, HidesSecrets: true,
+		Summary: fmt.Sprintf("a %s container that sees only the workspace and mounts; well-known secrets hidden; git and Kerf settings protected; network %s", c.image, c.reach),
 		ForModel: fmt.Sprintf("Commands run in a Docker container (%s) that sees only the workspace, at %s, and mounted folders; the network is %s. "+
-			"`host: true` runs one in %s on the user's machine.", c.image, containerPath(runtime.GOOS, s.planner.roots[0]), net, shellName(s.host.shell)),
+			"`host: true` runs one in %s on the user's machine.", c.image, containerPath(runtime.GOOS, s.planner.roots[0]), c.reach, shellName(s.host.shell)),
 	}
 	var starting sync.WaitGroup
 	starting.Go(func() {
@@ -205,7 +209,7 @@ func (c *container) create(ctx context.Context, binds []supervisor.Bind) error {
 	if err := c.learnUser(ctx); err != nil {
 		return err
 	}
-	args := createArgs(runtime.GOOS, c.user, c.network, binds)
+	args := createArgs(runtime.GOOS, c.user, c.reach, binds)
 	spec := digest(fmt.Sprint(c.image, args))
 	const baseLabel = `{{index .Config.Labels "kerf.image"}}`
 	found, err := c.run(ctx, "container", "inspect", "--format", `{{.State.Running}},{{index .Config.Labels "kerf.spec"}},`+baseLabel, "--", c.name)
@@ -276,12 +280,12 @@ func (c *container) learnUser(ctx context.Context) error {
 	return nil
 }
 
-func createArgs(goos, user string, network bool, binds []supervisor.Bind) []string {
+func createArgs(goos, user string, reach Reach, binds []supervisor.Bind) []string {
 	args := []string{
 		"create", "--interactive", "--entrypoint", "sh", "--user", user, "--env", "HOME=" + containerHome,
 		"--security-opt", "no-new-privileges", "--security-opt", "label=disable", "--cap-drop", "MKNOD", "--cap-drop", "NET_RAW",
 	}
-	if !network {
+	if reach != NetOn {
 		args = append(args, "--network", "none")
 	}
 	for _, bind := range binds {

@@ -19,11 +19,12 @@ import (
 	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
 )
 
-// execScript runs the command $1 in the folder $2. Docker tells of an exit only after the
+// execScript runs the command $1 in the folder $2, with the guard in $3 before git. Docker tells of an exit only after the
 // output has closed, so the script marks the start, the exit and the end in the output itself.
 const execScript = `mark() { printf '\001%s%s\n' "$KERF_JOB" "$1"; }
 cd "$2" || { mark nodir; exit 1; }
 shell=$(command -v bash) || shell=sh
+command -v git >/dev/null && PATH=$3:$PATH
 mark start
 { "$shell" -c -- "$1"; mark $?; } 2>&1 | cat
 mark end`
@@ -33,6 +34,7 @@ mark end`
 const terminalScript = `mark() { printf '\001%s%s\n' "$KERF_JOB" "$1"; }
 cd "$2" || { mark nodir; exit 1; }
 shell=$(command -v bash) || shell=sh
+command -v git >/dev/null && PATH=$3:$PATH
 stty rows "$LINES" cols "$COLUMNS" 2>/dev/null
 mark start
 exec "$shell" -c -- "$1"`
@@ -162,6 +164,9 @@ func (c *container) exec(ctx context.Context, command Command) (_ *Process, unre
 	for _, variable := range slices.Concat(c.identity, command.variables(), []string{mark}) {
 		request.Argv = append(request.Argv, "--env", variable)
 	}
+	for _, variable := range c.masks.planner.config.Pass { // by name, so that no list of processes shows the value
+		request.Argv = append(request.Argv, "--env", envName(variable))
+	}
 	script := execScript
 	if command.Terminal {
 		script, request.Terminal = terminalScript, true
@@ -169,7 +174,8 @@ func (c *container) exec(ctx context.Context, command Command) (_ *Process, unre
 	} else if len(command.Stdin) > 0 || command.OpenInput {
 		request.Argv = append(request.Argv, "--interactive")
 	}
-	request.Argv = append(request.Argv, c.name, "sh", "-c", script, "sh", command.Script, containerPath(runtime.GOOS, command.Dir))
+	request.Argv = append(request.Argv, c.name, "sh", "-c", script, "sh", command.Script,
+		containerPath(runtime.GOOS, command.Dir), containerPath(runtime.GOOS, c.masks.planner.gitGuardFolder()))
 	output, forward, err := os.Pipe()
 	if err != nil {
 		return nil, false, err
@@ -199,7 +205,7 @@ func (c *container) exec(ctx context.Context, command Command) (_ *Process, unre
 		}
 		return nil, true, fmt.Errorf("docker exec: %s", display.Line(string(marks.before), 400))
 	}
-	process := newProcess(sync.OnceFunc(func() {
+	process := newProcess(request.Job, sync.OnceFunc(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), enginePatience)
 		defer cancel()
 		_, _ = c.run(ctx, "exec", c.name, "sh", "-c", killScript, "sh", mark) // fails if all have ended

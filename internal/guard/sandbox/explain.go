@@ -2,8 +2,13 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/kerf/kerf/internal/guard/egress"
 )
 
 const (
@@ -13,56 +18,189 @@ const (
 		"but not HEAD, the index, the stash or other files. Do not commit yet. With `host: true`, check `git status` and `git stash list`, " +
 		"then finish a checkout or a stash by `git restore` of the files named above; ask first about a secret file, which may hold the user's edits. " +
 		"Use `host: true` for such git commands here, and if it is refused, tell the user which files are stale"
+	// maxSuspects is how many lines of errors are checked against the disk.
+	maxSuspects = 20
 )
 
-// Explain returns a note for the model if a sandboxed command's output
-// suggests that the sandbox blocked it, and otherwise "".
+// Explain returns a note for the model if a sandboxed command's output shows that the sandbox blocked it, and
+// otherwise "". An error that has other causes too counts only if the path, port or name in it is one that the sandbox withholds.
 func (s *Sandbox) Explain(output string, failed bool) string {
-	if !s.info.Confined {
+	p := s.planner.lastPolicy()
+	if !s.info.Confined || p == nil {
 		return ""
 	}
-	output = strings.ToLower(output)
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(output, phrase) })
+	e := evidence{Sandbox: s, policy: p, output: output, lower: strings.ToLower(output), failed: failed}
+	if strings.Contains(output, gitStopped) {
+		return "git changed nothing. " + askForHost
 	}
-	var cause string
-	switch {
-	case says("unable to unlink", "unable to create file", "unable to create symlink", "cannot create directory at") &&
-		says("read-only file system", "resource busy", "permission denied", "operation not permitted"):
+	refusedFile := e.files()
+	if refusedFile != "" && e.says("unable to unlink", "unable to create file", "unable to create symlink", "cannot create directory at") {
 		return gitHalfDone
-	case says("# hidden by", strings.ToLower(hiddenName)):
-		cause = "it hides credentials, secret files and what .agentignore names"
-	case says("device or resource busy"):
-		cause = "a hidden or protected file, such as .env or kerf.toml, cannot be moved, replaced or removed in it, nor can a folder that holds one"
-	case !s.info.Network && (says("network is unreachable", "could not resolve", "failure in name resolution", "eai_again") ||
-		failed && says("name or service not known", "no such host", "enotfound", "enetunreach", "dial udp", "no route to host",
-			"couldn't connect", "connection refused", "econnrefused", "connection timed out", "etimedout")):
-		cause = "its network is off, and reaches only servers started inside it"
-	case says("read-only file system", ": permission denied\n", ": operation not permitted\n") ||
-		failed && says("permission denied", "operation not permitted", "erofs", "eacces", "eperm", "cross-device link", "no new privileges", "docker daemon", "to bus:", "authentication agent"):
-		cause = "it allows writes only in the workspace and $TMPDIR, protects git's and Kerf's settings, and hides credentials and the host's sockets"
-	case failed && s.planner.secrets.namedIn(output):
-		cause = "it hides secret files such as .env, *.pem and *.key, also those that an earlier command made, and shows a short note in their place"
-	case failed && s.info.Kind == "docker" && says("not found"):
-		cause = "it is a container, without the host's programs and files"
-	case failed && says("no such file") && says("/tmp/", "/.") && s.info.Kind == "namespaces":
-		cause = "it has its own /tmp, and hides credentials"
-	default:
-		return ""
 	}
-	return fmt.Sprintf("the sandbox may have blocked this: %s. %s", cause, askForHost)
+	if note := e.hostPort(); note != "" {
+		return note
+	}
+	for _, cause := range []func() string{e.standIn, e.network, func() string { return refusedFile }, e.powers, e.missing} {
+		if cause := cause(); cause != "" {
+			return fmt.Sprintf("the sandbox may have blocked this: %s. %s", cause, askForHost)
+		}
+	}
+	return ""
 }
 
-// describe fills in what all OS sandboxes have in common. limits is what differs, for Summary.
-func describe(kind string, network bool, limits, temporary string) Info {
-	net := "off"
-	if network {
-		net = "on"
+// evidence is what a command left. Its methods each return a cause, or "".
+type evidence struct {
+	*Sandbox
+	policy        *policy
+	output, lower string
+	failed        bool
+}
+
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+func (e evidence) says(phrases ...string) bool { return containsAny(e.lower, phrases...) }
+
+// linesWith returns the first lines that hold one of the phrases, which are in lower case.
+func (e evidence) linesWith(phrases ...string) (lines []string) {
+	if !e.says(phrases...) {
+		return nil
 	}
-	return Info{
-		Kind: kind, Network: network,
-		Summary: fmt.Sprintf("writes only in the workspace, mounts and build caches; %s; network %s", limits, net),
-		ForModel: fmt.Sprintf("Commands run in a sandbox: they can write only in the workspace and %s, cannot read credentials, "+
-			"and the network is %s. Use `host: true` only after the sandbox has blocked something that the task needs.", temporary, net),
+	for line := range strings.Lines(e.output) {
+		if len(lines) < maxSuspects && containsAny(strings.ToLower(line), phrases...) {
+			lines = append(lines, line[:min(len(line), 2000)])
+		}
 	}
+	return lines
+}
+
+// pathsIn returns what in a line of errors may be paths, less the program that speaks: its words, and what it quotes.
+func pathsIn(line string) []string {
+	if speaker, rest, _ := strings.Cut(line, ": "); !strings.Contains(speaker, " ") && strings.Contains(rest, ": ") {
+		line = rest
+	}
+	const quotes = "'\"`‘’:\r\n"
+	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(quotes+" \t,()[]", r) })
+	for quoted := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(quotes, r) }) {
+		if quoted = strings.TrimSpace(quoted); strings.Contains(quoted, " ") && strings.Contains(quoted, "/") {
+			words = append(slices.DeleteFunc(words, func(word string) bool { return quoted[0] == '/' && strings.Contains(quoted, word) }), quoted)
+		}
+	}
+	return words
+}
+
+// withheld reports whether a word names a file that commands cannot write, or with pinned, cannot rename.
+func (e evidence) withheld(word string, pinned bool) bool {
+	path := word
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(e.planner.config.Workspace, word)
+		for ruled, a := range e.policy.rules { // the command may have been in any folder
+			if a != write && e.info.HidesSecrets && strings.HasSuffix(ruled, string(filepath.Separator)+word) && e.policy.pins[filepath.Dir(ruled)] {
+				return true
+			}
+		}
+	}
+	path = resolveAsFarAsItGoes(path)
+	if !e.info.HidesSecrets && slices.ContainsFunc(e.policy.pathsWith(write), func(dir string) bool { return within(path, dir) }) {
+		return false
+	}
+	a := e.policy.at(path)
+	return a == hidden || a == read && userMayWrite(path) || pinned && e.policy.pins[path]
+}
+
+func (e evidence) files() string {
+	names := func(pinned bool, phrases ...string) bool {
+		return slices.ContainsFunc(e.linesWith(phrases...), func(line string) bool {
+			return slices.ContainsFunc(pathsIn(line), func(word string) bool { return e.withheld(word, pinned) })
+		})
+	}
+	mounts := e.info.Kind == "namespaces" || e.info.Kind == "docker"
+	switch {
+	case mounts && names(true, "resource busy"):
+		return "a hidden or protected file, such as .env or kerf.toml, cannot be moved, replaced or removed in it, nor can a folder that holds one"
+	case mounts && (e.failed && e.says(": read-only file system", "] read-only file system") || names(false, "read-only file system")),
+		!mounts && names(true, "permission denied", "operation not permitted", "cross-device link"):
+		return "it allows writes only in the workspace and $TMPDIR, protects git's and Kerf's settings, and hides credentials"
+	}
+	return ""
+}
+
+func (e evidence) standIn() string {
+	switch {
+	case e.says(strings.ToLower(strings.TrimSpace(hiddenNote)), strings.ToLower(hiddenName)):
+		return "it hides credentials, secret files and what .agentignore names"
+	case e.failed && e.planner.secrets.namedIn(e.lower):
+		return "it hides secret files such as .env, *.pem and *.key, also those that an earlier command made, and shows a short note in their place"
+	}
+	if i := slices.IndexFunc(e.hiddenVariables, func(name string) bool { return e.failed && strings.Contains(e.output, name) }); i >= 0 {
+		return fmt.Sprintf("it hides the variable %s, unless the user sets pass_env = [%[1]q]", e.hiddenVariables[i])
+	}
+	return ""
+}
+
+// network goes by the errors of a machine with no route and no name server, which here have no other cause.
+func (e evidence) network() string {
+	cut := e.says("could not resolve host", "failure in name resolution", "getaddrinfo eai_again", ": network is unreachable", "] network is unreachable") ||
+		e.failed && (e.says("name or service not known", "getaddrinfo enotfound", "connect enetunreach", "dial udp", "unknownhostexception", "bad address '") ||
+			e.info.Kind == "landlock" && e.says("connection timed out", "connect etimedout"))
+	switch {
+	case !cut || e.info.Net == NetOn:
+		return ""
+	case e.info.Net == NetAsk:
+		return "its only way to other machines is the HTTP proxy in $HTTPS_PROXY, which this program did not use"
+	}
+	return "its network is off, and reaches only servers started inside it"
+}
+
+// hostPort explains a refused connection to the sandbox's loopback, if the user's has a server on that port.
+func (e evidence) hostPort() string {
+	refusals := []string{"connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect"}
+	if !e.info.OwnLoopback || !e.says(refusals...) {
+		return ""
+	}
+	onHost, _ := hostPorts()
+	address := regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)[\])'",]*(?::|/| port[ =])(\d+)`)
+	for _, match := range address.FindAllStringSubmatch(e.lower, maxSuspects) {
+		number, _ := strconv.ParseUint(match[1], 10, 16)
+		target := egress.Target{Host: "127.0.0.1", Port: uint16(number)}
+		if !slices.Contains(onHost, target.Port) || e.Serves(target.Port) {
+			continue
+		}
+		if e.info.Net != NetAsk {
+			return "the sandbox may have blocked this: it has a loopback of its own, and " + e.info.Net.forModel() + ". " + askForHost
+		}
+		if refusal := e.Sandbox.network.Gate.InForce().Refusal(target); refusal != nil {
+			e.Sandbox.network.tellUser(refusal.Error())
+			return refusal.Error()
+		}
+	}
+	return ""
+}
+
+func (e evidence) powers() string {
+	if e.failed && e.says("no new privileges", "connect to the docker daemon", "connect to the docker api", "failed to connect to bus", "connection to your authentication agent") {
+		return "it cannot act as another user, or reach the host's sockets"
+	}
+	return ""
+}
+
+// missing explains a file or program that only the host has.
+func (e evidence) missing() string {
+	if !e.failed {
+		return ""
+	}
+	for _, line := range e.linesWith("no such file", ": not found", "command not found") {
+		for _, word := range pathsIn(line) {
+			isProgram := strings.Contains(line, word+": not found") || strings.Contains(line, word+": command not found")
+			onlyOnHost := filepath.IsAbs(word) && exists(word) && e.policy.at(word) > write
+			switch {
+			case e.info.Kind == "docker" && (onlyOnHost || isProgram && lookPath(e.planner.config.Env, word) != ""):
+				return "it is a container, without the host's programs and files"
+			case e.info.Kind == "namespaces" && onlyOnHost:
+				return "it has its own /tmp, and hides credentials"
+			}
+		}
+	}
+	return ""
 }

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/textfile"
@@ -42,13 +44,19 @@ func workTreeOf(gitDir string) string {
 }
 
 // protectRepository protects all that tells git, in the work tree at top, what programs to run.
-func (p *policy) protectRepository(top string) {
+func (p *policy) protectRepository(top string, c Config) {
 	own, common := workspace.GitDirs(top)
 	if own == "" {
 		return
 	}
 	p.protectDotGit(top)
 	p.protectGitDir(common)
+	for _, path := range workspace.GitPrograms(top, c.Home, c.configHome()) {
+		for !exists(filepath.Dir(path)) { // the first folder to be made on the way stands for it
+			path = filepath.Dir(path)
+		}
+		p.protect(path)
+	}
 	if own != common {
 		p.protect(filepath.Join(own, "commondir"))
 	}
@@ -66,6 +74,10 @@ func (p *policy) protectDotGit(top string) {
 func (p *policy) protectGitDir(dir string) {
 	for _, name := range []string{"config", "config.worktree", "hooks", "commondir"} {
 		p.protect(filepath.Join(dir, name))
+	}
+	config := filepath.Join(dir, "config")
+	if a, ruled := p.rules[config]; ruled && a == read && !slices.Contains(p.configs, config) {
+		p.configs = append(p.configs, config)
 	}
 	for _, linked := range subfolders(filepath.Join(dir, "worktrees")) {
 		for _, name := range []string{"config.worktree", "commondir", "gitdir"} {
@@ -125,14 +137,23 @@ func readSmall(path string) string {
 }
 
 // askGit returns the output of a git command that only reads, or "" if it fails.
-// It runs on the host, so it switches off the one setting by which reading runs a program.
 func askGit(ctx context.Context, env []string, dir string, args ...string) string {
+	out, _ := runGit(ctx, env, dir, args...)
+	return out
+}
+
+// runGit runs git on the host, so it switches off the one setting by which reading runs a program.
+func runGit(ctx context.Context, env []string, dir string, args ...string) (string, error) {
 	git, err := program(env, "git")
 	if err != nil {
-		return ""
+		return "", err
 	}
 	cmd := exec.CommandContext(ctx, git, append([]string{"-c", "core.fsmonitor=false", "-c", "safe.directory=*"}, args...)...)
 	cmd.Dir, cmd.Env = dir, append([]string{"GIT_ALLOW_PROTOCOL=none"}, env...)
-	out, _ := cmd.Output()
-	return strings.TrimSuffix(string(out), "\n")
+	out, err := cmd.Output()
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+func (c Config) configHome() string {
+	return cmp.Or(getenv(c.Env, "XDG_CONFIG_HOME"), filepath.Join(c.Home, ".config"))
 }

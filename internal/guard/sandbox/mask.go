@@ -30,10 +30,12 @@ const (
 // paths and gives them a filter, which answers with what the index holds.
 type masks struct {
 	planner *planner
+	drafts  *gitDrafts // nil where a link cannot be mounted, and git's settings are read-only
 
 	mu       sync.Mutex
 	state    string            // of what standIns was made from
 	standIns map[string]string // by the path that each covers
+	overlays map[string]string // what is added to each of git's configs
 }
 
 // binds returns the mounts that enforce p, parents first.
@@ -47,6 +49,9 @@ func (m *masks) binds(ctx context.Context, p *policy) ([]supervisor.Bind, error)
 		}
 		m.state, m.standIns = state, standIns
 	}
+	if err := m.linkDrafts(p); err != nil {
+		return nil, fmt.Errorf("cannot protect git's settings: %w", err)
+	}
 	var binds []supervisor.Bind
 	for _, path := range p.paths() {
 		bind := supervisor.Bind{Source: cmp.Or(m.standIns[path], path), Target: path, Writable: p.rules[path] == write}
@@ -58,6 +63,23 @@ func (m *masks) binds(ctx context.Context, p *policy) ([]supervisor.Bind, error)
 		}
 	}
 	return binds, nil
+}
+
+// linkDrafts covers each of git's configs with a link to its draft.
+func (m *masks) linkDrafts(p *policy) error {
+	if m.drafts == nil {
+		return nil
+	}
+	for _, config := range p.configs {
+		draft, err := m.drafts.current(config, m.overlays[config])
+		if err == nil && m.standIns[config] == "" {
+			m.standIns[config], err = m.storeOnce(draft, func(root *os.Root, name string) error { return root.Symlink(draft, name) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stateOf changes whenever the stand-ins for p may need to.
@@ -86,9 +108,18 @@ type entry struct {
 
 func (m *masks) make(ctx context.Context, p *policy) (map[string]string, error) {
 	standIns := map[string]string{}
-	tracked, err := m.teachGit(ctx, p, standIns)
+	tracked, err := m.teachGit(ctx, p)
 	if err != nil {
 		return nil, err
+	}
+	for config, overlay := range m.overlays {
+		if m.drafts != nil {
+			break
+		}
+		text := readSmall(config) + "\n" + overlay
+		if standIns[config], err = m.storeOnce(text, func(root *os.Root, name string) error { return root.WriteFile(name, []byte(text), 0o644) }); err != nil {
+			return nil, err
+		}
 	}
 	paths := p.paths()
 	for _, path := range p.pathsWith(hidden) {
@@ -105,16 +136,40 @@ func (m *masks) make(ctx context.Context, p *policy) (map[string]string, error) 
 				entries = append(entries, entryLike(like[len(path):], info, link))
 			}
 		}
-		if _, ok := slices.BinarySearch(tracked, path); ok {
+		_, isTracked := slices.BinarySearch(tracked, path)
+		if isTracked {
 			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
 				entries = []entry{entryLike("", info, "")}
 			}
 		}
-		if standIns[path], err = m.store(entries); err != nil {
+		if text := usableStandIn(path); text != "" && !isTracked {
+			standIns[path], err = m.storeOnce(text, func(root *os.Root, name string) error { return root.WriteFile(name, []byte(text), 0o644) })
+		} else {
+			standIns[path], err = m.store(entries)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return standIns, nil
+}
+
+// usableStandIn returns the text to show for a hidden file that builds cannot do without, or "".
+func usableStandIn(path string) string {
+	switch filepath.Base(path) {
+	case "settings.xml":
+		return "<!-- " + strings.TrimSpace(hiddenNote) + " -->\n<settings/>\n"
+	case ".npmrc": // which registry to use is no secret
+		text := hiddenNote
+		for line := range strings.Lines(readSmall(path) + "\n") {
+			key, value, _ := strings.Cut(line, "=")
+			if key = strings.TrimSpace(key); (key == "registry" || strings.HasSuffix(key, ":registry")) && !strings.ContainsAny(value, "@?") {
+				text += line
+			}
+		}
+		return text
+	}
+	return ""
 }
 
 func entryLike(name string, info fs.FileInfo, link string) entry {

@@ -14,9 +14,10 @@ import (
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
-// teachGit adds to standIns a config for each repository with
+// teachGit makes an overlay for the config of each repository with
 // secrets in it. It returns the hidden files that git tracks, sorted.
-func (m *masks) teachGit(ctx context.Context, p *policy, standIns map[string]string) (tracked []string, err error) {
+func (m *masks) teachGit(ctx context.Context, p *policy) (tracked []string, err error) {
+	m.overlays = map[string]string{}
 	byTop := map[string][]string{}
 	for _, path := range p.secrets {
 		if top := workspace.RepositoryAround(filepath.Dir(path)); top != "" {
@@ -39,7 +40,7 @@ func (m *masks) teachGit(ctx context.Context, p *policy, standIns map[string]str
 			}
 		}
 		byConfig[config] = append(byConfig[config], byTop[top]...)
-		if standIns[config], err = m.overlayConfig(ctx, p, top, config, byConfig[config]); err != nil {
+		if m.overlays[config], err = m.overlayConfig(ctx, p, top, config, byConfig[config]); err != nil {
 			return nil, err
 		}
 	}
@@ -57,14 +58,14 @@ func (m *masks) overlayConfig(ctx context.Context, p *policy, top, config string
 			fmt.Fprintln(&attributes, gitQuote(pattern), "filter=kerf-hidden -text")
 		}
 	}
-	overlay := readSmall(config) + "\n[filter \"kerf-hidden\"]\n\tclean = git cat-file blob :0:%f\n\tsmudge = cat\n\trequired\n[core]\n"
+	overlay := "[filter \"kerf-hidden\"]\n\tclean = git cat-file blob :0:%f\n\tsmudge = cat\n\trequired\n[core]\n"
 	c := m.planner.config
 	for _, file := range []struct{ key, usual, added string }{
 		{"excludesFile", "ignore", ignores.String()},
 		{"attributesFile", "attributes", attributes.String()},
 	} {
 		// The user's own rules stay in force, unless they are a way to read a hidden file.
-		usual := filepath.Join(cmp.Or(getenv(c.Env, "XDG_CONFIG_HOME"), filepath.Join(c.Home, ".config")), "git", file.usual)
+		usual := filepath.Join(c.configHome(), "git", file.usual)
 		own := follow(top, cmp.Or(askGit(ctx, c.Env, top, "config", "--global", "--includes", "--path", "core."+file.key), usual))
 		if own != "" && p.at(own) != hidden {
 			file.added = readSmall(own) + "\n" + file.added
@@ -75,7 +76,7 @@ func (m *masks) overlayConfig(ctx context.Context, p *policy, top, config string
 		}
 		overlay += fmt.Sprintf("\t%s = %s\n", file.key, gitQuote(containerPath(runtime.GOOS, path)))
 	}
-	return m.storeOnce(overlay, func(root *os.Root, name string) error { return root.WriteFile(name, []byte(overlay), 0o644) })
+	return overlay, nil
 }
 
 func gitQuote(s string) string {

@@ -9,24 +9,29 @@ import (
 )
 
 func (s *Sandbox) openOS(limits) error {
-	network := s.planner.config.Net == "on"
+	reach := s.network.wanted()
 	// It fails inside another sandbox, or if this macOS rejects the profile.
-	probe := append(seatbeltArgv(&policy{}, network), "/usr/bin/true")
+	probe := append(seatbeltArgv(&policy{}, reach), "/usr/bin/true")
 	cmd := exec.Command(probe[0], probe[1:]...)
 	cmd.Env = []string{}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("sandbox-exec: %w: %s", err, out)
 	}
+	s.network.settle(reach, true)
+	proxy := s.network.onHostLoopback()
 	confined := *s.host
+	confined.env = s.env
 	confined.confine = func(_ context.Context, request *supervisor.Request, p *policy) error {
-		request.Argv = append(seatbeltArgv(p, network), request.Argv...)
-		return nil
+		request.Argv = append(seatbeltArgv(p, reach), request.Argv...)
+		variables, err := proxy()
+		request.Env = mergeEnv(request.Env, variables)
+		return err
 	}
 	s.confined = &confined
-	s.info = describe("seatbelt", network, "secrets unreadable; git and Kerf settings protected", "$TMPDIR (not /tmp)")
-	s.info.HidesSecrets = true
+	s.info = s.describe("seatbelt", "well-known secrets unreadable; git and Kerf settings protected", "$TMPDIR (not /tmp)")
+	s.info.HidesSecrets, s.info.OwnProcesses = true, true
 	s.info.Gaps = []string{"the environment of your other processes, Kerf's included, may be readable", "only the job tool can stop what an earlier command started"}
-	if !network {
+	if reach != NetOn {
 		s.info.Gaps = append(s.info.Gaps, "the host's loopback ports can be reached")
 	}
 	return nil

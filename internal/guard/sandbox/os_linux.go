@@ -25,27 +25,27 @@ func (s *Sandbox) openOS(l limits) error {
 	}
 	abi := supervisor.LandlockABI()
 	abi = max(0, min(abi, cmp.Or(l.landlockABI, abi)))
-	network := s.planner.config.Net == "on"
+	reach := s.network.wanted()
 	err := errors.ErrUnsupported
 	if !l.noNamespaces {
-		if err = s.openNamespaces(abi, network); err == nil {
+		if err = s.openNamespaces(abi, reach); err == nil {
 			return nil
 		}
 	}
 	if abi < supervisor.LandlockRename {
-		return fmt.Errorf("user namespaces do not work here (%w), and the kernel has no Landlock of version 2 or later", err)
+		return fmt.Errorf("user namespaces do not work here (%w), nor does Landlock of version 2 or later", err)
 	}
-	s.openLandlock(abi, network)
+	s.openLandlock(abi, reach)
 	return nil
 }
 
 // openNamespaces uses the supervisor's own start as its probe. Before that process execs it
 // unshares and changes its mounts, which fails where user namespaces are allowed but powerless.
-func (s *Sandbox) openNamespaces(abi int, network bool) error {
+func (s *Sandbox) openNamespaces(abi int, reach Reach) error {
 	if err := checkMounts(); err != nil {
 		return err
 	}
-	l := &launcher{mode: supervisor.Namespaces, env: s.host.env, attr: syscall.SysProcAttr{
+	l := &launcher{mode: supervisor.Namespaces, env: s.env, attr: syscall.SysProcAttr{
 		Cloneflags:   unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		Unshareflags: unix.CLONE_NEWNS,
 		AmbientCaps:  []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN},
@@ -54,15 +54,22 @@ func (s *Sandbox) openNamespaces(abi int, network bool) error {
 
 		GidMappingsEnableSetgroups: os.Geteuid() == 0 && readProc("self/setgroups") == "allow\n",
 	}}
-	if !network {
+	if reach != NetOn {
 		l.attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	if err := l.ready(); err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
 	}
 	s.planner.ownTmp = true
-	m := &masks{planner: s.planner}
-	s.useLocal(l, func(ctx context.Context, request *supervisor.Request, p *policy) error {
+	s.network.settle(reach, false)
+	connect := s.network.onHostLoopback()
+	if reach != NetOn {
+		b := newBridge(l, s.network)
+		connect, s.serves, s.publish = b.prepare, b.serves, b.publish
+		s.closers = append(s.closers, b.Close)
+	}
+	m := &masks{planner: s.planner, drafts: &s.planner.drafts}
+	s.useLocal(l, connect, func(ctx context.Context, request *supervisor.Request, p *policy) error {
 		if abi < supervisor.LandlockSockets {
 			hideSockets(p)
 		}
@@ -70,12 +77,12 @@ func (s *Sandbox) openNamespaces(abi int, network bool) error {
 		request.Rules = supervisor.Rules{LandlockABI: abi, Binds: binds, Pins: slices.Sorted(maps.Keys(p.pins))}
 		return err
 	})
-	s.info = describe("namespaces", network, "secrets hidden; git and Kerf settings protected", "a private /tmp")
-	s.info.HidesSecrets = true
+	s.info = s.describe("namespaces", "well-known secrets hidden; git and Kerf settings protected", "/tmp")
+	s.info.HidesSecrets, s.info.OwnProcesses, s.info.OwnLoopback, s.info.TempShownAt = true, true, reach != NetOn, "/tmp"
 	if abi < supervisor.LandlockSockets {
 		s.info.Gaps = append(s.info.Gaps, "a host socket is hidden only if /proc/net/unix gives its full path when the command starts")
 	}
-	if abi < supervisor.LandlockScopes && network {
+	if abi < supervisor.LandlockScopes && reach == NetOn {
 		s.info.Gaps = append(s.info.Gaps, "the host's abstract sockets, such as X11's, can be reached")
 	}
 	return nil
@@ -84,7 +91,7 @@ func (s *Sandbox) openNamespaces(abi int, network bool) error {
 // checkMounts finds what would stop the supervisor only after it has started.
 func checkMounts() error {
 	if err := unix.MountSetattr(-1, "", unix.AT_EMPTY_PATH, &unix.MountAttr{}); errors.Is(err, unix.ENOSYS) {
-		return errors.New("the kernel is older than 5.12")
+		return lacking("mount_setattr", 5, 12)
 	}
 	for line := range strings.Lines(readProc("self/mounts")) {
 		_, rest, _ := strings.Cut(line, " ")
@@ -93,6 +100,16 @@ func checkMounts() error {
 		}
 	}
 	return nil
+}
+
+// lacking says why a system call that came with this version of Linux is missing.
+func lacking(call string, major, minor int) error {
+	release := strings.TrimSpace(readProc("sys/kernel/osrelease"))
+	have := make([]int, 2)
+	if _, err := fmt.Sscanf(release, "%d.%d", &have[0], &have[1]); err == nil && slices.Compare(have, []int{major, minor}) < 0 {
+		return fmt.Errorf("the kernel is older than %d.%d", major, minor)
+	}
+	return fmt.Errorf("an emulator such as qemu, or a container's filter, withholds the system call %s", call)
 }
 
 // idMap keeps every id as it is. Root maps all that it has, to keep its access to others' files.
@@ -131,22 +148,27 @@ func hideSockets(p *policy) {
 	}
 }
 
-func (s *Sandbox) openLandlock(abi int, network bool) {
-	l := &launcher{mode: supervisor.Landlock, env: s.host.env}
+func (s *Sandbox) openLandlock(abi int, reach Reach) {
+	filtered, network := supervisor.CanFilterSockets(), reach == NetOn
+	if !filtered {
+		reach = NetOn
+	}
+	s.network.settle(reach, true)
+	l := &launcher{mode: supervisor.Landlock, env: s.env}
 	go func() { _ = l.ready() }() // a failure shows at the first command
-	s.useLocal(l, func(_ context.Context, request *supervisor.Request, p *policy) error {
+	s.useLocal(l, s.network.onHostLoopback(), func(_ context.Context, request *supervisor.Request, p *policy) error {
 		c := s.planner.config
 		request.Rules = supervisor.Rules{Network: network, LandlockABI: abi, Writable: p.pathsWith(write), Unreadable: []string{c.Scratch}}
 		for _, path := range c.Unreadable { // also those that do not exist yet
 			request.Rules.Unreadable = append(request.Rules.Unreadable, resolveAsFarAsItGoes(filepath.Clean(path)))
 		}
-		for _, dir := range c.Readable {
+		for _, dir := range append([]string{s.planner.gitFiles()}, c.Readable...) {
 			request.Rules.Readable = append(request.Rules.Readable, resolveAsFarAsItGoes(dir))
 		}
 		return nil
 	})
-	filtered := supervisor.CanFilterSockets()
-	s.info = describe("landlock", network || !filtered, "credentials unreadable", "$TMPDIR (not /tmp)")
+	s.info = s.describe("landlock", "well-known credentials in your home and variables hidden", "$TMPDIR (not /tmp)")
+	s.info.OwnProcesses = abi >= supervisor.LandlockScopes
 	for _, gap := range []struct {
 		applies bool
 		text    string
@@ -156,7 +178,7 @@ func (s *Sandbox) openLandlock(abi int, network bool) {
 		{true, "outside the workspace, all file names can be listed, and modes, owners and times changed"},
 		{true, "/dev/shm, your other terminals and the list of processes are shared with the host"},
 		{!network && filtered, "the host's loopback TCP ports can be reached, and UDP is off even on loopback"},
-		{!network && !filtered, "the network cannot be turned off on this processor"},
+		{!network && !filtered, "the network cannot be turned off or filtered on this processor"},
 		{abi < supervisor.LandlockTruncate, "files outside the workspace can be truncated"},
 		{abi < supervisor.LandlockScopes, "your other processes can be signalled"},
 		{abi < supervisor.LandlockSockets && filtered, "to keep the host's sockets out of reach, commands can open no Unix socket but a pair"},
@@ -168,7 +190,18 @@ func (s *Sandbox) openLandlock(abi int, network bool) {
 	}
 }
 
-func (s *Sandbox) useLocal(l *launcher, confine func(context.Context, *supervisor.Request, *policy) error) {
-	s.confined = &local{launcher: l, env: s.host.env, shell: s.host.shell, confine: confine}
+// useLocal runs commands through l. connect readies the network for one, and returns the variables that it needs.
+func (s *Sandbox) useLocal(l *launcher, connect func() ([]string, error), confine func(context.Context, *supervisor.Request, *policy) error) {
+	s.confined = &local{launcher: l, env: s.env, shell: s.host.shell, confine: func(ctx context.Context, request *supervisor.Request, p *policy) error {
+		variables, err := connect()
+		if err != nil {
+			return err
+		}
+		request.Env = mergeEnv(request.Env, variables)
+		return confine(ctx, request, p)
+	}}
+	if s.serves == nil { // its servers are on the host's own loopback
+		s.serves = func(port uint16) bool { return slices.Contains(portsBelow(l.pid()), port) }
+	}
 	s.closers = append(s.closers, l.Close)
 }

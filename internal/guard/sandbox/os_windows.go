@@ -69,7 +69,7 @@ func (l *launcher) launch(_ context.Context, request supervisor.Request, input *
 		return nil, fmt.Errorf("cannot tie the command's life to Kerf's: %w", err)
 	}
 	l.jobs = append(l.jobs, job)
-	p := newProcess(func() {
+	p := newProcess(request.Job, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if !l.closed {
@@ -120,6 +120,8 @@ func (l *launcher) Close() (err error) {
 	l.jobs, l.closed = nil, true
 	return err
 }
+
+func userMayWrite(string) bool { return true }
 
 // readWaiting is never reached, because a pipe here has no deadline to pass.
 func readWaiting(*os.File, []byte) (int, error) { return 0, nil }

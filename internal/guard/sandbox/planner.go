@@ -21,11 +21,14 @@ type planner struct {
 	ownTmp    bool // /tmp is private
 
 	secrets secretLog
+	drafts  gitDrafts
 
 	mu       sync.Mutex
 	roots    []string // the workspace, then the mounts
 	repos    []repository
 	fixed    *policy // the part that only a new root changes
+	last     *policy
+	gitRules string // as guardGit last wrote them
 	warned   bool
 	strays   map[string]bool // files that only an attempt to escape would make
 	prepared bool
@@ -59,12 +62,30 @@ func (pl *planner) addRoot(dir string) error {
 func (pl *planner) tmp() string      { return filepath.Join(pl.config.Scratch, "tmp") }
 func (pl *planner) gitFiles() string { return filepath.Join(pl.config.Scratch, "git") }
 
+func (pl *planner) draftFolder() string { return filepath.Join(pl.config.Scratch, "git-drafts") }
+
+// lastPolicy returns the policy of the latest command, or nil.
+func (pl *planner) lastPolicy() *policy {
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	return pl.last
+}
+
+// adoptDrafts is for changes to git's settings that no result will tell of.
+func (pl *planner) adoptDrafts(ctx context.Context) {
+	if note := pl.drafts.adopt(context.WithoutCancel(ctx)); note != "" {
+		pl.config.Notify(sentence(note))
+	}
+}
+
+func sentence(note string) string { return strings.ToUpper(note[:1]) + note[1:] + "." }
+
 // prepare makes the folders that rules will name.
 func (pl *planner) prepare() (err error) {
 	if pl.prepared {
 		return nil
 	}
-	for _, dir := range append([]string{pl.tmp(), pl.gitFiles()}, pl.config.Readable...) {
+	for _, dir := range append([]string{pl.tmp(), pl.gitFiles(), pl.draftFolder()}, pl.config.Readable...) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return fmt.Errorf("cannot make the sandbox's folder: %w", err)
 		}
@@ -90,10 +111,14 @@ func (pl *planner) fixedPolicy() *policy {
 				p.rules[target] = foreign
 			}
 			pl.keepVisible(p)
+			p.rules[pl.draftFolder()] = write
 		}
 		var caches []string
 		caches, p.env = findCaches(pl.config.Env, pl.config.Home, tmp)
 		p.env = append(p.env, "TMPDIR="+tmp)
+		if guard := pl.gitGuardFolder(); lookPath(pl.config.Env, "git") != "" && !strings.Contains(guard, ":") {
+			p.env = append(p.env, "PATH="+guard+":"+getenv(pl.config.Env, "PATH"))
+		}
 		for _, cache := range caches {
 			p.rules[cache] = write
 		}
@@ -186,7 +211,8 @@ func (pl *planner) plan(ctx context.Context, withSecrets bool) (*policy, error) 
 		}
 	}
 	pl.protectSettings(p)
-	return p, nil
+	pl.last = p
+	return p, pl.guardGit(p, withSecrets)
 }
 
 // protectSettings protects the files that make Kerf, git or a shell run something on the host.
@@ -206,7 +232,7 @@ func (pl *planner) protectSettings(p *policy) {
 		}
 	}
 	for _, top := range slices.Compact(slices.Sorted(slices.Values(tops))) {
-		p.protectRepository(top)
+		p.protectRepository(top, pl.config)
 	}
 	if home, err := resolve(pl.config.Home); err == nil && p.at(home) == write {
 		for _, name := range strings.Fields(".profile .bashrc .bash_profile .zshrc .zshenv .zprofile .gitconfig .config/git .config/fish") {

@@ -30,7 +30,7 @@ func TestContainerPath(t *testing.T) {
 }
 
 func TestWindowsMounts(t *testing.T) {
-	args := createArgs("windows", "0:0", true, []supervisor.Bind{
+	args := createArgs("windows", "0:0", NetOn, []supervisor.Bind{
 		{Source: `D:\a,b`, Target: `D:\a,b`, Writable: true}, {Source: `C:\mask`, Target: `D:\x\.env`},
 	})
 	want := []string{"--mount", `type=bind,"source=D:\a,b","target=/d/a,b"`, "--mount", `type=bind,source=C:\mask,target=/d/x/.env,readonly`}

@@ -27,6 +27,7 @@ type policy struct {
 	secrets []string        // the hidden paths that Config.Hidden named
 	pins    map[string]bool // must keep their names, or a rule below them could be sidestepped
 	absent  []string        // protected, but not there to hold a rule
+	configs []string        // the protected files of git's settings
 	env     []string
 }
 

@@ -29,10 +29,11 @@ type Process struct {
 	kill   func()
 	revert func() string
 	input  *os.File
+	job    string // marks its processes
 }
 
-func newProcess(kill func()) *Process {
-	return &Process{exited: make(chan struct{}), done: make(chan struct{}), kill: kill, revert: func() string { return "" }}
+func newProcess(job string, kill func()) *Process {
+	return &Process{exited: make(chan struct{}), done: make(chan struct{}), job: job, kill: kill, revert: func() string { return "" }}
 }
 
 // Wait returns once the command has exited and what it wrote has reached Output.
@@ -43,7 +44,7 @@ func (p *Process) Wait() Exit {
 }
 
 // Revert moves away protected files, such as kerf.toml, that have come into being since the
-// command started, and returns a note for the model on them and on newly hidden files. Call it after
+// command started, keeps the harmless changes to git's settings, and returns a note for the model on them and on newly hidden files. Call it after
 // Wait, and not for a command that ran in the background: by then such a file may be the user's.
 func (p *Process) Revert() string { return p.revert() }
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ func (pl *planner) revert(paths []string) string {
 		if err != nil {
 			note = fmt.Sprintf("a command created the protected %s, and it could not be moved away: %v", path, err)
 		}
-		pl.config.Notify(strings.ToUpper(note[:1]) + note[1:])
+		pl.config.Notify(sentence(note))
 		notes = append(notes, note)
 	}
 	return strings.Join(notes, "; ")
@@ -68,6 +69,7 @@ func (pl *planner) removeStrays() {
 }
 
 func (pl *planner) close() error {
+	pl.adoptDrafts(context.Background())
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	if !pl.prepared {

@@ -31,12 +31,13 @@ type Config struct {
 	Mode      string // auto (or ""), os, docker or none
 	Workspace string
 	Mounts    []string // more folders that commands may write
-	Net       string   // on, off, or "" for the mode's default
-	Image     string   // for Docker; "" is python:slim
-	Container string   // for Docker: a name from NewContainerName, the same after a resume
-	Scratch   string   // a folder of this session's alone, made on first use
+	Net       Network
+	Image     string // for Docker; "" is python:slim
+	Container string // for Docker: a name from NewContainerName, the same after a resume
+	Scratch   string // a folder of this session's alone, made on first use
 	Home      string
-	Env       []string // the commands' environment
+	Env       []string // the commands' environment; a sandbox leaves out the variables that hold credentials
+	Pass      []string // NAME=value of variables that every command gets all the same
 
 	// Hidden returns the paths in and around the workspace and mounts that commands must not read.
 	// It is called before each command. An error with a partial list is shown once.
@@ -44,17 +45,6 @@ type Config struct {
 	Unreadable []string     // credentials, and Kerf's settings and state
 	Readable   []string     // folders that stay readable though inside Unreadable
 	Notify     func(string) // progress and warnings, from any goroutine
-}
-
-// Info says what a Sandbox enforces on this machine.
-type Info struct {
-	Kind         string // namespaces, landlock, seatbelt, docker or none
-	Confined     bool
-	Network      bool
-	Summary      string   // one line: what it enforces
-	Gaps         []string // what it cannot enforce here
-	HidesSecrets bool     // commands cannot read what Config.Hidden names
-	ForModel     string   // for the system prompt
 }
 
 // A Command is a shell script to run.
@@ -85,9 +75,15 @@ type backend interface {
 type Sandbox struct {
 	info     Info
 	planner  *planner
+	network  *network
 	host     *local
 	confined backend        // nil without a sandbox
 	closers  []func() error // run last to first
+
+	env, hiddenVariables []string // of confined commands
+
+	serves  func(port uint16) bool // nil if the back end cannot tell
+	publish func()                 // nil unless servers need help to answer on the host
 }
 
 // Open returns the sandbox that config asks for. It waits only to learn which kind
@@ -107,20 +103,23 @@ func open(ctx context.Context, config Config, l limits) (*Sandbox, error) {
 	if !slices.Contains([]string{"auto", "os", "docker", "none"}, config.Mode) {
 		return nil, fmt.Errorf("unknown sandbox %q; use auto, os, docker or none", config.Mode)
 	}
-	if !slices.Contains([]string{"", "on", "off"}, config.Net) {
-		return nil, fmt.Errorf("unknown network setting %q; use on or off", config.Net)
+	if !slices.Contains([]Reach{"", NetOn, NetAsk, NetOff}, config.Net.Reach) {
+		return nil, fmt.Errorf("unknown network setting %q; use ask, on or off", config.Net.Reach)
 	}
 	if config.Notify == nil {
 		config.Notify = func(string) {}
 	}
-	s := &Sandbox{host: newLocal(newHostLauncher(config.Env), config.Env)}
+	config.Env = mergeEnv(config.Env, config.Pass)
+	s := &Sandbox{host: newLocal(newHostLauncher(config.Env), config.Env), network: newNetwork(config)}
+	s.env, s.hiddenVariables = withoutSecrets(config.Env, config.Pass)
 	if config.Scratch == "" {
 		scratch := filepath.Join(os.TempDir(), "kerf-"+rand.Text())
 		config.Scratch = scratch
 		s.closers = append(s.closers, func() error { return os.RemoveAll(scratch) })
 	}
 	s.planner = &planner{config: config, strays: map[string]bool{}}
-	s.closers = append(s.closers, s.planner.close, s.host.Close)
+	s.planner.drafts.planner = s.planner
+	s.closers = append(s.closers, s.planner.close, s.network.close, s.host.Close)
 	for _, dir := range append([]string{config.Workspace}, config.Mounts...) {
 		if err := s.planner.addRoot(dir); err != nil {
 			return nil, err
@@ -157,11 +156,12 @@ func (s *Sandbox) choose(ctx context.Context, config Config, l limits) error {
 		}
 		reasons = append(reasons, fmt.Sprintf("no %s sandbox: %v", kind.name, err))
 	}
-	if config.Net == "off" {
-		reasons = append(reasons, "the network cannot be turned off without a sandbox")
+	if reach := config.Net.Reach; reach == NetOff || reach == NetAsk {
+		reasons = append(reasons, "the network cannot be turned off or filtered without a sandbox")
 	}
+	s.network.settle(NetOn, true)
 	s.info = Info{
-		Kind: "none", Network: true, Gaps: reasons,
+		Kind: "none", Net: NetOn, Gaps: reasons,
 		Summary:  "commands run on the host, with all of your access",
 		ForModel: "Commands run in " + shellName(s.host.shell) + " on the user's machine, with no sandbox.",
 	}
@@ -170,16 +170,6 @@ func (s *Sandbox) choose(ctx context.Context, config Config, l limits) error {
 }
 
 func isDiskRoot(dir string) bool { return dir == "/" }
-
-// Info says what s enforces.
-func (s *Sandbox) Info() Info {
-	info := s.info
-	info.Gaps = slices.Clone(info.Gaps)
-	if info.Kind == "landlock" {
-		info.Gaps = append(info.Gaps, s.planner.exposed()...)
-	}
-	return info
-}
 
 // Start starts a command. ctx covers only the start: end the command with Process.Kill.
 func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
@@ -207,6 +197,7 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 		dir = resolved
 	}
 	c.Dir = dir
+	s.planner.adoptDrafts(ctx) // of a command in the background
 	if c.Host || s.confined == nil {
 		return s.host.start(ctx, c, nil)
 	}
@@ -218,6 +209,12 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.network.proxy != nil {
+		go func() {
+			process.Wait()
+			s.network.Gate.CommandEnded()
+		}()
+	}
 	process.revert = func() string {
 		if len(p.secrets) > 0 && mayCopy(c.Script) {
 			_, _ = s.planner.findSecrets(context.WithoutCancel(ctx)) // the next plan reports a failure
@@ -226,7 +223,8 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 		if c.Stdin == nil { // a command with input is a hook, whose result the model seldom sees
 			news = s.planner.secrets.news()
 		}
-		if note := s.planner.revert(p.absent); note != "" {
+		note := s.planner.revert(p.absent) + "; " + s.planner.drafts.adopt(context.WithoutCancel(ctx))
+		if note = strings.Trim(note, "; "); note != "" {
 			return strings.TrimPrefix(news+"; "+note, "; ") + ". " + askForHost
 		}
 		return news

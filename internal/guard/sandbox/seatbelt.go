@@ -40,11 +40,11 @@ const seatbeltNetwork = `(allow system-socket)
 
 // seatbeltArgv returns the start of a command line that runs a program on macOS under p.
 // Later rules win. Paths are passed as parameters, so that no name can alter the profile.
-func seatbeltArgv(p *policy, network bool) []string {
+func seatbeltArgv(p *policy, reach Reach) []string {
 	argv := []string{"/usr/bin/sandbox-exec"}
 	var profile strings.Builder
 	profile.WriteString(seatbeltBase)
-	if network {
+	if reach == NetOn {
 		profile.WriteString(seatbeltNetwork)
 	} else {
 		profile.WriteString(seatbeltLoopback)

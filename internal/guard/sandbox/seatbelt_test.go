@@ -34,7 +34,7 @@ func TestSeatbeltPutsNarrowerRulesLater(t *testing.T) {
 	_, profile := readProfile(t, seatbeltArgv(&policy{
 		rules:  map[string]access{"/w": write, "/w/.env": hidden, "/w/.git/hooks": read, "/state": hidden, "/state/tmp": write},
 		absent: []string{"/w/kerf.toml"}, pins: map[string]bool{"/w/.git": true},
-	}, false))
+	}, NetOff))
 	want := `(deny file-read-data (subpath /state))
 (deny file-write* (subpath /state))
 (allow file-read-data (subpath /state/tmp))
@@ -59,7 +59,7 @@ func TestSeatbeltPutsNarrowerRulesLater(t *testing.T) {
 
 func TestNoFileNameAltersTheSeatbeltProfile(t *testing.T) {
 	profileFor := func(path string) string {
-		raw, filled := readProfile(t, seatbeltArgv(&policy{rules: map[string]access{path: write}}, false))
+		raw, filled := readProfile(t, seatbeltArgv(&policy{rules: map[string]access{path: write}}, NetOff))
 		if !strings.Contains(filled, "(allow file-write* (subpath "+path+"))") {
 			t.Errorf("%q is not writable in\n%s", path, filled)
 		}
@@ -71,8 +71,8 @@ func TestNoFileNameAltersTheSeatbeltProfile(t *testing.T) {
 }
 
 func TestSeatbeltNetwork(t *testing.T) {
-	for _, network := range []bool{false, true} {
-		profile, _ := readProfile(t, seatbeltArgv(&policy{}, network))
+	for reach, network := range map[Reach]bool{NetOff: false, NetAsk: false, NetOn: true} {
+		profile, _ := readProfile(t, seatbeltArgv(&policy{}, reach))
 		for part, want := range map[string]bool{`(remote ip "*:*")`: network, "mDNSResponder": network, `(remote ip "localhost:*")`: !network} {
 			if strings.Contains(profile, part) != want {
 				t.Errorf("with network %v, %s is in the profile: %v", network, part, !want)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
@@ -35,6 +36,8 @@ type launcher struct {
 	socket *os.File
 	gone   chan struct{} // closed when the supervisor has exited
 	closed bool
+
+	process int // the supervisor's id
 }
 
 func newHostLauncher(env []string) *launcher { return &launcher{mode: supervisor.Host, env: env} }
@@ -84,7 +87,7 @@ func (l *launcher) readyLocked() error {
 		_ = cmd.Wait()
 		close(gone)
 	}()
-	l.socket, l.gone = ours, gone
+	l.socket, l.gone, l.process = ours, gone, cmd.Process.Pid
 	return nil
 }
 
@@ -106,7 +109,7 @@ func (l *launcher) launch(ctx context.Context, request supervisor.Request, input
 		output.Close()
 		return nil, errors.Join(err, ctx.Err())
 	}
-	p := newProcess(func() { _, _ = control.Write([]byte{supervisor.Kill}) })
+	p := newProcess(request.Job, func() { _, _ = control.Write([]byte{supervisor.Kill}) })
 	go p.follow(output, w, func() Exit {
 		var exited supervisor.Reply
 		if replies.Decode(&exited) != nil {
@@ -177,6 +180,14 @@ func socketPair(polled bool) (ours, theirs *os.File, err error) {
 		_ = unix.SetNonblock(fd, polled)
 	}
 	return os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket"), nil
+}
+
+// userMayWrite reports whether, with no sandbox, the user could write path or make it.
+func userMayWrite(path string) bool {
+	for !exists(path) {
+		path = filepath.Dir(path)
+	}
+	return unix.Access(path, unix.W_OK) == nil
 }
 
 // readWaiting reads what a pipe holds now, which may be nothing.

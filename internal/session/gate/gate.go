@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/guard/permit"
+	"github.com/kerf/kerf/internal/guard/sandbox"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/settings"
 	"github.com/kerf/kerf/internal/session/site"
@@ -28,23 +30,28 @@ type Gate struct {
 	asker    Asker
 	deny     []permit.Rule
 
-	asking sync.Mutex // one question at a time; guards allow
-	allow  []permit.Rule
+	asking sync.Mutex                      // one question at a time
+	turn   atomic.Pointer[context.Context] // of the latest turn; done once that has ended
+
+	mu      sync.Mutex // never held during a question
+	allow   []permit.Rule
+	project string // for which hosts are remembered
 }
 
 // A Scope is where a call would run.
 type Scope struct {
 	Site *site.Site
 	Web  *web.Client // nil if turned off
+	Undo permit.Undo // nil if nothing there can be undone
 }
 
 // New reads the rules in the settings, and warns of those that fit none of the tools' names.
 func New(log *record.Log, settings *settings.Settings, asker Asker, tools func() []string) (*Gate, error) {
-	allow, err := parseRules("allow", settings.Now().Allow)
+	allow, err := parseRules("--allow or the allow setting", settings.Now().Allow)
 	if err != nil {
 		return nil, err
 	}
-	deny, err := parseRules("deny", settings.Now().Deny)
+	deny, err := parseRules("--deny or the deny setting", settings.Now().Deny)
 	if err != nil {
 		return nil, err
 	}
@@ -56,31 +63,42 @@ func New(log *record.Log, settings *settings.Settings, asker Asker, tools func()
 	return &Gate{log: log, settings: settings, asker: asker, allow: allow, deny: deny}, nil
 }
 
-func parseRules(key string, written []string) ([]permit.Rule, error) {
+func parseRules(source string, written []string) ([]permit.Rule, error) {
 	rules := make([]permit.Rule, len(written))
 	for i, rule := range written {
 		var err error
 		if rules[i], err = permit.ParseRule(rule); err != nil {
-			return nil, &config.UsageError{Err: fmt.Errorf("in the %s setting: %w", key, err)}
+			return nil, &config.UsageError{Err: fmt.Errorf("in %s: %w", source, err)}
 		}
 	}
 	return rules, nil
 }
 
-// policy needs g.asking held.
-func (g *Gate) policy(in Scope) permit.Policy {
-	now, box := g.settings.Now(), in.Site.Sandbox.Info()
-	policy := permit.Policy{
-		Plan: now.Plan, Workspace: in.Site.Workspace, Confined: box.Confined, HidesSecrets: box.HidesSecrets, Allow: g.allow, Deny: g.deny,
-	}
-	if in.Web != nil {
-		policy.Private = in.Web.Private
-	}
+// rules returns the part of the policy that is the same everywhere.
+func (g *Gate) rules() permit.Policy {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	now := g.settings.Now()
+	policy := permit.Policy{Plan: now.Plan, Allow: g.allow, Deny: g.deny}
 	switch {
 	case now.Yolo:
 		policy.Mode = permit.Yolo
 	case *now.Ask:
 		policy.Mode = permit.AskAll
+	}
+	return policy
+}
+
+func (g *Gate) policy(in Scope) permit.Policy {
+	policy, box := g.rules(), in.Site.Sandbox
+	info := box.Info()
+	policy.Workspace, policy.Undo = in.Site.Workspace, in.Undo
+	policy.Sandbox = permit.Sandbox{
+		Confined: info.Confined, HidesSecrets: info.HidesSecrets, HoldsNetwork: info.Net != sandbox.NetOn, OwnProcesses: info.OwnProcesses,
+		Serves: box.Serves, Exposes: box.Exposes,
+	}
+	if in.Web != nil {
+		policy.Private = in.Web.Private
 	}
 	return policy
 }
@@ -125,17 +143,32 @@ func (g *Gate) ask(ctx context.Context, in Scope, t tool.Tool, call kerf.Call, d
 	case answer.Choice == Mount && decision.Folder != "":
 		return g.Mount(ctx, in.Site, decision.Folder)
 	case answer.Choice == Always:
-		g.allow = slices.Concat(g.allow, decision.Always)
-		return g.settings.Keep(func(v *settings.Values) { v.Granted = slices.Concat(v.Granted, question.Always) })
+		return g.grant(decision.Always)
 	}
 	return nil
+}
+
+// grant puts in force the rules of an "always": those for hosts for the project, and the others for the session.
+func (g *Gate) grant(rules []permit.Rule) (err error) {
+	g.mu.Lock()
+	g.allow = slices.Concat(g.allow, rules)
+	project := g.project
+	g.mu.Unlock()
+	for _, rule := range rules {
+		if written := rule.String(); isHostRule(written) {
+			err = errors.Join(err, g.settings.Now().Dirs.RememberHost(project, written))
+		} else {
+			err = errors.Join(err, g.settings.Keep(func(v *settings.Values) { v.Granted = append(slices.Clip(v.Granted), written) }))
+		}
+	}
+	return err
 }
 
 // refuseUnattended tells the user how to let the call run next time, and returns what the model is told.
 func (g *Gate) refuseUnattended(q Question) error {
 	remedy := "--yolo"
 	if len(q.Always) > 0 {
-		remedy = fmt.Sprintf("allow = %q in kerf.toml, or --yolo,", q.Always[:1])
+		remedy = fmt.Sprintf("allow = %q in kerf.toml, --allow with that rule, or --yolo,", q.Always[:1])
 	}
 	g.log.Notify(fmt.Sprintf("Refused %s, which needs approval: %s. Setting %s would let it run.", q.Call.Name, q.Reason, remedy))
 	return fmt.Errorf("%s, and no one is here to give it. Do without it, or tell the user what you need",

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/effect"
@@ -11,16 +12,27 @@ import (
 // An Asker puts one question at a time to the user. With a nil Asker, the answer is always no.
 type Asker func(context.Context, Question) (Answer, error)
 
-// A Question asks the user to approve a call or, if Trust is set, to trust a project's settings.
+// A Question asks the user to approve a call or a connection or, if Trust is set, to trust a project's settings.
 type Question struct {
 	Reason string // why Kerf asks
 
 	Call    kerf.Call
 	Changes []effect.Change // what the call would do to files, if its tool can tell
-	Always  []string        // the rules that Always would add for this session; if none, do not offer it
+	Always  []string        // the rules that Always would add, for as long as Lasts says; if none, do not offer it
 	Folder  string          // the folder that Mount would add; if "", do not offer it
 
+	// Host is the host and port to which a running command waits to connect. Call then only stands for the connection.
+	Host string
+
 	Trust []config.File // with keys masked
+}
+
+// Lasts says what the rules of Always are kept for: "this project" or "this session".
+func (q Question) Lasts() string {
+	if slices.ContainsFunc(q.Always, isHostRule) {
+		return "this project"
+	}
+	return "this session"
 }
 
 // An Answer is the user's.

@@ -28,6 +28,8 @@ type Own struct {
 	Parents   []string `json:"parents,omitempty"` // folders of the sessions that it was forked from
 	// FilesID names the session's folder, where a program keeps the journal itself.
 	FilesID string `json:"files_id,omitempty"`
+	// NetAsks is set from a session's start. One stored without it had no network by default, and its prompt says so.
+	NetAsks bool `json:"net_asks,omitempty"`
 	// These two hold only for finishing the turn that they were given for.
 	TurnPlan  bool   `json:"plan,omitempty"`
 	TurnCheck string `json:"check,omitempty"`

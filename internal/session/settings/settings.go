@@ -46,7 +46,8 @@ type Sources struct {
 
 // Load merges the sources with what the session in log has kept.
 func Load(log *record.Log, from Sources) (*Settings, error) {
-	kept, _ := journal.LastNote[saved.Kept](log.History())
+	kept, resumed := journal.LastNote[saved.Kept](log.History())
+	kept.NetAsks = kept.NetAsks || !resumed
 	if kept.AskAll = cmp.Or(from.Flags.Ask, kept.AskAll); from.Yolo {
 		kept.AskAll = nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/guard/egress"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/settings"
@@ -28,6 +29,7 @@ type Options struct {
 	Workspace *workspace.Workspace
 	Scratch   string // a folder of this Site's alone
 	Container string // the one that it had before, if any
+	Network   *egress.Gate
 
 	Log       *record.Log
 	Settings  *settings.Settings
@@ -55,7 +57,7 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 	}
 	container := cmp.Or(o.Container, sandbox.NewContainerName())
 	box, err := sandbox.Open(ctx, sandbox.Config{
-		Mode: c.Sandbox, Workspace: ws.Root(), Mounts: ws.Mounts(), Net: c.Net,
+		Mode: c.Sandbox, Workspace: ws.Root(), Mounts: ws.Mounts(), Net: network(c, o.Network), Pass: c.PassedEnv(),
 		Image: c.DockerImage, Container: container, Scratch: filepath.Join(o.Scratch, "sandbox"),
 		Home: c.Dirs.Home, Env: c.CommandEnv(), Notify: o.Log.Notify,
 		Hidden: ws.Hidden, Readable: readable,
@@ -68,10 +70,22 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 		Dir: ws.Root(), SpillDir: record.OutputFolder(o.Log.Folder), MaxResult: o.MaxResult,
 		Secrets: o.Settings.Secrets(), Simple: *c.SimpleShell, BackgroundAfter: c.BackgroundAfter.Duration(),
 	})}
-	if box.Info().Kind == "docker" {
+	info := box.Info()
+	if info.Kind == "docker" {
 		s.Container = container
 	}
+	if info.Temp != "" {
+		ws.ShareTemp(info.Temp, info.TempShownAt)
+	}
 	return s, nil
+}
+
+func network(c *settings.Values, gate *egress.Gate) sandbox.Network {
+	n := sandbox.Network{Reach: sandbox.Reach(c.Net), Gate: gate, Upstream: c.Env.Proxy()}
+	if !c.NetAsks || gate == nil {
+		n.Usual = sandbox.NetOff
+	}
+	return n
 }
 
 // Mount lets commands and file tools work in another folder.

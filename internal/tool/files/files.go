@@ -91,9 +91,6 @@ func (f files) locate(path string) (target, error) {
 }
 
 func (t target) missing() error {
-	if strings.HasPrefix(t.name, "/tmp/") {
-		return fmt.Errorf("%s does not exist; if a command made it in the sandbox's own /tmp, read it with a command", t.name)
-	}
 	return fmt.Errorf("%s does not exist; find the right path with glob or list_dir", t.name)
 }
 

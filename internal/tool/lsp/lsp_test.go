@@ -33,7 +33,7 @@ func newProject(t *testing.T, server Server, files ...string) *project {
 	ws, err := workspace.New(dir, workspace.Options{})
 	p.check(err)
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GOPROXY=off", "GOTELEMETRY=off"}
-	box, err := sandbox.Open(t.Context(), sandbox.Config{Mode: "os", Net: "off", Workspace: dir, Env: env})
+	box, err := sandbox.Open(t.Context(), sandbox.Config{Mode: "os", Net: sandbox.Network{Reach: sandbox.NetOff}, Workspace: dir, Env: env})
 	if err != nil {
 		t.Skip(err)
 	}

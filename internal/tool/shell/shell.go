@@ -178,6 +178,9 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 	}
 	if !j.command.Host {
 		notes = append(notes, s.sandbox.Explain(output.String(), out.IsError))
+		if j.command.Stdin == nil { // a command with input is a hook, whose result the model seldom sees
+			notes = append(notes, s.sandbox.News()...)
+		}
 	}
 	var trailer string
 	for _, note := range append(notes, note) {

@@ -22,7 +22,7 @@ type offer struct {
 func offersFor(q gate.Question) []offer {
 	offers := []offer{{"allow", sdk.PermissionOptionKindAllowOnce, "Allow once", gate.Yes}}
 	if len(q.Always) > 0 {
-		name := "Allow for this session: " + strings.Join(q.Always, ", ")
+		name := "Allow for " + q.Lasts() + ": " + strings.Join(q.Always, ", ")
 		offers = append(offers, offer{"always", sdk.PermissionOptionKindAllowAlways, name, gate.Always})
 	}
 	if q.Folder != "" {

@@ -42,7 +42,9 @@ func (f *flags) addSettings(command *cobra.Command) {
 	set.StringVar(&s.Sandbox, "sandbox", "", "run commands in `MODE`: auto (the default), os, docker or none")
 	set.StringVar(&s.DockerImage, "docker-image", "", "the Docker sandbox's `IMAGE` (default python:slim)")
 	set.StringArrayVar(&s.Mounts, "mount", nil, "also work in `DIR`; repeatable")
-	set.StringVar(&s.Net, "net", "", "turn the sandbox's network `on|off`")
+	set.StringVar(&s.Net, "net", "", "the sandbox's `NETWORK`: ask for each host (the OS sandbox's default), on or off")
+	set.StringArrayVar(&s.Allow, "allow", nil, "allow `RULE` in this run, such as 'net(example.com)'; repeatable")
+	set.StringArrayVar(&s.Deny, "deny", nil, "forbid `RULE` in this run; repeatable")
 	set.BoolVarP(&f.yolo, "yolo", "y", false, "approve everything that no deny rule forbids")
 	set.BoolVar(&f.ask, "ask", false, "ask before every command")
 	set.BoolVar(&f.plan, "plan", false, "change nothing: only read and plan")
@@ -57,7 +59,7 @@ func (f *flags) addSettings(command *cobra.Command) {
 		aliases = append(aliases, alias.Name)
 	}
 	for name, choices := range map[string][]string{
-		"model": aliases, "effort": config.Efforts(), "sandbox": {"auto", "os", "docker", "none"}, "net": {"on", "off"},
+		"model": aliases, "effort": config.Efforts(), "sandbox": {"auto", "os", "docker", "none"}, "net": {"ask", "on", "off"},
 	} {
 		_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // each flag exists
 	}

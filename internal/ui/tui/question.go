@@ -54,6 +54,12 @@ func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error)
 	case answer := <-q.answer:
 		return answer, nil
 	case <-ctx.Done():
+		a.mail.Post(func() {
+			if a.question == q && q.Host != "" { // the turn goes on without it
+				a.question = nil
+				a.Say(ink.Faint, "The command no longer waits for "+q.Host+".")
+			}
+		})
 		return gate.Answer{}, context.Cause(ctx)
 	}
 }
@@ -69,6 +75,8 @@ func (a *app) pose(q *question) {
 			a.Add(ink.Cyan.Paint(file.Path))
 			a.Code(file.Path[strings.LastIndexByte(file.Path, '.')+1:], file.Content)
 		}
+	case q.Host != "":
+		a.Hang(mark.Paint("Approve? "), "Connect to "+ink.Cyan.Paint(q.Host))
 	case len(q.Changes) > 0:
 		for _, change := range q.Changes {
 			a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false)+" "+ink.Cyan.Paint(change.Path))
@@ -97,7 +105,7 @@ func (a *app) pose(q *question) {
 func (q *question) choices() []choice {
 	choices := []choice{{"yes", "", gate.Yes}, {"no", "", gate.No}}
 	if len(q.Always) > 0 {
-		choices = append(choices, choice{"always", " allow " + strings.Join(q.Always, ", ") + " in this session", gate.Always})
+		choices = append(choices, choice{"always", " allow " + strings.Join(q.Always, ", ") + " in " + q.Lasts(), gate.Always})
 	}
 	if q.Folder != "" {
 		choices = append(choices, choice{"mount", " " + q.Folder, gate.Mount})
@@ -138,7 +146,7 @@ func (a *app) respond(answer gate.Answer) {
 	case len(q.Trust) > 0:
 		a.Say(ink.Green, "✓ Trusted until these files change")
 	case answer.Choice == gate.Always:
-		a.Say(ink.Green, "✓ Allowed for this session: "+strings.Join(q.Always, ", "))
+		a.Say(ink.Green, "✓ Allowed for "+q.Lasts()+": "+strings.Join(q.Always, ", "))
 	case answer.Choice == gate.Mount:
 		a.Say(ink.Green, "✓ Mounting "+q.Folder)
 	default:

@@ -1,6 +1,6 @@
 // Package supervisor is the small process that stands between Kerf and its commands.
 // It starts them, confines them on Linux, and ends all of them when Kerf goes away,
-// however that happens. It applies rules and decides none: policy belongs to package runner.
+// however that happens. It applies rules and decides none: policy belongs to package sandbox.
 //
 // The supervisor is the running program itself, started again under another name, and
 // takes over during package initialisation. Go initialises packages in the order of their
@@ -38,6 +38,9 @@ type Request struct {
 
 	Terminal bool // put a terminal between the command and its input and output
 	NoStderr bool // for Windows, which has no supervisor
+
+	// Socket, if not 0, asks in place of a command for a TCP socket of this family, in the supervisor's network namespace.
+	Socket int
 }
 
 // The size of a command's terminal.

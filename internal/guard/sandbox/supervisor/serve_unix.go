@@ -85,6 +85,12 @@ func (s *server) run(control, input, output *os.File) {
 	var pid int
 	exit := make(chan int, 1)
 	err := json.NewDecoder(control).Decode(&request)
+	if err == nil && request.Socket != 0 {
+		input.Close()
+		output.Close()
+		lendSocket(control, request.Socket)
+		return
+	}
 	if err == nil && request.Terminal {
 		var terminal *os.File
 		if terminal, err = relayTerminal(input, output); err == nil {

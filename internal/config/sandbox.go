@@ -1,0 +1,22 @@
+package config
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// Proxy returns a function that gives the user's own proxy for a URL, or nil for none.
+func (e Env) Proxy() func(*url.URL) (*url.URL, error) {
+	return (&httpproxy.Config{HTTPProxy: e.Either("HTTP_PROXY"), HTTPSProxy: e.Either("HTTPS_PROXY"), NoProxy: e.Either("NO_PROXY")}).ProxyFunc()
+}
+
+// PassedEnv returns the variables that pass_env names, as NAME=value.
+func (c *Config) PassedEnv() []string {
+	return slices.DeleteFunc(slices.Clone(c.Env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains(c.PassEnv, name)
+	})
+}

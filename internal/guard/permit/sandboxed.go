@@ -1,0 +1,88 @@
+package permit
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// A Sandbox says what holds the commands. The zero Sandbox holds nothing, so every risk is asked about.
+type Sandbox struct {
+	Confined     bool // commands run in one
+	HidesSecrets bool // it hides secret files, guards protected ones, and lets nothing outside be changed
+	HoldsNetwork bool // its network is off, or it asks for each host itself
+	OwnProcesses bool // commands can signal only each other
+
+	// Serves reports whether a port of the user's loopback leads to a command's server. If nil, none does.
+	Serves func(port uint16) bool
+	// Exposes reports whether a port of the commands' loopback may be a server of the user's. If nil, each may.
+	Exposes func(port uint16) bool
+}
+
+// Undo says what undoing the turn would bring back.
+type Undo interface {
+	// Whole reports whether there is a snapshot of the workspace.
+	Whole(context.Context) bool
+	// Covers reports whether a file, or all of a folder, would come back.
+	Covers(ctx context.Context, path string) bool
+}
+
+// stillRisky applies the one rule for a sandbox to a risk: ask only about what
+// can leave it, or what undo cannot bring back. It returns why to ask, or "".
+func (j *shellJudge) stillRisky(s *step, r risk) string {
+	var held bool
+	switch r.harm {
+	case harmless, system:
+		held = true
+	case deletes:
+		return j.deletion(s, r)
+	case discards:
+		return j.discarding(s, r)
+	case signals:
+		held = j.OwnProcesses
+	case attributes:
+		held = j.HidesSecrets || j.staysInside(s)
+	case gitSettings:
+		held = j.HidesSecrets
+	case unnamed:
+		held = j.holdsAnything()
+	case sends, lasting:
+	}
+	if held {
+		return ""
+	}
+	return r.reason
+}
+
+func (j *shellJudge) undoable() bool { return j.Undo != nil && j.Undo.Whole(j.ctx) }
+
+// holdsAnything reports whether a command that cannot be read may be left to the sandbox and to undo.
+func (j *shellJudge) holdsAnything() bool {
+	if !j.sandboxed || !j.undoable() {
+		return false
+	}
+	if j.HidesSecrets {
+		return true
+	}
+	secrets, err := j.Workspace.Hidden(j.ctx) // only the reading of the command keeps these from it
+	return len(secrets) == 0 && err == nil
+}
+
+// staysInside reports whether each file that a step names is known, and where commands may write.
+func (j *shellJudge) staysInside(s *step) bool {
+	return !slices.ContainsFunc(s.dirs, func(dir string) bool {
+		return slices.ContainsFunc(operands(s.expanded()), func(word string) bool {
+			loc, err := j.Workspace.Locate(resolve(dir, word))
+			return err != nil || !known(dir+word) || !loc.Inside
+		})
+	})
+}
+
+// isSocket reports whether bash takes a redirection's target for a connection, and returns where to.
+func isSocket(target string) (hostPort string, ok bool) {
+	parts := strings.SplitN(target, "/", 4)
+	if len(parts) < 4 || parts[0] != "" || parts[1] != "dev" || !among(parts[2], "tcp udp") {
+		return "", false
+	}
+	return strings.Replace(parts[3], "/", ":", 1), true
+}

@@ -1,0 +1,233 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/kerf/kerf/internal/base/display"
+)
+
+const maxGitConfig = 1 << 20
+
+// gitDrafts lets git change a repository's settings, and keeps out those that would run a program on the host.
+//
+// In the sandbox the config is covered by a link to a draft. Git follows the link before it locks and replaces the
+// file, so all its commands finish. Kerf then copies the harmless changes to the real config, which never holds another.
+type gitDrafts struct {
+	planner *planner
+
+	mu     sync.Mutex
+	drafts map[string]*draft // by the real config
+}
+
+type draft struct {
+	name    string      // in the planner's draftFolder
+	overlay string      // what Kerf adds for the sandbox alone
+	given   string      // the text that Kerf last wrote
+	source  fs.FileInfo // the real config, then
+}
+
+// current returns the path of config's draft, brought up to date.
+func (g *gitDrafts) current(config, overlay string) (string, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	d := g.drafts[config]
+	if d == nil {
+		d = &draft{name: digest(config)}
+		if g.drafts == nil {
+			g.drafts = map[string]*draft{}
+		}
+		g.drafts[config] = d
+	}
+	var err error
+	if now, _ := os.Stat(config); !sameFile(d.source, now) || d.source.Size() != now.Size() || d.overlay != overlay {
+		d.overlay = overlay
+		err = g.rewrite(config, d)
+	}
+	return filepath.Join(g.planner.draftFolder(), d.name), err
+}
+
+// rewrite makes a draft anew. Commands can write in its folder, so nothing there is trusted.
+func (g *gitDrafts) rewrite(config string, d *draft) error {
+	root, err := os.OpenRoot(g.planner.draftFolder())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	d.source, _ = os.Stat(config)
+	d.given = readSmall(config) + "\n" + d.overlay
+	next := filepath.Join(g.planner.config.Scratch, "next-draft")
+	if info, err := root.Lstat(d.name); err == nil && info.IsDir() {
+		_ = root.RemoveAll(d.name) // the rename reports what is left
+	}
+	return errors.Join(os.WriteFile(next, []byte(d.given), 0o644), os.Rename(next, filepath.Join(root.Name(), d.name)))
+}
+
+func (g *gitDrafts) read(d *draft) string {
+	root, err := os.OpenRoot(g.planner.draftFolder())
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	file, err := root.OpenFile(d.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, maxGitConfig))
+	return string(text)
+}
+
+// adopt takes what commands have changed in the drafts, and returns a note on what it left out.
+func (g *gitDrafts) adopt(ctx context.Context) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var notes []string
+	for config, d := range g.drafts {
+		text := g.read(d)
+		if text == d.given {
+			continue
+		}
+		refused, err := g.merge(ctx, config, d.given, text)
+		if errors.Is(err, fs.ErrExist) { // another git has the lock; the next command tries again
+			continue
+		}
+		if err = errors.Join(err, g.rewrite(config, d)); err != nil {
+			notes = append(notes, fmt.Sprintf("the change to %s was taken back: %v", config, err))
+		} else if len(refused) > 0 {
+			notes = append(notes, fmt.Sprintf("the sandbox keeps only those of git's settings that cannot run a program, so the change to %s was taken back",
+				display.Line(strings.Join(refused, ", "), 200)))
+		}
+	}
+	return strings.Join(notes, "; ")
+}
+
+// merge applies to config the harmless differences between two texts, and returns the keys of the others.
+func (g *gitDrafts) merge(ctx context.Context, config, before, after string) (refused []string, _ error) {
+	work := filepath.Join(g.planner.config.Scratch, "merged-config")
+	git := func(args ...string) (string, error) {
+		return runGit(ctx, g.planner.config.Env, g.planner.config.Scratch, append([]string{"config", "--no-includes", "--file", work}, args...)...)
+	}
+	var settings [2]map[string][]string
+	for i, text := range []string{before, after} {
+		if err := os.WriteFile(work, []byte(text), 0o600); err != nil {
+			return nil, err
+		}
+		listed, err := git("--list", "-z")
+		if settings[i] = parseSettings(listed); err != nil || len(settings[i]) == 0 && i == 1 {
+			return nil, errors.New("it would be empty, or git could not read it")
+		}
+	}
+	old, now := settings[0], settings[1]
+	var edits [][]string
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(now))))) {
+		switch {
+		case slices.Equal(old[key], now[key]):
+		case !harmlessSetting(key, now[key]):
+			refused = append(refused, key)
+		default:
+			edits = append(edits, []string{"--unset-all", key})
+			for _, value := range now[key] {
+				edits = append(edits, []string{"--add", key, value})
+			}
+		}
+	}
+	if len(edits) == 0 {
+		return refused, nil
+	}
+	return refused, editInPlace(config, work, func() error {
+		for _, edit := range edits {
+			if _, err := git(edit...); err != nil && edit[0] == "--add" { // a key that is not there cannot be unset
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// editInPlace has edit change a copy of config at work, under git's lock. It does not
+// replace the file, because the mount that covers it for running commands would fall off.
+func editInPlace(config, work string, edit func() error) error {
+	lock, err := os.OpenFile(config+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(lock.Name())
+	lock.Close()
+	text, err := os.ReadFile(config)
+	if err == nil {
+		err = os.WriteFile(work, text, 0o600)
+	}
+	if err == nil {
+		err = edit()
+	}
+	if err == nil {
+		text, err = os.ReadFile(work)
+	}
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(config, os.O_WRONLY, 0) // not emptied first, so that a full disk leaves it readable
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(text); err == nil {
+		err = file.Truncate(int64(len(text)))
+	}
+	return errors.Join(err, file.Close())
+}
+
+// parseSettings reads the output of git config --list -z.
+func parseSettings(listed string) map[string][]string {
+	settings := map[string][]string{}
+	for item := range strings.FieldsFuncSeq(listed, func(r rune) bool { return r == 0 }) {
+		key, value, ok := strings.Cut(item, "\n")
+		if !ok {
+			value = "true"
+		}
+		settings[key] = append(settings[key], value)
+	}
+	return settings
+}
+
+// harmlessSetting reports whether a key may take these values, or be removed if there are none.
+// It lists what is known to be safe, because git and its helpers keep gaining settings that name programs.
+func harmlessSetting(key string, values []string) bool {
+	section, name := key[:strings.Index(key, ".")+1], key[strings.LastIndex(key, ".")+1:]
+	among := func(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+	switch {
+	case len(values) == 0 && among(section, "branch. remote. submodule."):
+		return true
+	case among(section+name, "remote.url remote.pushurl remote.pushdefault branch.remote branch.pushremote submodule.url"):
+		return !slices.ContainsFunc(values, namesHelper)
+	case section == "branch.":
+		return name != "mergeoptions"
+	}
+	return among(section, "advice. author. color. column. committer. rerere. status. rebase. log. user.") || among(section+name, `
+		remote.fetch remote.push remote.tagopt remote.prune remote.prunetags remote.gh-resolved submodule.active submodule.branch
+		core.autocrlf core.eol core.safecrlf core.filemode core.ignorecase core.quotepath core.whitespace core.abbrev core.longpaths
+		pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune fetch.prunetags merge.ff merge.conflictstyle merge.autostash
+		diff.algorithm diff.renames diff.renamelimit diff.colormoved commit.gpgsign commit.verbose tag.gpgsign tag.sort
+		init.defaultbranch checkout.defaultremote gc.auto lfs.repositoryformatversion`)
+}
+
+// namesHelper reports whether git would start a program that the URL chooses, or take it for an option.
+func namesHelper(url string) bool {
+	scheme, _, hasScheme := strings.Cut(url, "://")
+	before, _, hasHelper := strings.Cut(url, "::")
+	return strings.HasPrefix(url, "-") || hasHelper && !strings.ContainsAny(before, "/[") ||
+		hasScheme && !slices.Contains([]string{"http", "https", "ssh", "git", "file"}, scheme)
+}

@@ -1,0 +1,94 @@
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/guard/egress"
+	"github.com/kerf/kerf/internal/guard/permit"
+)
+
+// Network returns a gate for the connections of a sandbox at dir.
+// The first call names the session's project, and puts its remembered hosts in force.
+func (g *Gate) Network(dir string) (*egress.Gate, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.project == "" {
+		dirs := g.settings.Now().Dirs
+		written, err := dirs.RememberedHosts(dir)
+		if err != nil {
+			return nil, err
+		}
+		remembered, err := parseRules(dirs.HostsFile(dir), written)
+		if err != nil {
+			return nil, err
+		}
+		g.project, g.allow = dir, slices.Concat(g.allow, remembered)
+	}
+	network := &egress.Gate{Rules: func() egress.Rules { return g.rules().Hosts() }}
+	if g.asker != nil {
+		network.Ask = g.askHost
+	}
+	return network, nil
+}
+
+// Attend lets connections raise questions until the function that it returns is
+// called. Between turns no one expects one, so a job's connection is refused.
+func (g *Gate) Attend(ctx context.Context) (leave func()) {
+	ctx, leave = context.WithCancel(ctx)
+	g.turn.Store(&ctx)
+	return leave
+}
+
+// askHost asks about a connection that a running command waits for.
+func (g *Gate) askHost(ctx context.Context, to egress.Target, pattern egress.Pattern) error {
+	errNoTurn := errors.New("no turn was running in which to ask")
+	turn := g.turn.Load()
+	if turn == nil {
+		return errNoTurn
+	}
+	asking, withdraw := context.WithCancel(*turn)
+	defer withdraw()
+	defer context.AfterFunc(ctx, withdraw)()
+
+	g.asking.Lock()
+	defer g.asking.Unlock()
+	if g.rules().Hosts().Allows(to) { // by an answer that came first
+		return nil
+	}
+	if asking.Err() != nil {
+		return errNoTurn
+	}
+	args, _ := json.Marshal(struct {
+		Host string `json:"host"`
+		Port uint16 `json:"port"`
+	}{to.Host, to.Port})
+	answer, err := g.asker(asking, Question{
+		Reason: "a command in the sandbox waits to connect to " + to.String(), Host: to.String(),
+		Call:   kerf.Call{ID: "net-" + rand.Text(), Name: "net", Args: args},
+		Always: []string{pattern.Rule()},
+	})
+	switch {
+	case err != nil:
+		return errors.New("the user did not answer")
+	case answer.Choice == Always:
+		rule, err := permit.ParseRule(pattern.Rule())
+		if err == nil {
+			err = g.grant([]permit.Rule{rule})
+		}
+		if err != nil {
+			g.log.Notify(fmt.Sprintf("%s could not be remembered: %v", pattern.Rule(), err))
+		}
+	case answer.Choice != Yes:
+		return errors.New(strings.TrimSuffix("the user refused it: "+answer.Reason, ": "))
+	}
+	return nil
+}
+
+func isHostRule(rule string) bool { return strings.HasPrefix(rule, "net(") }
