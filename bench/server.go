@@ -20,8 +20,9 @@ type call struct{ tool, args string }
 // It parses no request while the clock runs, so that its own time stays out of the figures.
 type server struct {
 	*httptest.Server
-	calls  []call
-	atLast func() // runs while the last request waits for its answer
+	calls    []call
+	thinking time.Duration // before the first answer
+	atLast   func()        // runs while the last request waits for its answer
 
 	mu       sync.Mutex
 	requests int
@@ -57,6 +58,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.received += body.Len()
 	if s.requests++; s.requests == 1 {
 		s.first, s.opening = arrived, body.Bytes()
+		time.Sleep(s.thinking)
 	} else {
 		s.gaps = append(s.gaps, arrived.Sub(s.answered))
 	}

@@ -73,7 +73,7 @@ func (b *bench) snapshot(at place) error {
 	own, err := b.medianMs(func() error {
 		ws, err := workspace.New(at.workspace, workspace.Options{})
 		if err == nil {
-			_, err = snapshot.Open(filepath.Join(at.home, "snapshots"), ws).Take(context.Background(), nil)
+			_, err = snapshot.Open(filepath.Join(at.home, "snapshots"), ws).Take(context.Background())
 		}
 		return err
 	})

@@ -30,6 +30,7 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	s := newServer(calls)
+	s.thinking = b.thinking
 	defer s.Close()
 	cmd, err := b.command(ctx, a, at, s.URL, append(args, a.unattended...)...)
 	if err != nil {

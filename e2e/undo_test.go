@@ -151,13 +151,13 @@ func TestUndoAfterAKillLeavesTheUsersLaterWorkAlone(t *testing.T) {
 	}
 }
 
-func TestUndoSparesAnIgnoredFileThatWasMoved(t *testing.T) {
+func TestUndoSparesAnIgnoredFolderThatWasMoved(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, sh("mv a.log a.txt; echo new > b.txt"), kerftest.Say("ok"))
-	w.shell("echo '*.log' > .gitignore; printf only > a.log")
+	w := newWorld(t, sh("mv data moved; echo new > b.txt"), kerftest.Say("ok"))
+	w.shell("echo data > .gitignore; mkdir data; printf only > data/a; touch -t 202001010000 data/a")
 	w.run("-p", "--yolo", "go").exits(0)
-	w.run("undo").exits(0).prints("removed b.txt", "was moved: a.txt")
-	w.wantFile("a.txt", "only")
+	w.run("undo").exits(0).prints("removed b.txt", "was moved: moved/a", "not covered by the snapshot: data")
+	w.wantFile("moved/a", "only")
 }
 
 func TestUndoSaysThatACommitStays(t *testing.T) {

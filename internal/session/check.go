@@ -52,6 +52,7 @@ func (r *run) runEndHooks(ctx context.Context) (objection string, err error) {
 	if err := r.files.BeforeChange(ctx); err != nil {
 		return "", err
 	}
+	defer r.files.AfterChange(ctx)
 	return r.at.hooks.TurnEnd(ctx, lastAnswer(r.session.History().Current()))
 }
 
@@ -63,12 +64,13 @@ func (r *run) runCheck(ctx context.Context) (objection string, err error) {
 	if err := r.files.BeforeChange(ctx); err != nil {
 		return "", err
 	}
+	defer r.files.AfterChange(ctx)
 	for _, warning := range []string{
 		"Files changed during the check, with a job running; checking again.",
 		"Files changed during the check again, so it may not have seen their final state.",
 	} {
 		changed := func() bool { return false }
-		if slices.ContainsFunc(r.at.Shell.Jobs(), func(job shell.Job) bool { return job.Running }) {
+		if r.jobsRunning() {
 			changed = r.files.Watch(ctx)
 		}
 		out, err := r.at.Shell.Exec(ctx, shell.Request{Command: check})
@@ -85,4 +87,8 @@ func (r *run) runCheck(ctx context.Context) (objection string, err error) {
 	}
 	log.Notify("The check passed.")
 	return "", nil
+}
+
+func (r *run) jobsRunning() bool {
+	return slices.ContainsFunc(r.at.Shell.Jobs(), func(job shell.Job) bool { return job.Running })
 }

@@ -36,7 +36,8 @@ type run struct {
 
 // run records inputs, works until the turn ends or is stopped, and records how it ended.
 func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input) (Outcome, error) {
-	r := &run{session: s, at: s.home, budget: s.model.Budget(), files: s.timeline().Track(ctx), verdict: verdict}
+	r := &run{session: s, at: s.home, budget: s.model.Budget(), verdict: verdict}
+	r.files = s.timeline().Track(ctx, undo.Helpers{Hooks: len(r.at.hooks.Hooks) > 0, Jobs: r.jobsRunning})
 	defer s.gate.Attend(ctx)()
 	s.services.Await(ctx)
 	r.offerTools(ctx)
@@ -64,8 +65,8 @@ func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input
 			s.log.Notify("The model ended its turn without an answer.")
 		}
 	}
-	changes, notes := r.files.Finish(context.WithoutCancel(ctx))
-	err = cmp.Or(err, s.log.Record(append(notes, end.Entry())...))
+	changes, unrecorded := r.files.Finish(context.WithoutCancel(ctx), end.Entry())
+	err = cmp.Or(err, unrecorded)
 	return Outcome{Text: reply.Text, Spend: r.budget.Spend(), Changes: changes}, err
 }
 
@@ -111,6 +112,7 @@ func (r *run) wrap(t tool.Tool) kerf.Tool {
 			if err := r.files.BeforeChange(ctx, t.Describe(call).Writes...); err != nil {
 				return kerf.Output{}, err
 			}
+			defer r.files.AfterChange(ctx)
 		}
 		out, err := r.at.hooks.Around(t)(ctx, call)
 		if errors.Is(err, context.Canceled) && ctx.Err() != nil {

@@ -47,7 +47,9 @@ func OpenStore(env config.Env, dir string) (*Store, error) {
 	if err != nil {
 		return nil, &config.UsageError{Err: err}
 	}
-	return &Store{env, dirs, ws, snapshot.Open(filepath.Join(dirs.State, "snapshots"), ws)}, nil
+	st := &Store{env, dirs, ws, snapshot.Open(filepath.Join(dirs.State, "snapshots"), ws)}
+	st.snapshots.Reclaim = st.dropSavedOutput
+	return st, nil
 }
 
 // Root returns the workspace's real, absolute path.

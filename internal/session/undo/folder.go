@@ -19,7 +19,10 @@ var (
 )
 
 // A Folder moves a workspace's last turn, whichever session it is in. It needs no open session.
-type Folder struct{ Store *saved.Store }
+type Folder struct {
+	Store   *saved.Store
+	OnEvent func(kerf.Event) // may be nil
+}
 
 // Undo takes back the workspace's last turn.
 func (f Folder) Undo(ctx context.Context) (Undone, error) {
@@ -42,7 +45,7 @@ func (f Folder) Diff(ctx context.Context) (string, error) {
 }
 
 func (f Folder) timeline(path string, entries kerf.Journal) Timeline {
-	return Timeline{record.New("", journal.Folder(path), &kerf.Agent{Journal: entries}, record.NewEvents(nil)), f.Store}
+	return Timeline{record.New("", journal.Folder(path), &kerf.Agent{Journal: entries}, record.NewEvents(f.OnEvent)), f.Store}
 }
 
 func (f Folder) travel(ctx context.Context, when func(kerf.History) time.Time, none error,
@@ -52,8 +55,8 @@ func (f Folder) travel(ctx context.Context, when func(kerf.History) time.Time, n
 	if path == "" {
 		return Undone{}, cmp.Or(err, none)
 	}
-	file, err := journal.Open(path)
-	if err != nil {
+	var file *journal.File
+	if err := f.Store.Snapshots().Insist(func() (err error) { file, err = journal.Open(path); return err }); err != nil {
 		return Undone{}, err
 	}
 	defer file.Close()

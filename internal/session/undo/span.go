@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -13,98 +12,71 @@ import (
 	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
-// span is the note of one run's changes to files. It is recorded before the first change,
-// again whenever Before comes to cover more, and with After once the run ends.
+// span is the note of a stretch of changes to files: a whole run, or one call while other runs share the folder.
+// It is recorded before the first change, again whenever Before comes to cover more, and with After once it ends.
 type span struct {
-	Before  snapshot.ID `json:"before"`
-	After   snapshot.ID `json:"after,omitempty"`
-	Paths   []string    `json:"paths,omitempty"`   // what file tools wrote, ignored or not
-	Partial bool        `json:"partial,omitempty"` // Before covers Paths alone
-	Root    string      `json:"root,omitempty"`    // the workspace, since a session may move
-	Later   []string    `json:"later,omitempty"`   // left out of After: they changed after the run was killed
+	snapshot.Delta
+	Paths   []string  `json:"paths,omitempty"`   // what file tools wrote, ignored or not
+	Partial bool      `json:"partial,omitempty"` // Before covers Paths alone, as the folder could not be recorded
+	Root    string    `json:"root,omitempty"`    // the workspace, since a session may move
+	Later   []string  `json:"later,omitempty"`   // left out: the user changed them after a kill, or another run meanwhile
+	Began   time.Time `json:"began,omitzero"`
+	Seat    string    `json:"seat,omitempty"` // names the run to the others in its folder
+
+	narrow bool // Before covers Paths alone, as nothing else is to change
 }
 
 // Topic implements journal.Note.
 func (span) Topic() string { return "files" }
 
-// While a span is open, a file in the session's folder is written at each pulse.
-// After a kill, its time tells the run's changes from those that the user made since.
-const (
-	lifeFile = "alive"
-	pulse    = time.Second
-)
-
-func showLife(folder string) (stop func()) {
-	beat := func() { _ = os.WriteFile(filepath.Join(folder, lifeFile), []byte{'\n'}, 0o600) } // see deadBy
-	beat()
-	stopped := make(chan struct{})
-	go func() {
-		for ticks := time.Tick(pulse); ; beat() {
-			select {
-			case <-ticks:
-			case <-stopped:
-				return
-			}
-		}
-	}()
-	return func() { stopped <- struct{}{} }
-}
-
-// deadBy returns a time by which a killed run and its commands had ended, or zero if that is unknown.
-func deadBy(folder string) time.Time {
-	info, err := os.Stat(filepath.Join(folder, lifeFile))
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime().Add(3 * pulse)
-}
-
-// openSpan returns the span of a turn's last run, if that run never got to close it.
+// openSpan returns a turn's last span, if its run never got to close it.
 func openSpan(turn kerf.History) (span, bool) {
 	last, ok := journal.LastNote[span](turn)
 	return last, ok && last.Before != "" && last.After == ""
 }
 
-func closedSpans(turn kerf.History) []span {
-	var spans []span
+func spansOf(turn kerf.History) (spans []span) {
 	for _, entry := range turn {
-		if s, ok := journal.NoteOf[span](entry); ok && s.After != "" {
+		if s, ok := journal.NoteOf[span](entry); ok {
 			spans = append(spans, s)
 		}
 	}
 	return spans
 }
 
-// now takes a snapshot that covers what Before does.
-func (s span) now(ctx context.Context, store *snapshot.Store) (snapshot.ID, error) {
-	if s.Partial {
-		return store.TakeOnly(ctx, s.Paths)
-	}
-	return store.Take(ctx, s.Paths)
+func closedSpans(turn kerf.History) []span {
+	return slices.DeleteFunc(spansOf(turn), func(s span) bool { return s.After == "" })
 }
 
-// close takes the files as they are now for the span's end, but for
-// Kerf's own logs and, unless end is zero, what was written after it.
-func (s span) close(ctx context.Context, store *snapshot.Store, logs []fs.FileInfo, end time.Time) (_ span, changes []snapshot.Change, err error) {
-	if s.After, err = s.now(ctx, store); err == nil && s.After != s.Before {
-		changes, err = store.Changes(s.Before, s.After)
+// close takes the files as they are now for the span's end. It leaves out what other
+// runs have announced, Kerf's own logs, and what has changed since the run's death, if it died.
+func (t Timeline) close(ctx context.Context, s span, died death) (_ span, err error) {
+	at := t.Store.At(s.Root)
+	store := at.Snapshots()
+	if s.After, err = store.TakeAfter(ctx, s.Before, s.Paths); err != nil || s.After == s.Before {
+		return s, err
 	}
-	var others []string
-	changes = slices.DeleteFunc(changes, func(change snapshot.Change) bool {
-		switch info, err := os.Lstat(store.Absolute(change.Path)); {
-		case err != nil:
-			return false
-		case slices.ContainsFunc(logs, func(log fs.FileInfo) bool { return os.SameFile(log, info) }):
-		case !end.IsZero() && info.ModTime().After(end):
-			s.Later = append(s.Later, change.Path)
-		default:
+	if !died.at.IsZero() {
+		if s.Delta, s.Later, err = store.Without(ctx, s.Delta, died.since(store, s.Began)); err != nil {
+			return s, err
+		}
+	}
+	if others := readNews(at.RunsFolder(), s.Seat, s.Began); len(others) > 0 {
+		var shared []string
+		if s.Delta, shared, err = store.Apart(ctx, s.Delta, others); err != nil {
+			return s, err
+		}
+		s.Later = slices.Compact(slices.Sorted(slices.Values(append(s.Later, shared...))))
+	}
+	if !slices.ContainsFunc(t.Log.Outputs, func(log fs.FileInfo) bool { return log.Mode().IsRegular() }) {
+		return s, nil
+	}
+	s.Delta, _, err = store.Without(ctx, s.Delta, func(c snapshot.Difference) bool {
+		if c.Kind == snapshot.Deleted {
 			return false
 		}
-		others = append(others, change.Path)
-		return true
+		info, err := os.Lstat(store.Absolute(c.Path))
+		return err == nil && slices.ContainsFunc(t.Log.Outputs, func(log fs.FileInfo) bool { return os.SameFile(log, info) })
 	})
-	if len(others) > 0 {
-		s.After, err = store.Without(ctx, s.Before, s.After, others)
-	}
-	return s, changes, err
+	return s, err
 }

@@ -1,16 +1,18 @@
 // Package undo records what each turn does to files, and takes turns back.
+//
+// A Tracker writes a turn's changes into its journal as spans, each a pair of snapshots. A Timeline moves the
+// workspace across them, and a Folder finds the session to do that for.
 package undo
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/saved"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -24,19 +26,33 @@ type Timeline struct {
 	Store *saved.Store
 }
 
-func (t Timeline) snapshots(s span) *snapshot.Store { return t.Store.At(s.Root).Snapshots() }
+// record stores entries that undo depends on, even if it must make room for them.
+func (t Timeline) record(entries ...kerf.Entry) error {
+	return t.Store.Snapshots().Insist(func() error { return t.Log.Record(slices.Clone(entries)...) })
+}
+
+// closeOpen returns a turn's open span as if it ended now, or with its run if that has died.
+func (t Timeline) closeOpen(ctx context.Context, turn kerf.History, open span) (span, error) {
+	open.Began = cmp.Or(open.Began, turn[0].Time)
+	return t.close(ctx, open, deathOf(t.Log.Folder))
+}
 
 // closeKilled records the end of a span that a killed run left open.
 func (t Timeline) closeKilled(ctx context.Context) error {
-	open, killed := openSpan(t.Log.History().Current().Turn())
+	turn := t.Log.History().Current().Turn()
+	open, killed := openSpan(turn)
 	if !killed {
 		return nil
 	}
-	closed, _, err := open.close(ctx, t.snapshots(open), t.Log.Outputs, deadBy(t.Log.Folder))
-	if err != nil {
-		return err
+	awaitWitness(ctx, t.Log.Folder)
+	closed, err := t.closeOpen(ctx, turn, open)
+	if err == nil {
+		err = t.record(journal.EntryOf(closed))
 	}
-	return t.Log.Record(journal.EntryOf(closed))
+	if err == nil {
+		dropNews(t.Store.At(open.Root).RunsFolder(), open.Seat)
+	}
+	return err
 }
 
 // Undo takes back the last turn: its changes to files, and its part of the conversation.
@@ -48,15 +64,7 @@ func (t Timeline) Undo(ctx context.Context) (Undone, error) {
 	if len(turn) == 0 {
 		return Undone{}, errNoTurn
 	}
-	spans := closedSpans(turn)
-	slices.Reverse(spans)
-	for i, s := range spans {
-		spans[i].Before, spans[i].After = s.After, s.Before
-	}
-	undone, err := t.move(ctx, turn, spans, turn[0].Time, turn[0].Seq-1)
-	reflog, missing := os.Stat(filepath.Join(config.ProjectRoot(t.Store.Root()), ".git", "logs", "HEAD"))
-	undone.GitMoved = missing == nil && len(spans) > 0 && reflog.ModTime().After(turn[0].Time)
-	return undone, err
+	return t.travel(ctx, turn, false, turn[0].Seq-1)
 }
 
 // Redo takes back the last Undo.
@@ -70,25 +78,73 @@ func (t Timeline) Redo(ctx context.Context) (Undone, error) {
 	if len(turn) == 0 {
 		return Undone{}, errNoUndo
 	}
-	return t.move(ctx, turn, closedSpans(turn), time.Time{}, undo.Seq-1)
+	return t.travel(ctx, turn, true, undo.Seq-1)
 }
 
-// move takes the files across each span in order, and then the conversation to seq.
-func (t Timeline) move(ctx context.Context, turn kerf.History, spans []span, since time.Time, seq int) (Undone, error) {
-	last, _ := journal.LastNote[span](turn)
-	undone := Undone{Prompt: turn[0].Input.Text, Partial: last.Partial}
-	for _, s := range spans {
-		store := t.Store.At(s.Root)
-		if store != t.Store {
-			undone.Elsewhere = store.Root()
+// travel takes the files across each span of a stretch of history, and then the conversation to seq.
+func (t Timeline) travel(ctx context.Context, stretch kerf.History, redo bool, seq int) (Undone, error) {
+	undone := Undone{Prompt: stretch[0].Input.Text, Partial: slices.ContainsFunc(spansOf(stretch), func(s span) bool { return s.Partial })}
+	spans := closedSpans(stretch)
+	if !redo && len(spans) > 0 {
+		at, began := t.Store.At(spans[0].Root), stretch[0].Time
+		undone.GitMoved = at.Workspace().HeadMovedSince(began)
+		slices.Reverse(spans)
+		widest := spans[max(0, slices.IndexFunc(spans, func(s span) bool { return len(s.Paths) == 0 }))] // a file tool's may cover only its file
+		undone.Uncovered, _ = at.Snapshots().Unseen(ctx, widest.After, began)                            // a fault recurs in the restore
+	}
+	attic := t.Store.Snapshots().Attic(t.Store.AtticFolder())
+	err := t.inTheOpen(ctx, len(spans) > 0, func() error {
+		for _, s := range spans {
+			at := t.Store.At(s.Root)
+			if at != t.Store {
+				undone.Elsewhere = at.Root()
+			}
+			report, err := at.Snapshots().Restore(ctx, snapshot.Move{Delta: s.Delta, Redo: redo, Began: stretch[0].Time, Attic: attic, Progress: t.progress()})
+			if undone.Report = undone.Then(report).Then(snapshot.Report{Skipped: s.Later}); err != nil {
+				return err
+			}
 		}
-		report, err := store.Snapshots().Restore(ctx, s.Before, s.After, since)
-		report.Skipped = append(report.Skipped, s.Later...)
-		if undone.add(report); err != nil {
-			return undone, err
+		return nil
+	})
+	if undone.Kept = attic.Folders(); err == nil {
+		err = t.record(kerf.Entry{Rewind: &kerf.Rewind{To: seq}})
+	}
+	if err != nil && len(undone.Kept) > 0 {
+		err = fmt.Errorf("%w\n%s Run this again to finish", err, undone.WhereKept())
+	}
+	return undone, err
+}
+
+// inTheOpen runs change, and if that touches files, tells any runs in the folder that it was none of theirs.
+func (t Timeline) inTheOpen(ctx context.Context, touchesFiles bool, change func() error) error {
+	if !touchesFiles {
+		return change()
+	}
+	seat, store := takeSeat(ctx, t.Store.RunsFolder()), t.Store.Snapshots()
+	defer seat.leave()
+	if others, _ := seat.look(); len(others) > 0 {
+		began := time.Now()
+		if before, err := store.Take(ctx); err == nil {
+			defer func() {
+				if after, err := store.TakeAfter(context.WithoutCancel(ctx), before, nil); err == nil {
+					seat.announce(news{snapshot.Delta{Before: before, After: after}, began})
+				}
+			}()
 		}
 	}
-	return undone, t.Log.Record(kerf.Entry{Rewind: &kerf.Rewind{To: seq}})
+	return change()
+}
+
+// progress returns a Move.Progress that speaks only of a large restore: at its start, and then once a second.
+func (t Timeline) progress() func(done, total int) {
+	const many = 2000
+	var spoke time.Time
+	return func(done, total int) {
+		if total >= many && time.Since(spoke) >= time.Second {
+			spoke = time.Now()
+			t.Log.Notify(fmt.Sprintf("Restoring %d paths: %d%%", total, 100*done/total))
+		}
+	}
 }
 
 // Diff returns the last turn's changes to files so far, as a unified diff.
@@ -99,7 +155,7 @@ func (t Timeline) Diff(ctx context.Context) (string, error) {
 	}
 	spans := closedSpans(turn)
 	if open, ok := openSpan(turn); ok {
-		closed, _, err := open.close(ctx, t.snapshots(open), t.Log.Outputs, deadBy(t.Log.Folder))
+		closed, err := t.closeOpen(ctx, turn, open)
 		if err != nil {
 			return "", err
 		}
@@ -107,7 +163,7 @@ func (t Timeline) Diff(ctx context.Context) (string, error) {
 	}
 	var all strings.Builder
 	for _, s := range spans {
-		part, err := t.snapshots(s).Diff(s.Before, s.After)
+		part, err := t.Store.At(s.Root).Snapshots().Diff(s.Before, s.After)
 		if err != nil {
 			return "", err
 		}

@@ -11,21 +11,17 @@ import (
 type Undone struct {
 	Prompt string // of the turn
 	snapshot.Report
-	Partial   bool   // the turn ran without a snapshot, so what its commands changed is not covered
-	GitMoved  bool   // git's HEAD has moved since the turn began
-	Elsewhere string // the folder in which the turn ran, if not this one
+	Partial   bool     // the turn ran without a snapshot, so what its commands changed is not covered
+	Elsewhere string   // the folder in which the turn ran, if not this one
+	Kept      []string // the folders that hold what was replaced or removed
 }
 
-// add takes in the report of a later restore.
-func (u *Undone) add(r snapshot.Report) {
-	merge := func(old, added, superseded []string) []string {
-		old = slices.DeleteFunc(old, func(path string) bool { _, found := slices.BinarySearch(superseded, path); return found })
-		return slices.Compact(slices.Sorted(slices.Values(append(old, added...))))
+// WhereKept tells the user where to find what was replaced or removed, or is empty if nothing was.
+func (u Undone) WhereKept() string {
+	if len(u.Kept) == 0 {
+		return ""
 	}
-	u.Report = snapshot.Report{
-		Restored: merge(u.Restored, r.Restored, r.Removed), Removed: merge(u.Removed, r.Removed, r.Restored),
-		Spared: merge(u.Spared, r.Spared, nil), Skipped: merge(u.Skipped, r.Skipped, nil), Uncovered: merge(u.Uncovered, r.Uncovered, nil),
-	}
+	return "What was replaced or removed is kept in " + strings.Join(u.Kept, " and ") + "."
 }
 
 // String reports to the user, a line for each file.
@@ -45,7 +41,7 @@ func (u Undone) String() string {
 			b.WriteString(group.label + " " + path + "\n")
 		}
 	}
-	if b.Len() == 0 {
+	if b.Len() == 0 && !u.Partial {
 		b.WriteString("No file changed.\n")
 	}
 	if u.Elsewhere != "" {
@@ -54,7 +50,7 @@ func (u Undone) String() string {
 	if u.Partial {
 		b.WriteString("That turn had no snapshot of the folder, so what its commands changed is not covered.\n")
 	}
-	if u.GitMoved {
+	if u.GitMoved && !slices.Contains(u.Removed, ".git") && !slices.Contains(u.Restored, ".git") {
 		b.WriteString("Commits and changes of branch are not taken back; `git reflog` lists them.\n")
 	}
 	return b.String()

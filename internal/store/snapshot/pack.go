@@ -10,17 +10,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 )
 
-// pack gives each new file entry of t its hash and place. A file that known has with the same
-// stamp is not read, and content that known has is not stored again. The rest makes one new pack.
-func (s *Store) pack(ctx context.Context, t, known *tree) error {
-	if !slices.ContainsFunc(t.entries, (*entry).unpacked) {
-		return nil
-	}
-	reusable := s.reusablePacks(known)
-	var unread []*entry
+// noPack is the pack of a file that was hashed when there was no room for its content.
+const noPack = "none"
+
+func (e *entry) unpacked() bool { return e.kind == file && e.pack == "" }
+func (e *entry) unstored() bool { return e.pack == noPack }
+
+// reuse gives each new file entry of t its hash and place if known has the file unchanged. It returns the others.
+func reuse(t, known *tree, reusable map[string]bool) (unread []*entry) {
 	earlier := known.entries
 	for _, e := range t.entries {
 		for len(earlier) > 1 && earlier[0].path < e.path {
@@ -34,41 +38,11 @@ func (s *Store) pack(ctx context.Context, t, known *tree) error {
 			unread = append(unread, e)
 		}
 	}
-	if len(unread) == 0 {
-		return nil
-	}
-	temp, err := os.CreateTemp(s.path("tmp"), "")
-	if err != nil {
-		return err
-	}
-	defer discard(temp)
-	w := packWriter{file: temp, name: rand.Text(), places: make(map[string]place, len(known.entries)), buf: make([]byte, 128<<10)}
-	for _, e := range known.entries {
-		if reusable[e.pack] {
-			w.places[e.data] = e.place
-		}
-	}
-	for _, e := range unread {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := w.add(e, s.Absolute(e.path), s.maxFile); err != nil {
-			return err
-		}
-	}
-	if !w.used {
-		return nil
-	}
-	if err := temp.Truncate(w.size); err != nil {
-		return err
-	}
-	return commit(temp, s.path("packs", w.name))
+	return unread
 }
 
-func (e *entry) unpacked() bool { return e.kind == file && e.pack == "" }
-
 func (e *entry) unchangedFrom(old *entry) bool {
-	return e.path == old.path && e.size == old.size && e.stamp == old.stamp && e.stamp.changed != 0
+	return e.path == old.path && e.size == old.size && e.stamp == old.stamp && (e.stamp.changed != 0 || isObject(e.path))
 }
 
 // reusablePacks returns the packs of t that are whole and worth building on. Leaving behind one that
@@ -102,18 +76,75 @@ func (s *Store) reusablePacks(t *tree) map[string]bool {
 	return reusable
 }
 
-type packWriter struct {
-	file   *os.File
-	name   string
-	size   int64
-	used   bool
-	places map[string]place // by hash
-	buf    []byte
+// A packer reads files, and gives their entries a hash and a place.
+type packer struct {
+	store    *Store
+	known    *tree
+	reusable map[string]bool
 }
 
-// add hashes a file as it copies it, so that the two agree even if the file is changing.
-func (w *packWriter) add(e *entry, path string, limit int64) error {
-	source, err := os.OpenFile(path, readFlags, 0)
+// pack stores in one new pack the content that is not stored yet. After a failure it can be run again.
+func (p packer) pack(ctx context.Context, files []*entry) error {
+	temp, err := os.CreateTemp(p.store.path("tmp"), "")
+	if err != nil {
+		return err
+	}
+	defer discard(temp)
+	w := &packWriter{file: temp, name: rand.Text()}
+	if err := p.read(ctx, files, w); err != nil || !w.used {
+		return err
+	}
+	if err := temp.Truncate(w.size); err != nil {
+		return err
+	}
+	return commit(temp, p.store.path("packs", w.name))
+}
+
+// hash is pack for a full disk: it stores nothing.
+func (p packer) hash(ctx context.Context, files []*entry) error {
+	return p.read(ctx, files, &packWriter{file: nowhere{}, name: noPack})
+}
+
+type nowhere struct{}
+
+func (nowhere) WriteAt(p []byte, _ int64) (int, error) { return len(p), nil }
+
+func (p packer) read(ctx context.Context, files []*entry, w *packWriter) error {
+	const maxReaders, batch = 4, 64
+	w.places = make(map[string]place, len(p.known.entries)+len(files))
+	for _, e := range p.known.entries {
+		if p.reusable[e.pack] {
+			w.places[e.data] = e.place
+		}
+	}
+	var next atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for range min(runtime.GOMAXPROCS(0), maxReaders, 1+len(files)/batch) {
+		group.Go(func() error {
+			buf := make([]byte, 128<<10)
+			for i := next.Add(1) - 1; i < int64(len(files)); i = next.Add(1) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := p.add(w, files[i], buf); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (p packer) add(w *packWriter, e *entry, buf []byte) error {
+	if e.kind != file {
+		return nil // as an earlier run found
+	}
+	if e.isLargeObject() {
+		p.store.keepObject(e, w.name != noPack)
+		return nil
+	}
+	source, err := openFile(p.store.Absolute(e.path))
 	switch {
 	case isGone(err):
 		*e = entry{path: e.path, kind: absent}
@@ -125,17 +156,45 @@ func (w *packWriter) add(e *entry, path string, limit int64) error {
 		return err
 	}
 	defer source.Close()
-	hash := sha256.New()
-	e.size, err = io.CopyBuffer(io.MultiWriter(hash, io.NewOffsetWriter(w.file, w.size)), io.LimitReader(source, limit+1), w.buf)
-	if err != nil {
+	limit := max(p.store.maxFile, e.size)
+	if err = w.add(e, io.LimitReader(source, limit+1), buf); e.size > limit {
+		e.uncover()
+	}
+	return err
+}
+
+type packWriter struct {
+	file io.WriterAt
+	name string
+
+	mu     sync.Mutex
+	size   int64
+	used   bool
+	places map[string]place // by hash
+}
+
+// add hashes the very bytes that it stores, so that the two agree even if the file is changing.
+func (w *packWriter) add(e *entry, source io.Reader, buf []byte) error {
+	n, err := io.ReadFull(source, buf)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
-	if e.size > limit {
-		e.uncover()
-		return nil
+	hash, head, whole := sha256.New(), buf[:n], n < len(buf)
+	hash.Write(head)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var rest int64
+	if _, stored := w.places[string(hash.Sum(nil))]; !whole || !stored {
+		out := io.NewOffsetWriter(w.file, w.size)
+		if _, err = out.Write(head); err == nil && !whole {
+			rest, err = io.CopyBuffer(io.MultiWriter(hash, out), source, buf)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	var stored bool
-	e.data = string(hash.Sum(nil))
+	e.size, e.data = int64(n)+rest, string(hash.Sum(nil))
 	if e.place, stored = w.places[e.data]; !stored {
 		e.place = place{w.name, w.size}
 		w.places[e.data], w.size, w.used = e.place, w.size+e.size, true
@@ -143,19 +202,41 @@ func (w *packWriter) add(e *entry, path string, limit int64) error {
 	return nil
 }
 
+// A packReader reads stored content. It keeps the last pack open, since neighbours mostly share one.
+type packReader struct {
+	store *Store
+	name  string
+	pack  *os.File
+	buf   []byte
+}
+
 // copyContent writes a file's recorded content to w, and then fails if it was not what was recorded.
-func (s *Store) copyContent(w io.Writer, e *entry) error {
-	pack, err := os.Open(s.path("packs", filepath.Base(e.pack)))
-	if err != nil {
-		return fmt.Errorf("the stored copy of %s is lost: %w", e.path, err)
+func (r *packReader) copyContent(w io.Writer, e *entry) error {
+	if r.pack == nil || r.name != e.pack {
+		r.close()
+		pack, err := os.Open(r.store.path("packs", filepath.Base(e.pack)))
+		if err != nil {
+			return fmt.Errorf("the stored copy of %s is lost: %w", e.path, err)
+		}
+		r.name, r.pack = e.pack, pack
 	}
-	defer pack.Close()
+	if r.buf == nil {
+		r.buf = make([]byte, 128<<10)
+	}
 	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, hash), io.NewSectionReader(pack, e.offset, e.size)); err != nil {
+	n, err := io.CopyBuffer(io.MultiWriter(w, hash), io.NewSectionReader(r.pack, e.offset, e.size), r.buf)
+	if err != nil {
 		return err
 	}
-	if string(hash.Sum(nil)) != e.data {
+	if n != e.size || !e.isLargeObject() && string(hash.Sum(nil)) != e.data {
 		return fmt.Errorf("the stored copy of %s is damaged", e.path)
 	}
 	return nil
+}
+
+func (r *packReader) close() {
+	if r.pack != nil {
+		_ = r.pack.Close()
+		r.pack = nil
+	}
 }

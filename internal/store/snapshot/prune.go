@@ -14,9 +14,9 @@ import (
 )
 
 // Prune deletes what a crash left and, if the store is over its cap, the oldest snapshots until it is
-// at three quarters of it. The newest two always stay. It does nothing while the store is in use.
-func (s *Store) Prune(ctx context.Context) error {
-	if fresh, err := s.checkVersion(); fresh || err != nil {
+// at three quarters of it. Those in keep always stay. It does nothing while the store is in use.
+func (s *Store) Prune(ctx context.Context, keep ...ID) error {
+	if version, err := s.version(); version == 0 || err != nil {
 		return err
 	}
 	if total(s.list("trees"))+total(s.list("packs")) <= s.maxStore && len(s.list("tmp")) == 0 {
@@ -38,11 +38,11 @@ func (s *Store) Prune(ctx context.Context) error {
 	}
 	unused := make(map[string]int64, len(packs))
 	for _, info := range packs {
-		unused[info.Name()] = info.Size()
+		unused[info.Name()] = ownSize(info)
 	}
 	slices.SortFunc(trees, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var size int64
-	for i, info := range trees {
+	for _, info := range trees {
 		needs, err := s.packsOf(info.Name())
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
@@ -51,7 +51,7 @@ func (s *Store) Prune(ctx context.Context) error {
 		for _, name := range needs {
 			size += unused[name]
 		}
-		if i < 2 || size <= s.maxStore/4*3 {
+		if slices.Contains(keep, ID(info.Name())) || size <= s.maxStore/4*3 {
 			for _, name := range needs {
 				delete(unused, name)
 			}
@@ -93,7 +93,7 @@ func (s *Store) list(name string) (infos []fs.FileInfo) {
 
 func total(infos []fs.FileInfo) (size int64) {
 	for _, info := range infos {
-		size += info.Size()
+		size += ownSize(info)
 	}
 	return size
 }

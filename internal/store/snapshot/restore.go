@@ -4,19 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
 )
 
-// Report says what became of each path in a Restore. Paths are as in a Change, and sorted.
-type Report struct {
-	Restored  []string // now as wanted, whether or not it already was
-	Removed   []string // the same, for a path that is not to exist
-	Spared    []string // left alone, since it may be the only copy of an ignored file
-	Skipped   []string // changed since, and left alone
-	Uncovered []string // the snapshots hold too little to put it back
+// A Move is a journey of the workspace across a Delta.
+type Move struct {
+	Delta
+	Redo  bool      // from Before to After; otherwise the other way
+	Began time.Time // when the change began
+	Attic *Attic    // receives all that is replaced or removed
+
+	// Progress, if set, is told from time to time how many paths' worth of the work is done.
+	Progress func(done, total int)
 }
 
 type outcome int
@@ -33,178 +34,296 @@ const (
 // A step is the restoring of one path.
 type step struct {
 	pair
-	disk    disk
 	outcome outcome
+	seen    *entry // a glance at the path when it was judged, or after its removal
+	now     *entry // its state then
+	kept    string // where an attic has what is to come, if no pack does
 }
 
-// Restore takes each path that differs from its state in from to its state in to. A path that is in
-// neither state is left alone. So a Restore that failed or was killed can be run again.
-// It follows no link, and writes only in the workspace and its mounts.
+// A restorer carries out one Move.
+type restorer struct {
+	Move
+	*disk
+	from  *tree
+	steps []*step
+	tight bool // the state folder's disk has no room to spare
+
+	done     int
+	failures []error
+}
+
+// Restore takes each path that differs from its state at one end of a Delta to its state at the other. A path that is in
+// neither state is left alone. It follows no link, and writes only in the workspace, its mounts and the attic.
 //
-// When it goes back in time, since is when the changes began; otherwise it is zero.
-func (s *Store) Restore(ctx context.Context, from, to ID, since time.Time) (Report, error) {
+// Nothing is replaced or removed until the attic has it on disk, and nothing takes its name until it is on disk
+// whole. So a Restore that failed, was killed or lost power has lost nothing, and can be run again.
+func (s *Store) Restore(ctx context.Context, m Move) (Report, error) {
 	release, err := s.use(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	defer release()
-	before, after, err := s.loadBoth(from, to)
+	before, after, err := s.loadBoth(m.Before, m.After)
 	if err != nil {
 		return Report{}, err
 	}
-	var steps []*step
-	pairs := compare(before, after)
-	mayBeMoved := movedFromIgnored(pairs, since)
+	pairs, gitMoved := withoutGitsWork(compare(before, after), before, after)
+	r := &restorer{Move: m, from: after, disk: &disk{store: s, packs: packReader{store: s}, flush: newFlusher(len(pairs)), buf: make([]byte, 128<<10)}}
+	defer r.close()
 	for _, p := range pairs {
-		base, rel := s.split(p.to.path)
-		steps = append(steps, &step{pair: p, disk: disk{s, base, rel}})
+		if !m.Redo {
+			p = pair{p.to, p.from}
+		}
+		r.steps = append(r.steps, &step{pair: p})
 	}
-	var failures []error
-	run := func(st *step, action func() error) {
+	if m.Redo {
+		r.from = before
+	}
+	r.tight = !s.reserve("")
+	r.run(ctx)
+	report := report(r.steps)
+	report.GitMoved = gitMoved
+	return report, errors.Join(append(r.failures[:min(len(r.failures), 10)], ctx.Err())...)
+}
+
+const passes = 5
+
+func (r *restorer) run(ctx context.Context) {
+	forward, backward := r.steps, slices.Clone(r.steps)
+	slices.Reverse(backward) // a folder is emptied before it is removed, and made before it is filled
+	r.each(ctx, forward, r.judge)
+	r.spareMoved()
+	r.keepRepositoriesWhole()
+	r.each(ctx, backward, r.keep)
+	r.settle()
+	r.each(ctx, backward, r.clear)
+	r.each(ctx, forward, r.prepare)
+	r.settle()
+	r.each(ctx, forward, r.place)
+	for _, st := range r.steps {
+		if st.outcome != restored && r.writable(st) && !r.torn(st) || st.outcome == restored && st.now.same(st.to) {
+			r.unstage(st.path())
+		}
+	}
+	r.settle()
+}
+
+func (r *restorer) each(ctx context.Context, steps []*step, action func(*step) error) {
+	for _, st := range steps {
 		if ctx.Err() != nil {
 			return
 		}
-		if err := action(); err != nil {
-			st.outcome, failures = unmentioned, append(failures, fmt.Errorf("cannot restore %s: %w", st.to.path, err))
+		if err := r.store.withRoom(func() error { return action(st) }); errors.Is(err, errNoParent) {
+			st.outcome = skipped
+		} else if err != nil {
+			st.outcome, r.failures = unmentioned, append(r.failures, fmt.Errorf("cannot restore %s: %w", st.path(), err))
 		}
-	}
-	for _, st := range slices.Backward(steps) { // a folder is emptied before it is removed
-		run(st, func() error { return st.clear(before, mayBeMoved) })
-	}
-	for _, st := range steps { // and made before it is filled
-		run(st, st.place)
-	}
-	for _, st := range steps {
-		run(st, st.account)
-	}
-	return report(steps), errors.Join(append(failures[:min(len(failures), 10)], ctx.Err())...)
-}
-
-// movedFromIgnored returns a test of whether a file may be an ignored one under a new name: one has
-// gone, and this file has its name or is older than the changes, and is not a copy of a recorded file.
-func movedFromIgnored(pairs []pair, since time.Time) func(now *entry, path string) bool {
-	gone, recorded := map[string]bool{}, map[string]bool{}
-	for _, p := range pairs {
-		if p.from.kind == absent && p.to.kind == ignored && !since.IsZero() {
-			gone[path.Base(p.to.path)] = true
-		} else if p.to.kind == file {
-			recorded[p.to.data] = true
+		if r.done++; r.Progress != nil && r.done%256 == 0 {
+			r.Progress(r.done/passes, len(r.steps))
 		}
-	}
-	return func(now *entry, at string) bool {
-		return len(gone) > 0 && now.kind == file && !recorded[now.data] &&
-			(gone[path.Base(at)] || now.stamp.modified < since.UnixNano())
 	}
 }
 
-func (st *step) possible() bool {
-	return st.disk.base != "" && st.from.kind.known() && st.to.kind.known()
+// settle waits until all so far is on disk. If that fails, nothing more is done.
+func (r *restorer) settle() {
+	if err := r.flush.flush(); err != nil {
+		r.failures = append(r.failures, err)
+		for _, st := range r.steps {
+			if st.outcome == pending {
+				st.outcome = unmentioned
+			}
+		}
+	}
+}
+
+func (r *restorer) writable(st *step) bool {
+	base, _ := r.store.split(st.path())
+	return base != "" && (!inRepository(st.path()) || r.from.reach == repositories)
 }
 
 // swaps reports whether the old thing has to go before the new can come.
-func (st *step) swaps() bool { return st.from.kind.isFolder() != st.to.kind.isFolder() }
+func (st *step) swaps() bool {
+	return st.from.kind.isFolder() != st.to.kind.isFolder() || st.from.kind == sealed || st.to.kind == sealed
+}
 
-// clear judges the path, and removes what is to go.
-func (st *step) clear(before *tree, mayBeMoved func(now *entry, path string) bool) error {
-	if !st.possible() {
+// goes reports whether what is at the path is to be taken away, rather than replaced or changed.
+func (st *step) goes() bool { return st.now.kind != absent && (st.to.kind == absent || st.swaps()) }
+
+// inPlace reports whether the path is still the very file that was recorded, and has other links.
+func (st *step) inPlace() bool {
+	return st.to.shared != 0 && st.seen != nil && st.seen.shared == st.to.shared && st.kept == ""
+}
+
+// torn reports whether an earlier run may have stopped while it wrote a file in place.
+func (r *restorer) torn(st *step) bool { return st.inPlace() && r.staged(st.path()) }
+
+// judge decides what becomes of a path. It changes nothing.
+func (r *restorer) judge(st *step) (err error) {
+	from, to := st.from.kind, st.to.kind
+	if !r.writable(st) {
+		if st.kind() != "" {
+			st.outcome = notCovered
+		}
 		return nil
 	}
-	now, err := st.disk.look()
-	switch {
-	case err != nil:
+	if to == unknown || to == ignored && !st.to.vanishes(st.from) || to == absent && (from == ignored || from == unknown) {
+		return nil // only named on one side: it may well be untouched
+	}
+	if st.seen, err = r.glance(st.path()); err == nil {
+		st.now, err = r.inspect(st.seen, st.pair)
+	}
+	if err != nil {
 		return err
-	case now.same(st.to):
+	}
+	unheld := to.opaque() || st.to.unstored()
+	if unheld && !st.now.same(st.to) {
+		st.kept = r.Attic.find(st.to)
+	}
+	switch {
+	case to == ignored && !st.to.vanishes(st.now):
+	case st.now.same(st.to):
 		st.outcome = restored
-		return nil
-	case now.kind == absent && st.swaps(): // an earlier run got this far
+	case to == ignored || from == ignored || from == unknown || unheld && st.kept == "":
+		st.outcome = notCovered
+	case st.now.same(st.from), r.torn(st), isIndex(st.path()),
+		st.now.kind == absent && st.swaps(): // an earlier run got this far
 		st.outcome = pending
-		return nil
-	case !now.same(st.from):
+	default:
 		st.outcome = skipped
-		return nil
-	case mayBeMoved(now, st.to.path):
-		st.outcome = spared
-		return nil
 	}
-	if st.outcome = pending; st.to.kind != absent && !st.swaps() {
-		return nil
+	if st.outcome == pending && st.goes() && to == file && st.kept == "" {
+		return r.verify(st.to)
 	}
-	if st.to.kind == file {
-		if err := st.disk.verify(st.to); err != nil {
-			return err
+	return nil
+}
+
+// spareMoved leaves what may be, under a new name, something that has gone and cannot be brought back: what has
+// its name, is older than the change, or was not recorded. A copy of a recorded file is none of these.
+func (r *restorer) spareMoved() {
+	gone, recorded := map[string]bool{}, map[string]bool{}
+	for _, st := range r.steps {
+		if _, name := splitPath(st.path()); st.outcome == notCovered && (st.from.kind == absent || st.to.kind == ignored) && !inRepository(st.path()) {
+			gone[name] = true
+		} else if st.to.kind == file {
+			recorded[st.to.data] = true
 		}
 	}
-	left, err := st.disk.remove()
-	if len(left) > 0 {
+	if len(gone) == 0 || r.Redo {
+		return
+	}
+	for _, st := range r.steps {
+		if _, name := splitPath(st.path()); st.outcome == pending && !inRepository(st.path()) && (st.now.kind.opaque() ||
+			st.now.kind == file && !recorded[st.now.data] && (gone[name] || st.now.stamp.modified < r.Began.UnixNano())) {
+			st.outcome = spared
+		}
+	}
+}
+
+// keepRepositoriesWhole leaves all of a .git if some of it has changed since, and then removes no file from its work tree.
+func (r *restorer) keepRepositoriesWhole() {
+	stays := map[string]bool{}
+	for _, st := range r.steps {
+		if git := repositoryOf(st.path()); git != "" && st.outcome == skipped {
+			stays[git] = true
+		}
+	}
+	for git := range stays {
+		top := strings.TrimSuffix(git, gitDir)
+		for _, st := range r.steps {
+			if st.outcome == pending && (repositoryOf(st.path()) == git || top != "" && st.to.kind == absent && strings.HasPrefix(st.path(), top)) {
+				st.outcome = skipped
+			}
+		}
+	}
+}
+
+// stillAsSeen reports whether no one has touched a path since it was judged, and skips it otherwise.
+func (r *restorer) stillAsSeen(st *step) (bool, error) {
+	if st.outcome != pending {
+		return false, nil
+	}
+	now, err := r.glance(st.path())
+	if err == nil && !unmoved(now, st.seen) && !now.same(st.to) {
+		st.outcome = skipped
+	}
+	return err == nil && st.outcome == pending, err
+}
+
+// keep gives the attic what is to be replaced or removed.
+func (r *restorer) keep(st *step) error {
+	if st.outcome != pending || st.now.kind == absent || st.now.kind.isFolder() {
+		return nil
+	}
+	if ok, err := r.stillAsSeen(st); !ok {
+		return err
+	}
+	gone, err := r.Attic.keep(r.disk, st.now, st.goes(), r.tight)
+	if gone {
+		st.seen = &entry{path: st.path(), kind: absent}
+	}
+	return err
+}
+
+// clear removes what is to go.
+func (r *restorer) clear(st *step) error {
+	if st.outcome != pending || !st.goes() || st.seen.kind == absent {
+		return nil
+	}
+	if ok, err := r.stillAsSeen(st); !ok {
+		return err
+	}
+	if st.now.kind.isFolder() && inRepository(st.path()) {
+		r.Attic.keepEmpty(st.path(), r.flush)
+	}
+	left, err := r.remove(st.now)
+	if st.seen = (&entry{path: st.path(), kind: absent}); len(left) > 0 {
 		st.outcome = notCovered
 	}
 	for _, name := range left {
-		if kind := before.at(st.to.path + "/" + name).kind; kind.known() && name != ".git" {
+		if kind := r.from.at(st.path() + "/" + name).kind; kind.known() || kind.opaque() {
 			st.outcome = skipped
 		}
 	}
 	return err
 }
 
-// place makes what is to come.
-func (st *step) place() error {
+// prepare makes a folder, and stages anything else that is to come.
+func (r *restorer) prepare(st *step) error {
 	if st.outcome != pending {
 		return nil
 	}
-	err := st.disk.make(st.to)
-	if st.outcome = restored; errors.Is(err, errNoParent) {
-		st.outcome = skipped
-		return nil
+	var err error
+	switch {
+	case st.to.kind == absent:
+	case !st.to.kind.isFolder():
+		return r.stage(st.to, st.kept, st.seen.kind != absent)
+	case st.seen.kind.isFolder():
+		err = r.chmod(st.to)
+	default:
+		if err = r.stage(st.to, "", false); err == nil {
+			err = r.publish(st.path())
+		}
+	}
+	if err == nil {
+		st.outcome = restored
 	}
 	return err
 }
 
-// account names a path that could not be restored, if it is known to need it.
-func (st *step) account() error {
-	switch from, to := st.from.kind, st.to.kind; {
-	case st.possible():
-	case st.disk.base == "":
-		if st.kind() != "" {
-			st.outcome = notCovered
-		}
-	case to == unknown, to == ignored && from != absent, to == absent && from != uncovered:
-		// Ignored on one side: it may well be untouched, or be the output of a build.
-	default:
-		now, err := st.disk.look()
-		if !now.same(st.to) && (to != ignored || now.kind == absent) {
-			st.outcome = notCovered
-		}
+// place gives what was staged its name.
+func (r *restorer) place(st *step) error {
+	if st.outcome != pending {
+		return nil
+	}
+	write := func() error { return r.publish(st.path()) }
+	if st.inPlace() { // it may just have been rewritten under another of its names
+		write = func() error { return r.rewrite(st.to) }
+	} else if ok, err := r.stillAsSeen(st); !ok {
 		return err
 	}
-	return nil
-}
-
-func report(steps []*step) Report {
-	var named []string
-	var left []string
-	for _, st := range steps {
-		if st.outcome >= restored {
-			named = append(named, st.to.path)
-		}
-		if st.outcome > restored {
-			left = append(left, st.to.path)
-		}
+	err := write()
+	if err == nil {
+		st.outcome = restored
 	}
-	var r Report
-	for _, st := range steps {
-		switch path := strings.Clone(st.to.path); { // not to keep the whole tree in memory
-		case st.outcome == restored && st.implied(named):
-		case st.outcome == restored && st.to.kind == absent:
-			r.Removed = append(r.Removed, path)
-		case st.outcome == restored:
-			r.Restored = append(r.Restored, path)
-		case st.outcome == spared:
-			r.Spared = append(r.Spared, path)
-		case st.outcome == skipped && !st.implied(left):
-			r.Skipped = append(r.Skipped, path)
-		case st.outcome == notCovered && !st.implied(left):
-			r.Uncovered = append(r.Uncovered, path)
-		}
-	}
-	return r
+	return err
 }

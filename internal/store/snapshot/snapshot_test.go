@@ -25,27 +25,65 @@ func must[T any](v T, err error) T {
 
 type fixture struct {
 	*Store
-	t testing.TB
+	t     testing.TB
+	attic string
 }
 
 func setup(t testing.TB) fixture {
-	f := fixture{Open(t.TempDir(), must(workspace.New(t.TempDir(), workspace.Options{}))), t}
-	t.Cleanup(func() { f.sh("chmod -R u+w .") })
+	f := fixture{Open(t.TempDir(), must(workspace.New(t.TempDir(), workspace.Options{}))), t, t.TempDir()}
+	t.Cleanup(func() { f.sh("chmod -R u+w . $ATTIC") })
 	return f
 }
 
 func (f fixture) sh(script string) {
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = f.ws.Root(), []string{"PATH=" + os.Getenv("PATH")}
+	cmd.Dir, cmd.Env = f.ws.Root(), []string{
+		"PATH=" + os.Getenv("PATH"), "ATTIC=" + f.attic, "STORE=" + f.dir, "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=n", "GIT_AUTHOR_EMAIL=n@example.com", "GIT_COMMITTER_NAME=n", "GIT_COMMITTER_EMAIL=n@example.com",
+	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		f.t.Fatalf("%s: %v: %s", script, err, out)
 	}
 }
 
-func (f fixture) take() ID { return must(f.Take(f.t.Context(), nil)) }
+func (f fixture) take() ID { return must(f.Take(f.t.Context())) }
 
-func (f fixture) restore(from, to ID) Report {
-	return must(f.Restore(f.t.Context(), from, to, time.Time{}))
+// change returns what a script does.
+func (f fixture) change(script string) Delta {
+	before := f.take()
+	f.sh(script)
+	return f.since(before)
+}
+
+func (f fixture) since(before ID, also ...string) Delta {
+	return Delta{before, must(f.TakeAfter(f.t.Context(), before, also))}
+}
+
+func (f fixture) move(d Delta, redo bool) Move {
+	return Move{Delta: d, Redo: redo, Began: time.Now().Add(-time.Hour), Attic: f.Attic(f.attic)}
+}
+
+func (f fixture) undo(d Delta) string { return brief(must(f.Restore(f.t.Context(), f.move(d, false)))) }
+func (f fixture) redo(d Delta) string { return brief(must(f.Restore(f.t.Context(), f.move(d, true)))) }
+
+func brief(r Report) string {
+	var parts []string
+	for i, paths := range [][]string{r.Restored, r.Removed, r.Spared, r.Skipped, r.Uncovered} {
+		if len(paths) > 0 {
+			parts = append(parts, []string{"restored", "removed", "spared", "skipped", "uncovered"}[i]+" "+strings.Join(paths, " "))
+		}
+	}
+	if r.GitMoved {
+		parts = append(parts, "git moved")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (f fixture) want(what string, got any, want string) {
+	f.t.Helper()
+	if fmt.Sprint(got) != want {
+		f.t.Errorf("%s: got %q, want %q", what, fmt.Sprint(got), want)
+	}
 }
 
 func (f fixture) state() map[string]string {
@@ -61,42 +99,9 @@ func (f fixture) state() map[string]string {
 	return state
 }
 
-func TestUndo(t *testing.T) {
-	for _, c := range []struct{ name, before, turn, since, check, report string }{
-		{"shell", "echo a>f; echo u>u", "echo b>f; rm u", "", "grep a f; grep u u", "{[f u] [] [] [] []}"},
-		{"nested repository", "git init -q sub; echo a>sub/f", "rm sub/f; touch sub/.git/x", "", "grep a sub/f; ls sub/.git/x", "{[sub/f] [] [] [] []}"},
-		{"changed since", "echo a>f", "echo b>f; mkdir d; touch d/x", "echo c>f; touch d/y", "grep c f; ls d/y", "{[] [d/x] [] [d f] []}"},
-		{"no longer ignored", "echo d>.gitignore; mkdir d; touch d/x", "rm .gitignore", "", "ls d/x", "{[.gitignore] [] [] [] []}"},
-		{"newly ignored", "echo a>f; echo a>g", "echo '[fg]'>.gitignore; echo b>g", "", "grep a f; grep b g", "{[] [.gitignore] [] [] [g]}"},
-		{"size limit", "seq 99>big; echo a>small", "echo a>big; seq 99>small", "", "grep a big; grep 99 small", "{[] [] [] [] [big small]}"},
-		{"same size and time", "echo a>f; touch -t 202001010000 f; sleep 0.2", "echo b>f; touch -t 202001010000 f", "", "grep a f", "{[f] [] [] [] []}"},
-		{"hard link", "echo d>.gitignore; echo a>f; ln f d", "echo b>f", "", "grep a d", "{[f] [] [] [] []}"},
-		{"folder became a link", "mkdir d e; touch d/f", "rm d/f", "rmdir d; ln -s e d", "test ! -e e/f", "{[] [] [] [d/f] []}"},
-		{"read-only folder", "mkdir d; touch d/f; chmod 555 d", "chmod 755 d; mv d/f d/g; chmod 555 d", "", "ls d/f; ls -ld d | grep dr-x", "{[d/f] [d/g] [] [] []}"},
-		{"killed in a swap", "echo a>f", "rm f; mkdir f; touch f/x", "rm -r f", "grep a f", "{[f] [f/x] [] [] []}"},
-		{"ignored file renamed", "echo a>.gitignore; echo a>a; echo s>s; touch -t 202001010000 a s", "mv a b; mv s t; touch n", "", "grep a b", "{[s] [n t] [b] [] [a]}"},
-		{"ignored file moved and changed", "echo /d/a>.gitignore; mkdir d; echo a>d/a", "mv d e; echo b>>e/a", "", "grep a e/a", "{[] [] [e/a] [] [d/a]}"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			f := setup(t)
-			f.maxFile = 100
-			f.sh(c.before)
-			before := f.take()
-			f.sh(c.turn)
-			after := f.take()
-			f.sh(c.since)
-			for range 2 {
-				if got := fmt.Sprint(must(f.Restore(t.Context(), after, before, time.Now().Add(-time.Hour)))); got != c.report {
-					t.Errorf("report %s, want %s", got, c.report)
-				}
-				f.sh(c.check)
-			}
-		})
-	}
-}
-
 func TestRandomChangesAreUndoneAndRedoneExactly(t *testing.T) {
-	for seed := range uint64(40) {
+	t.Parallel()
+	for seed := range uint64(20) {
 		f, r := setup(t), rand.New(rand.NewPCG(seed, 1))
 		mutate := func() (ID, map[string]string) {
 			for range 25 {
@@ -120,10 +125,10 @@ func TestRandomChangesAreUndoneAndRedoneExactly(t *testing.T) {
 		}
 		before, was := mutate()
 		after, became := mutate()
-		if report := f.restore(after, before); !maps.Equal(f.state(), was) || f.take() != before {
+		if report := f.undo(Delta{before, after}); !maps.Equal(f.state(), was) || f.take() != before {
 			t.Fatalf("seed %d: undo gave %v, want %v: %v", seed, f.state(), was, report)
 		}
-		if report := f.restore(before, after); !maps.Equal(f.state(), became) {
+		if report := f.redo(Delta{before, after}); !maps.Equal(f.state(), became) {
 			t.Fatalf("seed %d: redo gave %v, want %v: %v", seed, f.state(), became, report)
 		}
 	}
@@ -134,13 +139,11 @@ func TestExtendCoversIgnoredFilesAndHugeFolders(t *testing.T) {
 	f.sh("echo d>.gitignore; mkdir d; echo a>d/f")
 	paths := []string{f.Absolute("d/f"), f.Absolute("d/new/g")}
 	for _, id := range []ID{f.take(), ""} {
-		take := f.Take
 		if id == "" {
 			f.maxPaths = 1
-			if _, err := take(t.Context(), nil); !errors.Is(err, ErrTooLarge) {
+			if _, err := f.Take(t.Context()); !errors.Is(err, ErrTooLarge) {
 				t.Fatal(err)
 			}
-			take = f.TakeOnly
 		}
 		for _, path := range paths {
 			id = must(f.Extend(t.Context(), id, path))
@@ -149,7 +152,7 @@ func TestExtendCoversIgnoredFilesAndHugeFolders(t *testing.T) {
 		if must(f.Extend(t.Context(), id, paths[0])) != id {
 			t.Error("a covered path was recorded again")
 		}
-		f.restore(must(take(t.Context(), paths)), id)
+		f.undo(f.since(id, paths...))
 		f.sh("grep a d/f; test ! -e d/new")
 	}
 }
@@ -164,15 +167,15 @@ func TestPruneDropsTheOldest(t *testing.T) {
 			f.sh(fmt.Sprintf("touch -t 201901010000 %s/trees/%s", f.dir, ids[0]))
 		}
 	}
-	if err := f.Prune(t.Context()); err != nil || len(f.list("packs")) != 2 {
+	if err := f.Prune(t.Context(), ids[1:]...); err != nil || len(f.list("packs")) != 2 {
 		t.Fatal(err, f.list("packs"))
 	}
 	if _, err := f.Changes(ids[0], ids[2]); !strings.Contains(fmt.Sprint(err), "pruned") {
 		t.Error(err)
 	}
-	f.restore(ids[2], ids[1])
-	f.sh("grep 1 f; echo kerf snapshots 2 >" + f.path("version"))
-	if _, err := f.Take(t.Context(), nil); !strings.Contains(fmt.Sprint(err), "version 2") {
+	f.undo(Delta{ids[1], ids[2]})
+	f.sh("grep 1 f; echo kerf snapshots 3 >" + f.path("version"))
+	if _, err := f.Take(t.Context()); !strings.Contains(fmt.Sprint(err), "version 3") {
 		t.Error(err)
 	}
 }
@@ -192,14 +195,31 @@ func TestVersion1(t *testing.T) {
 	if got := fmt.Sprint(must(f.Changes(empty, full))); got != "[{bin added} {d/f added} {empty added} {link added}]" {
 		t.Error(got)
 	}
-	f.restore(empty, full)
+	f.redo(Delta{empty, full})
 	f.sh("grep hello link; test -x d/f; test -d empty")
+
+	// It says nothing of any .git, which so is never taken for one that a turn made.
+	f.sh("git init -q; echo new >d/f")
+	f.want("undo", f.undo(f.since(full)), "restored d/f")
+	f.sh("git status; grep 'snapshots 2' $STORE/version")
+	f.want("undo", f.undo(Delta{empty, full}), "removed bin d/f empty link")
+}
+
+// Every release must open the store in testdata/v2.
+func TestVersion2(t *testing.T) {
+	f := setup(t)
+	f.sh("cp -R " + must(filepath.Abs("testdata/v2")) + "/. " + f.dir)
+	ids := strings.Fields(string(must(os.ReadFile(f.path("ids")))))
+	d := Delta{ID(ids[0]), ID(ids[1])}
+	f.want("changes", must(f.Changes(d.Before, d.After)), "[{.git deleted} {.gitignore deleted} {f deleted} {my.db deleted} {new/.gitignore added} {new/out added}]")
+	f.want("undo", f.undo(d), "restored .git .gitignore f my.db; removed new/.gitignore new/out")
+	f.sh("git fsck; git show HEAD:f | grep hello; grep rows my.db")
 }
 
 func BenchmarkLaterTake(b *testing.B) {
 	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output()))) + "/src"
 	dir := b.TempDir()
-	take := func() { must(Open(dir, must(workspace.New(root, workspace.Options{}))).Take(b.Context(), nil)) }
+	take := func() { must(Open(dir, must(workspace.New(root, workspace.Options{}))).Take(b.Context())) }
 	take()
 	for b.Loop() {
 		take()

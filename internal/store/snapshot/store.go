@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,7 +20,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	versionLine   = "kerf snapshots %d\n"
 )
 
@@ -31,26 +33,35 @@ type ID string
 // A Store keeps the snapshots of one workspace, in a folder that
 // other workspaces and processes may share. It is safe for concurrent use.
 type Store struct {
+	// Reclaim, if set, deletes what matters less than undo. It is called when the disk is full.
+	Reclaim func()
+
 	dir string
 	ws  *workspace.Workspace
 	limits
+
+	mu     sync.Mutex
+	recent []*tree // the last few that were loaded or saved, newest first
 }
 
 type limits struct {
-	maxFile, maxContent, maxPaths, maxStore int64
+	maxFile, maxContent, maxPaths int64 // the last two hold for the work tree, and again for each repository
+	maxIgnored, maxIgnoredFiles   int64 // of all single git-ignored files together
+	maxStore                      int64
 }
 
 // Open returns the store in dir, which is made when it is first needed.
 func Open(dir string, ws *workspace.Workspace) *Store {
-	return &Store{dir, ws, limits{maxFile: 32 << 20, maxContent: 1 << 30, maxPaths: 100_000, maxStore: 3 << 30}}
+	return &Store{dir: dir, ws: ws, limits: limits{
+		maxFile: 32 << 20, maxContent: 1 << 30, maxPaths: 100_000, maxIgnored: 256 << 20, maxIgnoredFiles: 10_000, maxStore: 3 << 30,
+	}}
 }
 
 func (s *Store) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
 
 // use readies the store, and keeps it from being pruned until release is called.
 func (s *Store) use(ctx context.Context) (release func(), err error) {
-	fresh, err := s.checkVersion()
-	if err != nil {
+	if _, err := s.version(); err != nil {
 		return nil, err
 	}
 	for _, name := range []string{"packs", "trees", "latest", "tmp"} {
@@ -62,30 +73,33 @@ func (s *Store) use(ctx context.Context) (release func(), err error) {
 	if _, err := lock.TryRLockContext(ctx, 10*time.Millisecond); err != nil {
 		return nil, err
 	}
-	if fresh {
-		if err := s.put(fmt.Appendf(nil, versionLine, formatVersion), "version"); err != nil {
-			return nil, errors.Join(err, lock.Close())
-		}
-	}
 	return func() { _ = lock.Close() }, nil
 }
 
-func (s *Store) checkVersion() (fresh bool, err error) {
+// version returns the store's format, or 0 if it holds nothing yet.
+func (s *Store) version() (version int, err error) {
 	line, err := os.ReadFile(s.path("version"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return true, nil
+		return 0, nil
 	} else if err != nil {
-		return false, err
+		return 0, err
 	}
-	var version int
 	if _, err := fmt.Sscanf(string(line), versionLine, &version); err != nil {
-		return false, fmt.Errorf("%s is damaged; delete its folder to start afresh", s.path("version"))
+		return 0, fmt.Errorf("%s is damaged; delete its folder to start afresh", s.path("version"))
 	}
 	if version > formatVersion {
-		return false, fmt.Errorf("the snapshots in %s have format version %d, and this Kerf reads up to %d; upgrade Kerf",
+		return 0, fmt.Errorf("the snapshots in %s have format version %d, and this Kerf reads up to %d; upgrade Kerf",
 			s.dir, version, formatVersion)
 	}
-	return false, nil
+	return version, nil
+}
+
+// upgrade marks the store as of this format. Trees of the earlier one are valid in it as they are.
+func (s *Store) upgrade() error {
+	if version, err := s.version(); err != nil || version == formatVersion {
+		return err
+	}
+	return s.put(fmt.Appendf(nil, versionLine, formatVersion), "version")
 }
 
 // put writes a file of the store, whole or not at all.
@@ -110,11 +124,15 @@ func commit(temp *os.File, path string) error {
 		discard(temp)
 		return err
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+	syncFolder(filepath.Dir(path))
+	return nil
+}
+
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
 		_ = dir.Sync() // not every system can
 		_ = dir.Close()
 	}
-	return nil
 }
 
 func discard(temp *os.File) {
@@ -129,6 +147,9 @@ func (s *Store) load(id ID) (*tree, error) {
 	if len(id) != 2*sha256.Size || strings.Trim(string(id), "0123456789abcdef") != "" {
 		return nil, fmt.Errorf("%.80q is not the ID of a snapshot", id)
 	}
+	if t := s.recall(id); t != nil {
+		return t, nil
+	}
 	data, err := os.ReadFile(s.path("trees", string(id)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("snapshot %.12s is gone: the oldest are pruned once all of them take over %d MiB", id, s.maxStore>>20)
@@ -140,16 +161,65 @@ func (s *Store) load(id ID) (*tree, error) {
 		return nil, fmt.Errorf("snapshot %.12s: %w", id, err)
 	}
 	t.id = id
+	s.remember(t)
 	return t, nil
+}
+
+func (s *Store) loadBoth(from, to ID) (before, after *tree, err error) {
+	if before, err = s.load(from); err == nil {
+		after, err = s.load(to)
+	}
+	return before, after, err
+}
+
+// recall returns a recent tree, unless it has been pruned.
+func (s *Store) recall(id ID) *tree {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.recent, func(t *tree) bool { return t.id == id }); i >= 0 && s.has(id) {
+		return s.recent[i]
+	}
+	return nil
+}
+
+func (s *Store) has(id ID) bool {
+	_, err := os.Stat(s.path("trees", string(id)))
+	return err == nil
+}
+
+func (s *Store) remember(t *tree) {
+	const kept = 2 // the two ends of a turn
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	older := slices.DeleteFunc(s.recent, func(old *tree) bool { return old.id == t.id })
+	s.recent = append([]*tree{t}, older[:min(len(older), kept-1)]...)
 }
 
 // save stores t, unless it is the same as known, which is stored.
 func (s *Store) save(t, known *tree) (ID, error) {
-	if now := time.Now(); known.id != "" && t.equal(known) {
-		return known.id, os.Chtimes(s.path("trees", string(known.id)), now, now)
+	touch := func(id ID) bool {
+		now := time.Now()
+		return os.Chtimes(s.path("trees", string(id)), now, now) == nil
+	}
+	if known.id != "" && t.equal(known) && touch(known.id) {
+		return known.id, nil
 	}
 	id, data := t.encode()
-	return id, s.put(data, "trees", string(id))
+	if slices.ContainsFunc(t.entries, (*entry).unstored) && touch(id) {
+		return id, nil // the same state, stored while there was room for its content
+	}
+	err := s.Insist(func() error {
+		if err := s.upgrade(); err != nil {
+			return err
+		}
+		return s.put(data, "trees", string(id))
+	})
+	if err != nil {
+		return "", err
+	}
+	t.id = id
+	s.remember(t)
+	return id, nil
 }
 
 func (s *Store) latestPath() string {

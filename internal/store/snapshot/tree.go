@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -20,8 +21,9 @@ const (
 	link              // with its target
 	folder            // all that is in it has an entry
 	partlyListed      // a folder that may hold more than has an entry
-	ignored           // there, but git-ignored, or a pipe, socket or device
-	uncovered         // there, but too large, unreadable, in a .git or outside the workspace
+	ignored           // there, but a git-ignored folder, Kerf's own, or a pipe, socket or device
+	uncovered         // a file known by its size and time: too large, unreadable or outside the workspace
+	sealed            // a new git-ignored folder, known by the names, sizes and times of all in it
 	unknown           // never stored: the snapshot says nothing of the path
 )
 
@@ -29,6 +31,9 @@ func (k kind) isFolder() bool { return k == folder || k == partlyListed }
 
 // known reports whether a path of this kind can be put back.
 func (k kind) known() bool { return k <= partlyListed }
+
+// opaque reports whether a path of this kind can be recognised, although its content is not held.
+func (k kind) opaque() bool { return k == uncovered || k == sealed }
 
 const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
@@ -54,6 +59,14 @@ type place struct {
 // stamp changes whenever a file does.
 type stamp struct{ modified, changed, inode int64 }
 
+// folderMark is the data of an ignored entry that is a folder. Format 1 did not tell.
+const folderMark = "/"
+
+// vanishes reports whether e is only named, and cannot still be there when the path's state is now.
+func (e *entry) vanishes(now *entry) bool {
+	return e.kind == ignored && (now.kind == absent || e.data == folderMark && (now.kind == file || now.kind == link || now.kind == uncovered))
+}
+
 // same reports whether two entries look alike to a user.
 func (e *entry) same(other *entry) bool {
 	return (e.kind == other.kind || e.kind.isFolder() && other.kind.isFolder()) &&
@@ -62,17 +75,26 @@ func (e *entry) same(other *entry) bool {
 
 // A tree is a snapshot.
 type tree struct {
-	id      ID   // once stored
-	whole   bool // the workspace's root is listed
+	id      ID // once stored; from then on neither it nor its entries change
+	reach   reach
 	entries []*entry
 }
 
+// reach is how much of the workspace a tree lists. The values are part of the stored format.
+type reach int
+
+const (
+	somePaths reach = iota
+	workTree        // all but each .git; as far as format 1 went
+	repositories
+)
+
 func (t *tree) sort() {
-	slices.SortStableFunc(t.entries, func(a, b *entry) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(t.entries, func(a, b *entry) int { return strings.Compare(a.path, b.path) })
 }
 
 func (t *tree) equal(other *tree) bool {
-	return t.whole == other.whole && slices.EqualFunc(t.entries, other.entries, func(a, b *entry) bool { return *a == *b })
+	return t.reach == other.reach && slices.EqualFunc(t.entries, other.entries, func(a, b *entry) bool { return a == b || *a == *b })
 }
 
 func (t *tree) index(path string) (int, bool) {
@@ -87,17 +109,37 @@ func (t *tree) set(e *entry) {
 	}
 }
 
+// with returns a copy of t in which some paths have other states.
+func (t *tree) with(states map[string]*entry) *tree {
+	next := &tree{reach: t.reach, entries: make([]*entry, 0, len(t.entries))}
+	for _, e := range t.entries {
+		if states[e.path] == nil {
+			next.entries = append(next.entries, e)
+		}
+	}
+	next.entries = slices.AppendSeq(next.entries, maps.Values(states))
+	next.sort()
+	return next
+}
+
+// below returns the entries in a folder, at any depth.
+func (t *tree) below(path string) []*entry {
+	first, _ := t.index(path + "/")
+	end, _ := t.index(path + "0") // the byte after the slash
+	return t.entries[first:end]
+}
+
 // at returns the state of any path. One without an entry is absent only if its parent says so.
 func (t *tree) at(path string) *entry {
 	if i, ok := t.index(path); ok {
 		return t.entries[i]
 	}
-	listed := t.whole && !isAbs(path)
+	listed := t.reach != somePaths && !isAbs(path)
 	if slash := strings.LastIndexByte(path, '/'); slash > 0 {
 		parent := t.at(path[:slash]).kind
 		listed = parent <= folder || parent == uncovered
 	}
-	if listed {
+	if listed && (t.reach == repositories || !inRepository(path)) {
 		return &entry{path: path, kind: absent}
 	}
 	return &entry{path: path, kind: unknown}
@@ -120,11 +162,8 @@ func (t *tree) encode() (ID, []byte) {
 		numbers(int64(len(s)))
 		data = append(data, s...)
 	}
-	start, whole := len(data), int64(0)
-	if t.whole {
-		whole = 1
-	}
-	numbers(whole, int64(len(t.entries)))
+	start := len(data)
+	numbers(int64(t.reach), int64(len(t.entries)))
 	for _, e := range t.entries {
 		text(e.path)
 		numbers(int64(e.kind), int64(e.mode), e.size)
@@ -135,10 +174,14 @@ func (t *tree) encode() (ID, []byte) {
 	for _, e := range t.entries {
 		if e.kind == file {
 			numbers(int64(slices.Index(packs, e.pack)), e.offset, e.stamp.modified, e.stamp.changed, e.stamp.inode)
+		} else if t.stampsFolder(e) {
+			numbers(e.stamp.modified, e.stamp.changed, e.stamp.inode)
 		}
 	}
 	return ID(hex.EncodeToString(sum[:])), binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
+
+func (t *tree) stampsFolder(e *entry) bool { return t.reach == repositories && e.kind == folder }
 
 var errDamaged = errors.New("its record is damaged")
 
@@ -152,17 +195,20 @@ func decodeTree(data []byte) (*tree, error) {
 	packs := strings.Fields(header)
 	d.at = min(len(header)+1, end)
 
-	t := &tree{whole: d.number() == 1}
+	t := &tree{reach: reach(d.upTo(int(repositories)))}
 	entries := make([]entry, d.upTo((end-d.at)/6)) // no entry is shorter
 	t.entries = make([]*entry, len(entries))
 	for i := range entries {
 		entries[i] = entry{
-			path: d.string(), kind: kind(d.upTo(int(uncovered))), mode: fs.FileMode(d.number()) & modeBits,
+			path: d.string(), kind: kind(d.upTo(int(sealed))), mode: fs.FileMode(d.number()) & modeBits,
 			size: d.number(), data: d.string(), shared: d.number(),
 		}
 		t.entries[i] = &entries[i]
 	}
 	for _, e := range t.entries {
+		if t.stampsFolder(e) {
+			e.stamp = stamp{d.number(), d.number(), d.number()}
+		}
 		if e.kind != file {
 			continue
 		}

@@ -130,11 +130,14 @@ func printExactly(content string) error {
 func (a *app) undoCommands() []*cobra.Command {
 	travel := func(name, short, did string, move func(undo.Folder, context.Context) (undo.Undone, error)) *cobra.Command {
 		return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: a.withStore(func(store *saved.Store, _ []string) error {
-			undone, err := move(undo.Folder{Store: store}, context.Background())
+			undone, err := move(undo.Folder{Store: store, OnEvent: newProgress(os.Stderr, true).event}, context.Background())
 			if err != nil {
 				return err
 			}
 			_, err = fmt.Printf("%s: %s\n%s", did, display.Line(undone.Prompt, 70), display.Printable(undone.String()))
+			if where := undone.WhereKept(); where != "" {
+				warn(where)
+			}
 			return err
 		})}
 	}

@@ -129,6 +129,9 @@ func (a *app) travel(did string, move func(context.Context) (undo.Undone, error)
 	a.try("Restoring", func(ctx context.Context) (err error) { undone, err = move(ctx); return err }, func() {
 		a.Notice(did + ": " + display.Line(undone.Prompt, 70))
 		a.Say(ink.Plain, undone.String())
+		if where := undone.WhereKept(); where != "" {
+			a.Say(ink.Faint, where)
+		}
 	})
 	return nil
 }

@@ -1,0 +1,4 @@
+package undo
+
+// startWitness does nothing, since there is no shell that is cheap enough to keep waiting.
+func startWitness(string, string) (dismiss func()) { return func() {} }
