@@ -88,6 +88,9 @@ func (a *Agent) step(ctx context.Context, history History) error {
 	if err != nil {
 		return a.repair(ctx, req, err)
 	}
+	if reply.Stop == StopRefusal || reply.Stop == StopBroken {
+		reply.Calls, reply.Opaque = nil, nil // its calls never run
+	}
 	reply.Calls = history.mendCalls(reply)
 	return a.Record(Entry{Reply: &reply})
 }

@@ -63,6 +63,7 @@ type Reply struct {
 	Text     string     `json:"text,omitempty"`
 	Calls    []Call     `json:"calls,omitempty"`
 	Stop     StopReason `json:"stop,omitempty"`
+	Fault    string     `json:"fault,omitempty"` // why it is no answer, if asking again may give one
 	// Opaque is the adapter's own: signatures, encrypted reasoning. It goes back
 	// only to the model that wrote it, and only while all before it is unchanged.
 	Opaque json.RawMessage `json:"opaque,omitempty"`

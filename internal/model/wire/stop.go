@@ -11,8 +11,9 @@ import (
 
 // A decoder's Reply may have a Stop of these forms, which [Settled] turns into the core's.
 const (
-	stopFull    kerf.StopReason = "full"
-	stopUnknown kerf.StopReason = "unknown: " // followed by the server's word
+	stopFull     kerf.StopReason = "full"
+	stopFiltered kerf.StopReason = "filtered"
+	stopUnknown  kerf.StopReason = "unknown: " // followed by the server's word
 )
 
 // Stop sorts a finish reason of any protocol.
@@ -26,9 +27,14 @@ func Stop(reason string) kerf.StopReason {
 	case "model_context_window_exceeded", "model_length", "context_length_exceeded":
 		return stopFull
 	default:
-		filters := []string{"content_filter", "refusal", "safety", "recitation", "blocklist", "prohibited", "spii", "sensitive", "guardrail", "policy", "toxic"}
-		if slices.ContainsFunc(filters, func(filter string) bool { return strings.Contains(word, filter) }) {
+		has := func(parts ...string) bool {
+			return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(word, part) })
+		}
+		if has("refusal", "policy", "prohibited", "guardrail", "blocklist") {
 			return kerf.StopRefusal
+		}
+		if has("content_filter", "safety", "recitation", "spii", "sensitive", "toxic") {
+			return stopFiltered
 		}
 	}
 	return stopUnknown + kerf.StopReason(reason)
@@ -40,16 +46,19 @@ func Settled(adapter kerf.Model, name string) kerf.Model {
 	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
 		reply, err := adapter.Generate(ctx, req, emit)
 		if reason, unknown := strings.CutPrefix(string(reply.Stop), string(stopUnknown)); unknown {
-			emit(kerf.Notice{Text: name + ": the reply ended with the finish reason " + display.Line(reason, 100)})
-			reply.Stop = kerf.StopBroken
+			reply.Stop, reply.Fault = kerf.StopBroken, "it ended with the finish reason "+display.Line(reason, 100)
+		}
+		if reply.Stop == stopFiltered { // a filter may pass other words, but an action that it stopped is not asked for again
+			if reply.Stop = kerf.StopRefusal; len(reply.Calls) == 0 {
+				reply.Fault = "the provider's content filter stopped it"
+			}
 		}
 		if reply.Stop == stopFull {
-			cause := name + ": the reply ran into the end of the context window"
+			cause := "the reply ran into the end of the context window"
 			if slices.ContainsFunc(req.Messages, func(m kerf.Message) bool { return m.Reply != nil }) {
-				return kerf.Reply{Charge: reply.Charge}, &kerf.ModelError{Kind: kerf.Overflow, Message: cause}
+				return kerf.Reply{Charge: reply.Charge}, &kerf.ModelError{Kind: kerf.Overflow, Message: name + ": " + cause}
 			}
-			emit(kerf.Notice{Text: cause})
-			reply.Stop = kerf.StopBroken
+			reply.Stop, reply.Fault = kerf.StopBroken, cause
 		}
 		return reply, err
 	})

@@ -5,13 +5,11 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"sync"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/model/provider"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/settings"
 	"github.com/kerf/kerf/internal/tool/mcp"
@@ -23,8 +21,9 @@ type Services struct {
 	Web *web.Client // nil if turned off
 	MCP *mcp.Pool
 
-	options Options
-	waited  sync.Once
+	options   Options
+	transport *http.Transport
+	waited    sync.Once
 }
 
 // Options says what Services need of their session.
@@ -42,16 +41,13 @@ type Options struct {
 // Open starts the MCP servers, and does not wait for them.
 func Open(o Options) (*Services, error) {
 	c, secrets := o.Settings.Now(), o.Settings.Secrets()
-	s := &Services{options: o}
+	s := &Services{options: o, transport: provider.NewTransport(c.Env.Get)}
 	if *c.Web {
-		proxy := (&httpproxy.Config{
-			HTTPProxy: c.Env.Either("HTTP_PROXY"), HTTPSProxy: c.Env.Either("HTTPS_PROXY"), NoProxy: c.Env.Either("NO_PROXY"),
-		}).ProxyFunc()
 		var err error
 		s.Web, err = web.New(web.Config{
 			Engine: c.SearchEngine, SearchURL: c.SearchURL, SearchKey: c.Env.Get(config.SearchKeyVariable),
 			MaxResult: o.MaxResult, CheckRedirect: o.CheckRedirect,
-			Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+			Proxy: s.transport.Proxy,
 		})
 		if err != nil {
 			return nil, &config.UsageError{Err: err}
@@ -62,6 +58,7 @@ func Open(o Options) (*Services, error) {
 	}
 	s.MCP = mcp.Start(servers(o.Servers, c.MCP), mcp.Options{
 		Dir: o.Dir, Env: c.Env, BaseEnv: c.CommandEnv(), MaxResult: o.MaxResult, Version: o.Version,
+		Transport: s.transport, Logins: new(c.Logins()),
 		Save:   func(whole string) (string, error) { return o.Log.SaveResult(secrets.Redact(whole)) },
 		Notify: func(text string) { o.Log.Notify(secrets.Redact(text)) },
 	})
@@ -102,5 +99,8 @@ func (s *Services) Prompts(ctx context.Context) []mcp.Prompt {
 // Close ends every connection and program.
 func (s *Services) Close() error {
 	s.MCP.Close()
+	if s.transport.CloseIdleConnections(); s.Web != nil {
+		s.Web.Close()
+	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (c *connection) transport(config Server, o Options) (sdk.Transport, error) 
 	if err != nil {
 		return nil, err
 	}
-	carrier := withHeaders{o.Transport, endpoint.Host, config.Headers}
+	carrier := withHeaders{bearer{o.Transport, o.Logins, config, endpoint}, endpoint.Host, config.Headers}
 	if config.Type == "sse" {
 		return &sdk.SSEClientTransport{Endpoint: config.URL, HTTPClient: &http.Client{Transport: carrier}}, nil
 	}

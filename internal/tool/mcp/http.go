@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"mime"
 	"net/http"
@@ -25,12 +24,7 @@ func (w withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 			req.Header.Set(name, value)
 		}
 	}
-	resp, err := w.base.RoundTrip(req)
-	if err == nil && resp.StatusCode == http.StatusUnauthorized {
-		resp.Body.Close()
-		return nil, errors.New("HTTP 401: give a valid token under headers")
-	}
-	return resp, err
+	return w.base.RoundTrip(req)
 }
 
 // optionalStream serves the request for the stream on which a server announces changes. The SDK waits for

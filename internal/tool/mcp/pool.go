@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kerf/kerf/internal/model/login"
 )
 
 // Options is what all servers share. Each field may be left out.
@@ -23,6 +25,7 @@ type Options struct {
 	Notify    func(string) // is told, from any goroutine, when a server fails
 
 	Transport http.RoundTripper // for servers with a URL; the caller closes its connections
+	Logins    *login.Store      // holds the tokens that LogIn got
 
 	// Save keeps the whole of a result that is cut, where the model can read it.
 	Save func(text string) (path string, err error)

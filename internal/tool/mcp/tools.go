@@ -13,6 +13,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/model/accept"
 )
 
 const (
@@ -31,7 +32,7 @@ func (s *server) adapt(offers listing) (tools []kerf.Tool, notes []string) {
 	}
 	for i, name := range validNames(names, maxName-len(s.prefix), validChars) {
 		tool := listed[i]
-		schema := portableSchema(tool.InputSchema)
+		schema := accept.Schema(tool.InputSchema)
 		if len(schema) > maxSchema {
 			notes = append(notes, fmt.Sprintf("has a tool, %s, whose schema is over %d KB; it is left out", name, maxSchema>>10))
 			continue

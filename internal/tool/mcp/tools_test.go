@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,6 +8,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
+
+type object = map[string]any
 
 func TestParseJSON(t *testing.T) {
 	for content, want := range map[string]string{
@@ -47,38 +48,6 @@ func TestNamesAreValidAndUnique(t *testing.T) {
 	if len(seen) != len(names)*len(names) || !seen["mcp__a_b__a_b"] {
 		t.Errorf("got %v", seen)
 	}
-}
-
-var schemas = map[string]string{
-	`null`: `{"properties":{},"type":"object"}`,
-	`{"$schema":"x","required":null,"properties":{"required":{"type":"array","required":true}}}`:     `{"properties":{"required":{"items":{},"type":"array"}},"type":"object"}`,
-	`{"properties":{"t":{"items":[{"type":"number","exclusiveMinimum":true}]}}}`:                     `{"properties":{"t":{"items":{"anyOf":[{"type":"number"}]}}},"type":"object"}`,
-	`{"oneOf":[{"properties":{"k":{"const":1}},"required":["k"]},{"properties":{"k":{"const":2}}}]}`: `{"properties":{"k":{"anyOf":[{"const":1},{"const":2}]}},"type":"object"}`,
-	`{"$ref":"#/$defs/A","$defs":{"A":{"properties":{"a":{}}}}}`:                                     `{"$defs":{"A":{"properties":{"a":{}}}},"properties":{"a":{}},"type":"object"}`,
-}
-
-func TestPortableSchema(t *testing.T) {
-	for source, want := range schemas {
-		var input any
-		if err := json.Unmarshal([]byte(source), &input); err != nil {
-			t.Fatal(err)
-		}
-		if got := string(portableSchema(input)); got != want {
-			t.Errorf("%s:\ngot  %s\nwant %s", source, got, want)
-		}
-	}
-}
-
-func FuzzPortableSchema(f *testing.F) {
-	for source := range schemas {
-		f.Add(source)
-	}
-	f.Fuzz(func(t *testing.T, source string) {
-		var input any
-		if json.Unmarshal([]byte(source), &input) == nil && !json.Valid(portableSchema(input)) {
-			t.Error("not JSON")
-		}
-	})
 }
 
 func TestOutput(t *testing.T) {

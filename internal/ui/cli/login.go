@@ -15,11 +15,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/model/login"
 	"github.com/kerf/kerf/internal/model/provider"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 func (a *app) loginCommands() []*cobra.Command {
@@ -34,7 +36,7 @@ func (a *app) loginCommands() []*cobra.Command {
 	}
 	return []*cobra.Command{
 		{
-			Use: "login [PROVIDER]", Short: "Store a provider's API key, pasted or piped in",
+			Use: "login [PROVIDER | mcp:NAME]", Short: "Store a provider's API key, pasted or piped in, or log in to an MCP server",
 			Args: cobra.MatchAll(noKeyInArgs, cobra.MaximumNArgs(1)), RunE: withConfig(logIn),
 		},
 		{Use: "logout NAME", Short: "Forget a stored key", Args: cobra.MaximumNArgs(1), RunE: withConfig(logOut)},
@@ -82,6 +84,9 @@ func providerNamed(c *config.Config, name string) (string, error) {
 func logIn(c *config.Config, name string) error {
 	ctx, stop := interruptible(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	if server, ok := strings.CutPrefix(name, mcp.LoginPrefix); ok {
+		return logInToMCP(ctx, c, server)
+	}
 	var err error
 	attended := term.IsTerminal(int(os.Stdin.Fd()))
 	if name == "" && attended {
@@ -132,10 +137,14 @@ func logIn(c *config.Config, name string) error {
 
 func keyFromBrowser(ctx context.Context, c *config.Config) (string, error) {
 	service, _ := provider.Find("openrouter")
-	return login.OpenRouter(ctx, provider.NewTransport(c.Env.Get), c.Address(service), func(page string) {
-		fmt.Fprintf(os.Stderr, "Approve Kerf on this page, in a browser on this machine:\n%s\n", page)
+	return login.OpenRouter(ctx, provider.NewTransport(c.Env.Get), c.Address(service), showLoginPage(c))
+}
+
+func showLoginPage(c *config.Config) func(page string) {
+	return func(page string) {
+		fmt.Fprintf(os.Stderr, "Approve Kerf on this page, in a browser on this machine:\n%s\n", display.Printable(page))
 		login.OpenBrowser(page, c.Env.Get)
-	})
+	}
 }
 
 // askLine reads a line from the terminal, which it leaves as it found it.

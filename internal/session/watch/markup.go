@@ -1,0 +1,55 @@
+package watch
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/markdown"
+)
+
+// callMarkup matches the start of a call in each family's own format, which a server without
+// the right parser passes on as text. Each form needs more than its tag, which prose may mention.
+var callMarkup = sync.OnceValue(func() *regexp.Regexp {
+	const name = `[\w.:-]+`
+	return regexp.MustCompile(strings.Join([]string{
+		`<function=` + name + `>\s*(<parameter|\{|</function)`,                                        // Qwen Coder, Seed, Llama 3.1
+		`<(\w+:)?tool_?calls?>\s*(\{|\[|<function|<invoke|` + name + `\s*(<arg_key>|\{|\(|</))`,       // Hermes, Qwen, GLM, MiniMax
+		`<arg_key>` + name + `</arg_key>\s*<arg_value>`,                                               // GLM
+		`<\|tool_call_begin\|>\s*` + name + `\s*<\|`,                                                  // Kimi
+		`[|｜]tool[▁_]call[▁_]begin[|｜]>\s*` + name + `\s*<[|｜]`,                                       // DeepSeek V3
+		`<([|｜]DSML[|｜]|\w+:)?invoke name="` + name + `">`,                                            // DeepSeek V3.2, Claude
+		`<\|python_(tag|start)\|>\s*(\{|\[|` + name + `\()`,                                           // Llama
+		`\[TOOL_CALLS\]\s*(\[\s*\{|` + name + `\s*(\[ARGS\]|\[CALL_ID\]|\{))`,                         // Mistral
+		`to=functions\.` + name + `\s*(<\||json|code|commentary|\{)`,                                  // gpt-oss
+		`<(start_function_call|\|tool_call\|?|\|tool_call_start\||\|START_ACTION\|)>\s*(call:|\[|\{)`, // Gemma, Granite, LFM, Command
+	}, "|"))
+})
+
+// bareCall matches a call with no tag around it, as Llama writes them: JSON, or a Python list.
+var bareCall = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\s*(?:\[?\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":|\[([\w-]+)\(\w+=)`)
+})
+
+// holdsCall reports whether a reply's text has call markup outside code, or its reasoning ends in some.
+func holdsCall(reply *kerf.Reply, tools []string) bool {
+	if hasMarkup(markdown.Prose(reply.Text), tools) {
+		return true
+	}
+	thought := strings.TrimSpace(markdown.Prose(reply.Thinking))
+	if strings.TrimSpace(reply.Text) != "" && !strings.HasSuffix(thought, ">") && !strings.HasSuffix(thought, "}") {
+		thought = thought[strings.LastIndex(thought, "\n\n")+1:] // a call that it only considered is no fault
+	}
+	return hasMarkup(thought, tools)
+}
+
+func hasMarkup(text string, tools []string) bool {
+	if !strings.ContainsAny(text, "<[{") {
+		return false
+	}
+	return callMarkup().MatchString(text) || slices.ContainsFunc(bareCall().FindAllStringSubmatch(text, -1), func(match []string) bool {
+		return slices.Contains(tools, match[1]+match[2])
+	})
+}
