@@ -27,14 +27,23 @@ type Credential struct {
 // is replaced whole, so that several processes may use the Store at once.
 type Store struct{ dir string }
 
-// NewStore returns the Store in Kerf's state folder, which commands and file tools cannot read. It creates nothing.
-func NewStore(stateDir string) Store { return Store{filepath.Join(stateDir, "logins")} }
+// NewStore returns the Store in Kerf's state folder, which commands and file tools cannot read. It creates
+// nothing. Without a state folder, the Store is empty.
+func NewStore(stateDir string) Store {
+	if stateDir == "" {
+		return Store{}
+	}
+	return Store{filepath.Join(stateDir, "logins")}
+}
 
 func (s Store) path(name string) string { return filepath.Join(s.dir, url.QueryEscape(name)+".json") }
 
 // Get returns the credential of a name, such as a provider's or mcp:NAME. It is zero if there is none.
 func (s Store) Get(name string) (Credential, error) {
 	var credential Credential
+	if s.dir == "" {
+		return credential, nil
+	}
 	data, err := os.ReadFile(s.path(name))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
