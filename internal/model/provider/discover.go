@@ -57,7 +57,9 @@ func discover(ctx context.Context, endpoint *wire.Endpoint, service, id string) 
 	defer cancel()
 	switch service {
 	case "ollama":
-		return findings{window: ollamaWindow(ctx, endpoint, id)}
+		found := showOllama(ctx, endpoint, id)
+		found.window = ollamaWindow(ctx, endpoint, id)
+		return found
 	case "lmstudio":
 		return findings{window: lmStudioWindow(ctx, endpoint, id)}
 	}
@@ -111,48 +113,6 @@ func (m listed) findings() findings {
 		found.price = &catalog.Price{
 			Input: perMillion(p.Prompt), Output: perMillion(p.Completion),
 			CacheRead: max(0, perMillion(p.CacheRead)), CacheWrite: max(0, perMillion(p.CacheWrite)),
-		}
-	}
-	return found
-}
-
-// ollamaWindow returns 0 until the model is loaded: only then is its window chosen.
-func ollamaWindow(ctx context.Context, endpoint *wire.Endpoint, id string) int {
-	var running struct {
-		Models []struct {
-			Name   string
-			Window int `json:"context_length"`
-		}
-	}
-	if endpoint.Get(ctx, "/api/ps", &running) != nil {
-		return 0
-	}
-	for _, m := range running.Models {
-		if strings.EqualFold(m.Name, id) || strings.EqualFold(m.Name, id+":latest") {
-			return max(0, m.Window)
-		}
-	}
-	return 0
-}
-
-// showOllama reads what Ollama knows of a model itself, as opposed to how it has loaded it.
-func showOllama(ctx context.Context, endpoint *wire.Endpoint, id string) findings {
-	ctx, cancel := context.WithTimeout(ctx, discoveryTime)
-	defer cancel()
-	var shown struct {
-		Info         map[string]wire.Loose `json:"model_info"`
-		Capabilities []string
-	}
-	if endpoint.Post(ctx, "/api/show", map[string]string{"model": id}, &shown) != nil {
-		return findings{}
-	}
-	found := findings{
-		reasons: slices.Contains(shown.Capabilities, "thinking"),
-		blind:   len(shown.Capabilities) > 0 && !slices.Contains(shown.Capabilities, "vision"),
-	}
-	for key, value := range shown.Info {
-		if window, _ := strconv.Atoi(string(value)); strings.HasSuffix(key, ".context_length") {
-			found.window = max(found.window, window)
 		}
 	}
 	return found

@@ -186,7 +186,7 @@ func TestLimits(t *testing.T) {
 		{"mine", list(`"owned_by":"vllm","max_model_len":8192`), 8192, 4096, "server", "--max-model-len"},
 		{"mine", pages{"/v1/models": `{"data":[{"id":"x.gguf","owned_by":"llamacpp"}]}`, "/props": `{"default_generation_settings":{"n_ctx":4096}}`}, 4096, 2048, "server", "llama-server with -c"},
 		{"ollama", pages{"/api/ps": `{"models":[{"name":"m:latest","context_length":4096}]}`}, 4096, 2048, "server", "OLLAMA_CONTEXT_LENGTH"},
-		{"ollama", pages{"/api/ps": `{"models":[]}`}, 32768, 16384, "default", "not loaded yet"},
+		{"ollama", pages{"/api/ps": `{"models":[]}`}, 32768, 16384, "default", ""},
 		{"lmstudio", pages{"/api/v1/models": `{"models":[{"key":"m","max_context_length":131072,"loaded_instances":[{"config":{"context_length":20000}}]}]}`}, 20000, 10000, "server", ""},
 		{"mine", pages{"/v1/models": "<html>"}, 128000, 16384, "default", "max_context_size"},
 		{"mine", list(`"context_length":"big"`), 128000, 16384, "default", "max_context_size"},
@@ -229,16 +229,24 @@ func TestListedAbilitiesAreUsed(t *testing.T) {
 func TestOllamaIsNotLeftToDropMessages(t *testing.T) {
 	var loaded atomic.Bool
 	model, _ := open(t, provider.Config{Provider: "ollama", Model: "m"}, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPost {
+		switch r.URL.Path {
+		case "/api/generate":
 			loaded.Store(true)
-			_, _ = io.WriteString(w, sse(finish("stop")))
-		} else if loaded.Load() {
-			_, _ = io.WriteString(w, `{"models":[{"name":"m","context_length":4096}]}`)
+			_, _ = io.WriteString(w, `{"done":true,"done_reason":"load"}`)
+		case "/api/ps":
+			if loaded.Load() {
+				_, _ = io.WriteString(w, `{"models":[{"name":"m","context_length":4096}]}`)
+			}
+		case "/v1/chat/completions":
+			sent, _ := io.ReadAll(r.Body)
+			contains(t, string(sent), "hello")
+			_, _ = io.WriteString(w, sse(finish("stop"), `{"usage":{"prompt_tokens":4096}}`))
 		}
 	}))
-	mustGenerate(t, model, hello)
-	if got := failure(t, model, kerf.Request{Messages: hello.Messages, Tokens: 5000}); got.Kind != kerf.Overflow || got.Window != 4096 {
-		t.Errorf("got %+v", got)
+	for i, req := range []kerf.Request{{Tokens: 5000}, {Messages: hello.Messages, Tokens: 3000}} { // the second is longer than it looks
+		if got := failure(t, model, req); got.Kind != kerf.Overflow || got.Window != 4096 {
+			t.Errorf("request %d: got %+v", i, got)
+		}
 	}
 }
 

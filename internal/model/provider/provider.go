@@ -213,8 +213,7 @@ func (p *plan) settleLimits() {
 	switch {
 	case info.WindowFrom == "server" && info.Window < workableWindow:
 		p.warn("has a context window of %d tokens, too small to work in. %s", info.Window, p.howToWiden())
-	case info.WindowFrom == "default" && p.service == "ollama" && !p.inOllamaCloud():
-		p.warn("is not loaded yet, so a window of %d tokens is assumed; Ollama may give it only 4096. %s", info.Window, p.howToWiden())
+	case p.service == "ollama" && !p.inOllamaCloud(): // its window is seen, and judged, when the model is loaded
 	case info.WindowFrom == "default" && p.model.Provider == "":
 		p.warn("has an unknown context window, so %d tokens are assumed. Set max_context_size or KERF_CONTEXT_WINDOW.", info.Window)
 	}
@@ -223,7 +222,7 @@ func (p *plan) settleLimits() {
 func (p *plan) howToWiden() string {
 	switch cmp.Or(p.found.software, p.service) {
 	case "ollama":
-		return "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more."
+		return widenOllama
 	case "llamacpp":
 		return "Start llama-server with -c 32768 or more."
 	case "vllm":
