@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/egress"
 )
 
@@ -33,14 +34,13 @@ func (s *Sandbox) Explain(output string, failed bool) string {
 	if strings.Contains(output, gitStopped) {
 		return "git changed nothing. " + askForHost
 	}
-	refusedFile := e.files()
-	if refusedFile != "" && e.says("unable to unlink", "unable to create file", "unable to create symlink", "cannot create directory at") {
+	if e.gitSkippedAFile() {
 		return gitHalfDone
 	}
 	if note := e.hostPort(); note != "" {
 		return note
 	}
-	for _, cause := range []func() string{e.standIn, e.network, func() string { return refusedFile }, e.powers, e.missing} {
+	for _, cause := range []func() string{e.standIn, e.network, e.files, e.powers, e.missing} {
 		if cause := cause(); cause != "" {
 			return fmt.Sprintf("the sandbox may have blocked this: %s. %s", cause, askForHost)
 		}
@@ -107,6 +107,16 @@ func (e evidence) withheld(word string, pinned bool) bool {
 	}
 	a := e.policy.at(path)
 	return a == hidden || a == read && userMayWrite(path) || pinned && e.policy.pins[path]
+}
+
+// gitSkippedAFile goes by git's errors, which name files from the top of the work tree.
+func (e evidence) gitSkippedAFile() bool {
+	lines := e.linesWith("unable to unlink", "unable to create file", "unable to create symlink", "cannot create directory at")
+	return slices.ContainsFunc(lines, func(line string) bool {
+		top := workspace.RepositoryAround(e.planner.config.Workspace)
+		return containsAny(line, "Read-only file system", "resource busy") || containsAny(line, "Permission denied", "not permitted") &&
+			slices.ContainsFunc(pathsIn(line), func(word string) bool { path := filepath.Join(top, word); return exists(path) && e.withheld(path, true) })
+	})
 }
 
 func (e evidence) files() string {
