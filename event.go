@@ -16,6 +16,13 @@ type TextDelta struct{ Text string }
 // ThinkingDelta is the next piece of the model's reasoning.
 type ThinkingDelta struct{ Text string }
 
+// CallDelta is the next piece of a call that the model is writing. The Reply has the call as it will run.
+type CallDelta struct {
+	Index int    // tells the calls of one reply apart
+	Name  string // the tool's, as far as it is known
+	Args  string // more of the arguments' JSON
+}
+
 // Running marks the start of an approved call.
 type Running struct{ Call Call }
 
@@ -39,6 +46,7 @@ func (Entry) event()         {}
 func (Requesting) event()    {}
 func (TextDelta) event()     {}
 func (ThinkingDelta) event() {}
+func (CallDelta) event()     {}
 func (Running) event()       {}
 func (ToolDelta) event()     {}
 func (Retrying) event()      {}

@@ -7,7 +7,7 @@ import (
 
 // A Model answers one Request. It may be called concurrently.
 type Model interface {
-	// Generate passes TextDelta and ThinkingDelta events to emit as they arrive,
+	// Generate passes TextDelta, ThinkingDelta and CallDelta events to emit as they arrive,
 	// then returns the whole Reply. A reply that did not arrive whole is an error.
 	// It should not retry: it returns a *ModelError, and the Agent decides.
 	Generate(ctx context.Context, req Request, emit func(Event)) (Reply, error)

@@ -33,6 +33,7 @@ type Output struct {
 	Images  []Image `json:"images,omitempty"`
 	IsError bool    `json:"is_error,omitempty"`
 
+	Summary  string `json:"summary,omitempty"`   // how much was found: "3 matches"
 	Path     string `json:"path,omitempty"`      // the file that was read or changed
 	Diff     string `json:"diff,omitempty"`      // the change, as a unified diff
 	ExitCode *int   `json:"exit_code,omitempty"` // of a command that has ended

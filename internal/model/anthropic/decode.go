@@ -3,6 +3,7 @@ package anthropic
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/kerf/kerf"
@@ -123,6 +124,7 @@ func (d *decoder) grow(index int, delta piece) {
 	case "redacted_thinking":
 		b.seal.WriteString(delta.Data)
 	case "tool_use":
+		d.show.Call(slices.Index(d.blocks, b), b.start.Name, delta.PartialJSON)
 		b.body.WriteString(delta.PartialJSON)
 	}
 }

@@ -251,6 +251,7 @@ func (d *decoder) growCall(piece callDelta) {
 		d.calls = append(d.calls, call)
 	}
 	call.id, call.name, call.args = cmp.Or(call.id, piece.ID), cmp.Or(call.name, name), append(call.args, args...)
+	d.show.Call(slices.Index(d.calls, call), call.name, args)
 	if wire.Present(piece.Extra) {
 		call.extra = piece.Extra
 	}

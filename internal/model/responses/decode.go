@@ -78,7 +78,10 @@ func (d *decoder) Event(name string, data []byte) (wire.Progress, error) {
 	}
 	switch kind := strings.TrimPrefix(cmp.Or(e.Type, name), "response."); kind {
 	case "output_item.added":
-		d.item(&e, e.Item.Type, true).output = e.Item
+		it := d.item(&e, e.Item.Type, true)
+		if it.output = e.Item; it.Type == "function_call" {
+			d.show.Call(len(d.items)-1, it.Name, "")
+		}
 	case "output_item.done":
 		it := d.item(&e, e.Item.Type, false)
 		it.output, it.done = e.Item, true
@@ -87,7 +90,9 @@ func (d *decoder) Event(name string, data []byte) (wire.Progress, error) {
 	case "reasoning_summary_text.delta", "reasoning_text.delta":
 		d.show.Thinking(e.Delta, d.item(&e, "reasoning", false).grow(e.Delta, e.SummaryIndex))
 	case "function_call_arguments.delta":
-		d.item(&e, "function_call", false).grow(e.Delta, 0)
+		it := d.item(&e, "function_call", false)
+		it.grow(e.Delta, 0)
+		d.show.Call(slices.Index(d.items, it), it.Name, e.Delta)
 	case "completed", "incomplete", "failed":
 		e.Response.Status = cmp.Or(e.Response.Status, kind)
 		return d.end(e.Response)

@@ -89,6 +89,11 @@ func (d *Display) Thinking(piece string, first bool) {
 	}
 }
 
+// Call shows a piece of a call's arguments, which is empty if the call has only begun.
+func (d *Display) Call(index int, name, piece string) {
+	d.Emit(kerf.CallDelta{Index: index, Name: name, Args: piece})
+}
+
 // Rest shows the parts of a reply that came without deltas.
 func (d *Display) Rest(reply kerf.Reply) {
 	if !d.thinking {
