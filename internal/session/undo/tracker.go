@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kerf/kerf"
@@ -30,6 +31,7 @@ type Tracker struct {
 	helpers   Helpers
 
 	stop    context.CancelFunc
+	hurry   func()        // ends the head start
 	taken   chan struct{} // closed once the next four are set
 	seat    *seat
 	crowded bool // others were at work when the run began
@@ -42,6 +44,9 @@ type Tracker struct {
 	stopPulse func() // nil until the first change
 }
 
+// headStart is how long the first request has the processors to itself.
+const headStart = 25 * time.Millisecond
+
 // Track starts tracking, after closing the span of a run that was killed.
 func (t Timeline) Track(ctx context.Context, helpers Helpers) *Tracker {
 	if err := t.closeKilled(ctx); err != nil {
@@ -49,8 +54,14 @@ func (t Timeline) Track(ctx context.Context, helpers Helpers) *Tracker {
 	}
 	tracker := &Tracker{timeline: t, snapshots: t.Store.Snapshots(), helpers: helpers, taken: make(chan struct{}), began: time.Now()}
 	ctx, tracker.stop = context.WithCancel(ctx)
+	wanted := make(chan struct{})
+	tracker.hurry = sync.OnceFunc(func() { close(wanted) })
 	go func() {
 		defer close(tracker.taken)
+		select {
+		case <-time.After(headStart):
+		case <-wanted:
+		}
 		tracker.seat = takeSeat(ctx, t.Store.RunsFolder())
 		others, _ := tracker.seat.look()
 		tracker.seat.yieldFloor()
@@ -61,6 +72,7 @@ func (t Timeline) Track(ctx context.Context, helpers Helpers) *Tracker {
 }
 
 func (t *Tracker) await(ctx context.Context) error {
+	t.hurry()
 	select {
 	case <-t.taken:
 	case <-ctx.Done():
@@ -192,6 +204,7 @@ func (t *Tracker) closeAndRecord(ctx context.Context) {
 // Finish records the end of the run's changes along with its last entry, and returns what changed.
 func (t *Tracker) Finish(ctx context.Context, last kerf.Entry) ([]snapshot.Change, error) {
 	t.stop()
+	t.hurry()
 	<-t.taken
 	if t.stopPulse != nil {
 		defer t.stopPulse()

@@ -32,6 +32,7 @@ type session struct {
 	t       *testing.T
 	env     config.Env
 	jobs    bool
+	hooks   bool
 	notices []string
 }
 
@@ -90,7 +91,7 @@ type run struct {
 }
 
 func (s *session) begin() run {
-	tracker := s.Track(s.t.Context(), Helpers{Jobs: func() bool { return s.jobs }})
+	tracker := s.Track(s.t.Context(), Helpers{Hooks: s.hooks, Jobs: func() bool { return s.jobs }})
 	s.check(s.Log.Record(kerf.Entry{Input: &kerf.Input{Text: "task"}}))
 	tracker.Whole(s.t.Context())
 	return run{s, tracker}
@@ -224,6 +225,12 @@ func TestRunsThatShareAFolderUndoOnlyTheirOwn(t *testing.T) {
 			second := b.begin().call("rm old")
 			b.sh("echo b>b")
 			second.finish()
+			first.finish()
+		},
+		"B's hook changes another file": func(a, b *session) {
+			first := a.begin().call("echo a>a")
+			b.hooks = true
+			b.begin().call("echo b>b; rm old", "b").finish()
 			first.finish()
 		},
 		"A is killed": func(a, b *session) {
@@ -363,4 +370,33 @@ func TestALargeUndoShowsProgress(t *testing.T) {
 	if len(s.notices) == 0 || !strings.HasPrefix(s.notices[0], "Restoring 2000 paths: ") {
 		t.Error(s.notices)
 	}
+}
+
+func TestAnEarlierSpanOfAnothersNeverBecomesOnesOwn(t *testing.T) {
+	t.Parallel()
+	a := newSession(t)
+	b := a.another()
+	a.sh("echo 0 >f")
+	first := a.begin().stall("echo a1 >f")
+	second := b.begin().stall("echo b>b")
+	a.sh("echo a2 >f")
+	first.AfterChange(t.Context())
+	second.AfterChange(t.Context())
+	first.finish()
+	if changes := second.finish(); strings.Contains(changes, "{f ") {
+		t.Error(changes)
+	}
+}
+
+func BenchmarkStep(b *testing.B) {
+	store := must(saved.OpenStore(config.Env{"HOME=" + b.TempDir()}, b.TempDir()))
+	log := record.New("id", b.TempDir(), &kerf.Agent{Journal: new(kerf.MemoryJournal)}, record.NewEvents(nil))
+	tracker := Timeline{log, store}.Track(b.Context(), Helpers{})
+	for b.Loop() {
+		if err := tracker.BeforeChange(b.Context()); err != nil {
+			b.Fatal(err)
+		}
+		tracker.AfterChange(b.Context())
+	}
+	must(tracker.Finish(b.Context(), journal.Done.Entry()))
 }

@@ -173,7 +173,7 @@ func withoutGitsWork(pairs []pair, before, after *tree) (_ []pair, moved bool) {
 		if _, judged := lives[git]; !judged {
 			lives[git] = livedThrough(git, before, after)
 		}
-		moved = moved || lives[git] && strings.HasSuffix(p.path(), "/logs/HEAD")
+		moved = moved || lives[git] && p.from.kind.known() && strings.HasSuffix(p.path(), "/logs/HEAD")
 		return lives[git]
 	}), moved
 }

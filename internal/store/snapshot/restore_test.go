@@ -163,7 +163,11 @@ func TestLargeObjectsAreLinked(t *testing.T) {
 	f.sh("git init -q; head -c 1200000 /dev/urandom >f; git add f; git commit -qm one; git gc -q; rm f")
 	d := f.change("test $(find $STORE/packs -size +1000k -links 2 | wc -l) = 1; rm -rf .git")
 	f.want("undo", f.undo(d), "restored .git")
-	f.sh("git fsck; git checkout f")
+	f.sh("git fsck; git checkout f; rm f")
+	d = f.change("rm -rf .git; for p in $STORE/packs/object-*; do chmod u+w $p; echo short>$p; done")
+	if _, err := f.Restore(t.Context(), f.move(d, false)); !strings.Contains(fmt.Sprint(err), "damaged") {
+		t.Error(err)
+	}
 }
 
 func TestLooseObjectsAreListedAgainOnlyWhenTheyChange(t *testing.T) {
@@ -323,4 +327,73 @@ func TestACancelledRestoreCanBeRunAgain(t *testing.T) {
 		}
 		f.sh("test $(cat $ATTIC/*/new* | sort -u | wc -l) = 50")
 	}
+}
+
+func TestAFailedWriteInPlaceIsFinishedLater(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	f.sh("echo aa>f; ln f $ATTIC/link; for i in $(seq 1000 1254); do echo a>$i; done")
+	m := f.move(f.change("echo bb>f; rm 1*"), false)
+	m.Progress = func(done, total int) {
+		if done == total*(passes-1)/passes { // all is staged
+			f.sh("cp -R $STORE/packs $STORE/sound; for p in $STORE/packs/*; do echo xxxxxxxxxx>$p; done")
+		}
+	}
+	if _, err := f.Restore(t.Context(), m); err == nil {
+		t.Fatal("the write did not fail")
+	}
+	f.sh("grep -v bb f; cp $STORE/sound/* $STORE/packs")
+	f.undo(m.Delta)
+	f.sh("grep aa $ATTIC/link")
+}
+
+func TestRedoSparesNothing(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	f.maxFile = 100
+	f.sh("echo a>old; touch -t 202001010000 old")
+	d := f.change("rm old; seq 99>big")
+	f.undo(d)
+	f.sh("rm -r $ATTIC/*; touch -t 202001010000 old")
+	f.want("redo", f.redo(d), "removed old; uncovered big")
+}
+
+func TestRedoFollowsNoLinkOutOfAnAttic(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	f.maxFile = 100
+	d := f.change("seq 99>big")
+	f.undo(d)
+	f.sh("mv $ATTIC/* $STORE/elsewhere; mkdir " + localAttic + "; ln -s $STORE/elsewhere " + localAttic)
+	f.want("redo", f.redo(d), "uncovered big")
+}
+
+func TestAFreshFileIsReadAgain(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	f.sh("echo a>f")
+	probe := newProber(f.ws.Root())
+	defer probe.close()
+	written := ChangedAt(f.Absolute("f"))
+	for at, trusted := range map[time.Time]bool{written: false, written.Add(time.Minute): true} {
+		if e := must(f.describe(probe, "f", at)); e.unchangedFrom(&e) != trusted {
+			t.Errorf("%s after a write, trusted is not %t", at.Sub(written), trusted)
+		}
+	}
+}
+
+func TestWithLittleRoomTheWorkTreeComesFirst(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	f.sh(commit1 + "echo my.db>.gitignore; echo rows>my.db")
+	w := &walker{store: f.Store, latest: f.latest}
+	f.take()
+	lean := must(w.walk(t.Context()))
+	if err := w.dropExtras(t.Context(), packer{f.Store, &tree{}, nil}, reuse(lean, &tree{}, nil)); err != nil {
+		t.Fatal(err)
+	}
+	before := must(f.save(lean, &tree{}))
+	f.want("changes", must(f.Changes(before, f.since(before).After)), "[]")
+	f.sh("rm f my.db")
+	f.want("undo", f.undo(f.since(before)), "restored f; uncovered my.db")
 }
