@@ -55,15 +55,15 @@ func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input
 	switch {
 	case err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted):
 		end = journal.Cancelled
+	case errors.Is(err, watch.ErrUnfinished):
+		reply.Text = "" // it is no answer
 	case err != nil:
 	case reply.Stop == kerf.StopLength:
 		err = fmt.Errorf("%w: the answer reached the model's output limit; resume it, or raise max_tokens", kerf.ErrLimit)
 	case reply.Stop == kerf.StopRefusal:
 		err = ErrRefused
 	default:
-		if end = journal.Done; reply.Text == "" {
-			s.log.Notify("The model ended its turn without an answer.")
-		}
+		end = journal.Done
 	}
 	changes, unrecorded := r.files.Finish(context.WithoutCancel(ctx), end.Entry())
 	err = cmp.Or(err, unrecorded)
@@ -92,7 +92,7 @@ func (s *Session) power(agent *kerf.Agent, model kerf.Model) {
 // equip gives an agent, the session's own or a sub-agent, the model and tools, behind the gate.
 func (r *run) equip(agent *kerf.Agent, tools tool.Set, gateway mcp.Gateway) {
 	s := r.session
-	s.power(agent, slips.Forgive(r.budget, gateway))
+	s.power(agent, slips.Forgive(watch.Stream(r.budget), gateway))
 	agent.Tools = make([]kerf.Tool, len(tools))
 	for i, t := range tools {
 		agent.Tools[i] = r.wrap(t)
@@ -144,6 +144,14 @@ func (r *run) queued(ctx context.Context) ([]kerf.Input, error) {
 func (r *run) answered(ctx context.Context) ([]kerf.Input, error) {
 	if steering := r.session.inbox.Take(); len(steering) > 0 {
 		return steering, nil
+	}
+	s := r.session
+	history := s.History().Current()
+	if retry, err := watch.Answer(history, s.agent.Tools, s.log.Notify); len(retry) > 0 || err != nil {
+		return retry, err
+	}
+	if answer := finalReply(history); answer != nil && answer.Stop == kerf.StopRefusal {
+		return nil, nil // a failed check would only ask again
 	}
 	return r.verify(ctx)
 }

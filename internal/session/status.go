@@ -7,6 +7,7 @@ import (
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/skills"
 	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/session/watch"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/mcp"
 	"github.com/kerf/kerf/internal/tool/shell"
@@ -39,7 +40,7 @@ func (s *Session) Status() Status {
 		Tokens: history.Request().Tokens, Window: s.model.Window(), Spend: history.Spend(),
 	}
 	for _, entry := range slices.Backward(history) {
-		if entry.Reply != nil {
+		if entry.Reply != nil && !watch.CutShort(entry.Reply) {
 			status.Last = &entry.Reply.Charge
 			break
 		}

@@ -59,6 +59,9 @@ func delegate(ctx context.Context, args task.Args) (string, error) {
 		},
 	}
 	r.equip(&child, slices.DeleteFunc(slices.Clone(r.at.tools), func(t tool.Tool) bool { return !t.Is(tool.Delegable) }), mcp.Gateway{})
+	child.Answered = func(context.Context) ([]kerf.Input, error) {
+		return watch.Answer(file.Entries(), child.Tools, func(notice string) { kerf.Progress(ctx, notice+"\n") })
+	}
 	var inputs []kerf.Input
 	if len(file.Entries().Turn()) == 0 {
 		inputs = []kerf.Input{{Text: args.Prompt}}
@@ -66,7 +69,12 @@ func delegate(ctx context.Context, args task.Args) (string, error) {
 	r.tasks.Add(1)
 	reply, err := child.Run(ctx, inputs...)
 	r.taskEnded(ctx, err)
-	if reply.Stop == kerf.StopLength {
+	switch {
+	case errors.Is(err, watch.ErrUnfinished):
+		return "", err
+	case err == nil && reply.Stop == kerf.StopRefusal:
+		return "", ErrRefused
+	case reply.Stop == kerf.StopLength:
 		reply.Text += "\n[The sub-agent's answer was cut here, at its output limit.]"
 	}
 	return reply.Text, err

@@ -29,23 +29,24 @@ type flaw struct {
 }
 
 // Answer judges the reply with which history ends, which has no calls. If it is no answer, Answer returns
-// a message that says so and why, and after a few in a row an error. A reply that reached the output
+// a message that says why, tells notify too, and after a few in a row an error. A reply that reached the output
 // limit, or that the provider refused outright, is not sent back, since asking again would not help.
-func Answer(history kerf.History, tools []string) (retry []kerf.Input, cause string, err error) {
+func Answer(history kerf.History, tools []kerf.Tool, notify func(string)) ([]kerf.Input, error) {
 	reply, retries := lastReply(history)
 	f := flawOf(reply, tools)
 	switch {
 	case f.cause == "":
-		return nil, "", nil
+		return nil, nil
 	case retries < maxRetries:
-		return []kerf.Input{{Kind: kerf.Background, Topic: TopicRetry, Text: "Your last reply was not taken as an answer: " + f.cause + ". " + f.advice}}, f.cause, nil
+		notify("That reply is no answer: " + f.cause + ". Asking again.")
+		return []kerf.Input{{Kind: kerf.Background, Topic: TopicRetry, Text: "Your last reply was not taken as an answer: " + f.cause + ". " + f.advice}}, nil
 	case f.loop:
-		return nil, "", fmt.Errorf("%w in a loop: %s, in %d replies; %s", kerf.ErrLimit, f.cause, retries+1, f.remedy)
+		return nil, fmt.Errorf("%w in a loop, and %w in %d tries: %s; %s", kerf.ErrLimit, ErrUnfinished, retries+1, f.cause, f.remedy)
 	}
-	return nil, "", fmt.Errorf("%w, in %d tries: %s; %s", ErrUnfinished, retries+1, f.cause, f.remedy)
+	return nil, fmt.Errorf("%w in %d tries: %s; %s", ErrUnfinished, retries+1, f.cause, f.remedy)
 }
 
-func flawOf(reply *kerf.Reply, tools []string) flaw {
+func flawOf(reply *kerf.Reply, tools []kerf.Tool) flaw {
 	const goOn, tryAnother = "Go on with the task, or give your whole answer.", "resume the session, or try another model"
 	switch {
 	case reply == nil || reply.Stop == kerf.StopLength || reply.Stop == kerf.StopRefusal && reply.Fault == "":

@@ -34,7 +34,7 @@ var bareCall = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // holdsCall reports whether a reply's text has call markup outside code, or its reasoning ends in some.
-func holdsCall(reply *kerf.Reply, tools []string) bool {
+func holdsCall(reply *kerf.Reply, tools []kerf.Tool) bool {
 	if hasMarkup(markdown.Prose(reply.Text), tools) {
 		return true
 	}
@@ -45,11 +45,11 @@ func holdsCall(reply *kerf.Reply, tools []string) bool {
 	return hasMarkup(thought, tools)
 }
 
-func hasMarkup(text string, tools []string) bool {
+func hasMarkup(text string, tools []kerf.Tool) bool {
 	if !strings.ContainsAny(text, "<[{") {
 		return false
 	}
 	return callMarkup().MatchString(text) || slices.ContainsFunc(bareCall().FindAllStringSubmatch(text, -1), func(match []string) bool {
-		return slices.Contains(tools, match[1]+match[2])
+		return slices.ContainsFunc(tools, func(t kerf.Tool) bool { return t.Name == match[1]+match[2] })
 	})
 }

@@ -64,6 +64,11 @@ func Stream(model kerf.Model) kerf.Model {
 	})
 }
 
+// CutShort reports whether Stream ended reply before its provider said what it used.
+func CutShort(reply *kerf.Reply) bool {
+	return reply.Stop == kerf.StopBroken && reply.Usage == kerf.Usage{}
+}
+
 // A channel is the text or the reasoning of one reply so far.
 type channel struct {
 	seen    []byte

@@ -14,8 +14,11 @@ import (
 
 var task = kerf.Entry{Input: &kerf.Input{Text: "go"}}
 
-func causeOf(reply kerf.Reply) string {
-	_, cause, _ := watch.Answer(kerf.History{task, {Reply: &reply}}, []string{"read_file"})
+func ignore(string) {}
+
+func causeOf(reply kerf.Reply) (cause string) {
+	tools := []kerf.Tool{{ToolSpec: kerf.ToolSpec{Name: "read_file"}}}
+	_, _ = watch.Answer(kerf.History{task, {Reply: &reply}}, tools, func(notice string) { cause = notice })
 	return cause
 }
 
@@ -73,7 +76,7 @@ func TestRetriesAreCountedSinceTheLastProgress(t *testing.T) {
 	sentBack := func() (n int) {
 		for {
 			history = append(history, kerf.Entry{Reply: &kerf.Reply{Text: " \n"}})
-			retry, _, err := watch.Answer(history, nil)
+			retry, err := watch.Answer(history, nil, ignore)
 			if errors.Is(err, watch.ErrUnfinished) && strings.Contains(err.Error(), "empty") || n > 9 {
 				return n
 			}
@@ -85,7 +88,7 @@ func TestRetriesAreCountedSinceTheLastProgress(t *testing.T) {
 			t.Errorf("after %s, the count did not start again", name)
 		}
 	}
-	if retry, _, err := watch.Answer(append(history, journal.Stopped.Entry()), nil); len(retry) != 1 || err != nil {
+	if retry, err := watch.Answer(append(history, journal.Stopped.Entry()), nil, ignore); len(retry) != 1 || err != nil {
 		t.Errorf("a resumed run got %v, %v", retry, err)
 	}
 }
