@@ -54,11 +54,8 @@ func llamaRunsProgram(t *testing.T, protocol provider.Protocol, url string) {
 		t.Errorf("no warning about the window:\n%s", got.stderr)
 	}
 
-	got = w.run("-p", strings.Repeat("many words ", llamaWindow)).exits(1)
-	t.Log(got.stderr)
-	if !strings.Contains(got.stderr, "does not fit") {
-		t.Error("the overflow is not explained")
-	}
+	got = w.run("-p", "--max-steps", "1", strings.Repeat("many words ", llamaWindow))
+	wantNotIn(t, "stderr", got.warns("too long for the model's context window").stderr, "HTTP 400")
 }
 
 func llamaAsk(text string) kerf.Request {

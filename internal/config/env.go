@@ -112,6 +112,3 @@ func ParseSwitch(value string) (*bool, error) {
 	}
 	return nil, fmt.Errorf("%q is neither on nor off; write on, off, 1, 0, true or false", value)
 }
-
-// Either returns a variable that is spelt in upper or in lower case, as those for proxies are.
-func (e Env) Either(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }

@@ -113,9 +113,9 @@ func (c *Config) route(name string) (providerName, id string, err error) {
 		}
 	}
 	home := catalog.ProviderOf(id)
-	// Where a gateway is set up, names such as groq/llama-4 and glm-5 are its own, unless the user has that provider too.
+	// Where a gateway is set up, names such as groq/llama-4 and glm-5 are its own. Only a provider that is set up too takes its prefix back.
 	gateway := c.Env.Get("OPENAI_BASE_URL") != "" || c.ownProvider() != ""
-	if isGuest(home) && (gateway || !c.hasKey(home) && c.hasKey("openai")) {
+	if isGuest(home) && gateway {
 		home = ""
 	}
 	named := strings.ToLower(prefix)

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 // Proxy returns a function that gives the user's own proxy for a URL, or nil for none.
 func (e Env) Proxy() func(*url.URL) (*url.URL, error) {
-	return (&httpproxy.Config{HTTPProxy: e.Either("HTTP_PROXY"), HTTPSProxy: e.Either("HTTPS_PROXY"), NoProxy: e.Either("NO_PROXY")}).ProxyFunc()
+	return provider.Proxy(e.Get)
 }
 
 // PassedEnv returns the variables that pass_env names, as NAME=value.

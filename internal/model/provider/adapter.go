@@ -169,7 +169,7 @@ func (p *plan) dialect() chat.Dialect {
 	case p.service == "gemini", catalog.ProviderOf(p.Model) == "gemini", p.inCloud && maker == "gemini":
 		d.SignedCalls = true
 	default:
-		d.CompletionTokens = official || p.service == "azure" && !p.model.Open() || maker == "openai" && (p.service == "openai" || p.model.Reasoning != catalog.NoReasoning)
+		d.CompletionTokens = official || p.inCloud && p.service == "azure" && !p.model.Open() || maker == "openai" && (p.service == "openai" || p.model.Reasoning != catalog.NoReasoning)
 		d.CacheKey = official
 	}
 	if p.service == "mistral" || catalog.Guess(p.Model).Provider == "mistral" { // its chat template checks these, on any host

@@ -42,10 +42,15 @@ func ServiceAt(written string) string {
 	return name
 }
 
-// NewTransport returns a transport that obeys the usual proxy variables, as getenv gives them.
-func NewTransport(getenv func(string) string) *http.Transport {
+// Proxy returns what chooses the proxy for a URL, by the usual variables as getenv gives them.
+func Proxy(getenv func(string) string) func(*url.URL) (*url.URL, error) {
 	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
-	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+	return (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+}
+
+// NewTransport returns a transport that obeys Proxy.
+func NewTransport(getenv func(string) string) *http.Transport {
+	proxy := Proxy(getenv)
 	return wire.NewTransport(func(r *http.Request) (*url.URL, error) { return proxy(r.URL) })
 }
 
