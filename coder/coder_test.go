@@ -67,7 +67,7 @@ func TestChatKeepsContextAndTakesImagesOverARealProtocol(t *testing.T) {
 
 func TestOnlyAnApprovedCommandRuns(t *testing.T) {
 	for _, approves := range []bool{false, true} {
-		options := isolated(t, kerftest.NewModel(kerftest.Call("run_shell", `{"command":"rm file"}`), kerftest.Say("ok")))
+		options := isolated(t, kerftest.NewModel(kerftest.Call("run_shell", `{"command":"rm file","host":true}`), kerftest.Say("ok")))
 		if approves {
 			options.Approve = func(context.Context, kerf.Call, string) bool { return true }
 		}

@@ -17,8 +17,9 @@ func TestWhatRunsUnattended(t *testing.T) {
 		runs            bool
 	}{
 		"ordinary work":           {"", "", sh("touch x"), true},
-		"a denylisted word":       {"", "", sh("echo rm > x"), true},
-		"a denylisted command":    {"", "", sh("touch x; env /bin/rm -f y"), false},
+		"a risky word":            {"", "", sh("echo git push > x"), true},
+		"a deletion":              {"", "", sh("touch x; env /bin/rm -f y"), true},
+		"what undo cannot mend":   {"", "", sh("touch x; env git stash clear"), false},
 		"leaving the sandbox":     {"", "", kerftest.Call("run_shell", `{"command":"touch x","host":true}`), false},
 		"no sandbox":              {"--sandbox none", "", sh("ls && touch x"), false},
 		"no sandbox, an edit":     {"--sandbox none", "", write, true},

@@ -99,7 +99,7 @@ func (r *run) equip(agent *kerf.Agent, tools tool.Set, gateway mcp.Gateway) {
 	}
 	agent.Approve = func(ctx context.Context, call kerf.Call) error {
 		t, call := tools.Find(call.Name).Resolve(call)
-		return s.gate.Approve(ctx, gate.Scope{Site: r.at.Site, Web: s.services.Web}, t, call)
+		return s.gate.Approve(ctx, gate.Scope{Site: r.at.Site, Web: s.services.Web, Undo: r.files}, t, call)
 	}
 }
 

@@ -1,0 +1,72 @@
+package gate
+
+import (
+	"context"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/guard/egress"
+	"github.com/kerf/kerf/internal/session/sessiontest"
+)
+
+func openNetwork(f *sessiontest.Fixture, asker Asker) (*Gate, *egress.Gate) {
+	g, err := New(f.Log, f.Settings, asker, func() []string { return nil })
+	f.Must(err)
+	network, err := g.Network(f.Dir)
+	f.Must(err)
+	return g, network
+}
+
+func TestOnlyAlwaysOutlastsTheSession(t *testing.T) {
+	f := sessiontest.New(t, config.Settings{})
+	answers := map[string]Choice{"yes.example.com": Yes, "no.example.com": No, "always.example.com": Always}
+	g, network := openNetwork(f, func(_ context.Context, q Question) (Answer, error) {
+		return Answer{Choice: answers[strings.TrimSuffix(q.Host, ":443")]}, nil
+	})
+	defer g.Attend(t.Context())()
+	for host, choice := range answers {
+		to := egress.Target{Host: host, Port: 443}
+		if err := network.Ask(t.Context(), to, to.Pattern()); (err == nil) != (choice != No) {
+			t.Errorf("%s: got %v", host, err)
+		}
+	}
+	_, later := openNetwork(f, nil)
+	for host, choice := range answers {
+		if later.InForce().Allows(egress.Target{Host: host, Port: 80}) != (choice == Always) {
+			t.Errorf("%s is misremembered", host)
+		}
+	}
+
+	file := f.Settings.Now().Dirs.HostsFile(f.Dir)
+	f.Must(os.WriteFile(file, []byte("net(a/b)\r\n"), 0o600))
+	g, err := New(f.Log, f.Settings, nil, nil)
+	f.Must(err)
+	if _, err := g.Network(f.Dir); err == nil || !strings.Contains(err.Error(), file) {
+		t.Errorf("a bad line gives %v", err)
+	}
+}
+
+func TestAConnectionIsAskedAboutOnlyDuringATurn(t *testing.T) {
+	var endTurn func()
+	asked := 0
+	g, network := openNetwork(sessiontest.New(t, config.Settings{}), func(ctx context.Context, _ Question) (Answer, error) {
+		asked++
+		endTurn()
+		<-ctx.Done()
+		return Answer{Choice: Yes}, ctx.Err()
+	})
+	to := egress.Target{Host: "example.com", Port: 443}
+	for i, want := range []string{"no turn", "did not answer", "no turn"} {
+		if i == 1 {
+			endTurn = g.Attend(t.Context())
+		}
+		if err := network.Ask(t.Context(), to, to.Pattern()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if asked != 1 {
+		t.Errorf("asked %d times", asked)
+	}
+}
