@@ -17,6 +17,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -31,7 +32,7 @@ const awsSecret = "dummy/secret+0123456789abcdef"
 
 // signedByAWSKey returns the access key's id and the region of a request whose Signature Version 4 is right.
 func signedByAWSKey(r *http.Request, body []byte) string {
-	parts := regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=(\w+)/(\d{8}/([\w-]+)/bedrock/aws4_request), SignedHeaders=(\S+), Signature=(\w+)$`).
+	parts := regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=(\w+)/(\d{8}/([\w-]+)/(?:bedrock|sts)/aws4_request), SignedHeaders=(\S+), Signature=(\w+)$`).
 		FindStringSubmatch(r.Header.Get("Authorization"))
 	if parts == nil || !strings.Contains(parts[4], "host") {
 		return ""
@@ -105,6 +106,20 @@ func (w *world) bedrock(caller string) *doorway {
 		switch {
 		case r.URL.Path == "/container":
 			fmt.Fprintf(out, `{"AccessKeyId":"CONTAINER","SecretAccessKey":%q,"Token":"session","Expiration":"2999-01-01T00:00:00Z"}`, awsSecret)
+		case r.URL.Path == "/latest/api/token":
+			out.Header().Set("X-Aws-Ec2-Metadata-Token-Ttl-Seconds", "300")
+			fmt.Fprint(out, "token")
+		case r.URL.Path == "/latest/meta-data/iam/security-credentials/":
+			fmt.Fprint(out, "role")
+		case r.URL.Path == "/latest/meta-data/iam/security-credentials/role":
+			fmt.Fprintf(out, `{"Code":"Success","AccessKeyId":"MACHINE","SecretAccessKey":%q,"Token":"session","Expiration":"2999-01-01T00:00:00Z"}`, awsSecret)
+		case r.URL.Path == "/sts":
+			form, _ := url.ParseQuery(string(body))
+			if form.Get("RoleArn") == "arn:coder" && (form.Get("WebIdentityToken") == "pod" || signedByAWSKey(r, body) == "FILE us-east-1") {
+				fmt.Fprintf(out, `<%[1]sResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><%[1]sResult><Credentials><AccessKeyId>ROLE</AccessKeyId>`+
+					`<SecretAccessKey>%[2]s</SecretAccessKey><SessionToken>session</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>`+
+					`</Credentials></%[1]sResult></%[1]sResponse>`, form.Get("Action"), awsSecret)
+			}
 		case signedByAWSKey(r, body) != caller && r.Header.Get("Authorization") != caller:
 			http.Error(out, `{"message":"The request signature we calculated does not match the signature you provided."}`, http.StatusForbidden)
 		case !isClaude:
@@ -153,6 +168,24 @@ func TestBedrock(t *testing.T) {
 			w.write("~/.aws/config", "[profile work]\nregion = ap-south-1\n")
 			w.write("~/.aws/credentials", "[work]\naws_access_key_id = FILE\naws_secret_access_key = "+awsSecret+"\n")
 			w.setenv("AWS_PROFILE", "work")
+		}},
+		"a role": {claude, "ROLE us-east-1", func(w *world, door string) {
+			w.write("~/.aws/config", "\uFEFF[default] # mine\r\n; role_arn = old\r\nrole_arn=arn:coder\r\nsource_profile = base\r\n")
+			w.write("~/.aws/credentials", "[base]\nAWS_ACCESS_KEY_ID = FILE\naws_secret_access_key = "+awsSecret+"\n")
+			w.setenv("AWS_ENDPOINT_URL_STS", door+"/sts")
+		}},
+		"a pod's identity": {claude, "ROLE us-east-1", func(w *world, door string) {
+			w.write("~/token", "pod\n")
+			w.env = append(w.env, "AWS_WEB_IDENTITY_TOKEN_FILE="+w.path("~/token"), "AWS_ROLE_ARN=arn:coder", "AWS_ENDPOINT_URL_STS="+door+"/sts")
+		}},
+		"single sign-on": {claude, "SSO us-east-1", func(w *world, _ string) {
+			w.write("~/.aws/config", "[default]\nsso_session = work\n[sso-session work]\nsso_region = eu-west-1\n")
+			w.write("~/bin/aws", `#!/bin/sh`+"\n"+`[ "$2" = export-credentials ] && echo '{"Version":1,"AccessKeyId":"SSO","SecretAccessKey":"`+awsSecret+`"}'`)
+			w.must(os.Chmod(w.path("~/bin/aws"), 0o755))
+			w.setenv("PATH", w.path("~/bin")+":"+os.Getenv("PATH"))
+		}},
+		"a machine's role": {claude, "MACHINE us-east-1", func(w *world, door string) {
+			w.env = append(w.env, "AWS_EC2_METADATA_SERVICE_ENDPOINT="+door, "AWS_EC2_METADATA_DISABLED=false")
 		}},
 		"a container's role": {claude, "CONTAINER us-east-1", func(w *world, door string) { w.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", door+"/container") }},
 	} {
