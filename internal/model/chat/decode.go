@@ -151,9 +151,7 @@ func (d *decoder) Event(name string, data []byte) (wire.Progress, error) {
 	if d.stop == kerf.StopDone { // a later "stop" does not make good a bad ending
 		d.stop = wire.Stop(choice.Finish)
 	}
-	if native := wire.Stop(choice.Native); d.stop == kerf.StopDone && (native == kerf.StopRefusal || strings.Contains(choice.Native, "MALFORMED")) {
-		d.stop = native
-	}
+	d.stop = cmp.Or(d.stop, wire.NativeStop(choice.Native))
 	return wire.Finished, nil
 }
 

@@ -40,6 +40,15 @@ func Stop(reason string) kerf.StopReason {
 	return stopUnknown + kerf.StopReason(reason)
 }
 
+// NativeStop sorts the model's own finish reason, which a gateway gives beside one that may
+// wrongly be "stop". Only a reason that is known to be bad counts.
+func NativeStop(reason string) kerf.StopReason {
+	if stop := Stop(reason); stop == kerf.StopRefusal || stop == stopFiltered || strings.Contains(reason, "MALFORMED") {
+		return stop
+	}
+	return kerf.StopDone
+}
+
 // Settled wraps an adapter, so that each reply has one of the core's reasons to stop. A reply
 // that ran into the end of the window is an Overflow, if there are earlier steps to make room with.
 func Settled(adapter kerf.Model, name string) kerf.Model {

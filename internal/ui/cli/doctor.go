@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kerf/kerf/internal/model/provider"
 	"github.com/kerf/kerf/internal/session"
 )
 
@@ -52,6 +53,8 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 		}
 		if d.Choice.APIKey != "" {
 			model[2][1] = "from " + d.Choice.KeyHint
+		} else if service, _ := provider.Find(d.Choice.Provider); service.Cloud && !service.NeedsKey {
+			model[2][1] = "the cloud's own credentials, fetched at the first request"
 		}
 	}
 	if d.SandboxErr != nil {
