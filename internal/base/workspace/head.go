@@ -1,9 +1,11 @@
 package workspace
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,7 +17,17 @@ func (w *Workspace) HeadMovedSince(then time.Time) bool {
 	}
 	own, _ := GitDirs(top)
 	return own != "" && slices.ContainsFunc([]string{"logs/HEAD", "reftable/tables.list"}, func(log string) bool {
-		info, err := os.Stat(filepath.Join(own, log))
-		return err == nil && info.ModTime().After(then)
+		path := filepath.Join(own, log)
+		info, err := os.Stat(path)
+		return err == nil && info.ModTime().After(then) && !endsBefore(readOptional(path), then)
 	})
+}
+
+// endsBefore reports whether a reflog's last entry is older than then, as in one that was only copied or tidied since.
+func endsBefore(reflog string, then time.Time) bool {
+	reflog = strings.TrimSuffix(reflog, "\n")
+	_, stamp, _ := strings.Cut(reflog[strings.LastIndexByte(reflog, '\n')+1:], "> ") // after the author's address
+	var seconds int64
+	_, err := fmt.Sscan(stamp, &seconds)
+	return err == nil && seconds < then.Unix()
 }

@@ -400,3 +400,13 @@ func BenchmarkStep(b *testing.B) {
 	}
 	must(tracker.Finish(b.Context(), journal.Done.Entry()))
 }
+
+func TestARepositoryThatWasPutBackShowsNoNewCommit(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	s.sh("git init -q; GIT_COMMITTER_DATE=2020-01-01T00:00:00 git -c user.name=n -c user.email=n@example.com commit -q --allow-empty -m one")
+	s.begin().call("touch a").finish()
+	s.begin().call("rm -rf .git").finish()
+	s.undoes("restored .git")
+	s.undoes("removed a")
+}
