@@ -275,7 +275,8 @@ func TestAzure(t *testing.T) {
 			r.URL.Path = r.URL.Path[max(0, strings.Index(r.URL.Path, "/v1")):]
 			return false
 		})
-		w.withoutKeys().env = append(w.env, "AZURE_BASE_URL=", "AZURE_OPENAI_API_KEY="+dummyKey)
+		w.withoutKeys()
+		w.env = append(w.env, "AZURE_BASE_URL=", "AZURE_OPENAI_API_KEY="+dummyKey)
 		w.run("-p", "-m", "azure/"+c.model, "write").exits(2).warns("AZURE_OPENAI_ENDPOINT")
 		w.setenv("AZURE_OPENAI_ENDPOINT", door.url+c.endpoint)
 		w.run("-p", "-m", "azure/"+c.model, "write").exits(0)

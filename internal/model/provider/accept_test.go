@@ -36,7 +36,7 @@ func TestNamesAreChangedOnlyForTheModel(t *testing.T) {
 	const schema = `{"type":"object","required":["$top"],"$defs":{"row":{"properties":{"@id":{"type":"string"},"next":{"$ref":"#/$defs/row"}}}},
 		"properties":{"$top":{"type":"integer"},"filter[name]":{"type":"string"},"a.b":{},"free":{"type":"object"},"rows":{"type":"array","items":{"$ref":"#/$defs/row"}}}}`
 	const shown = `{"a.b":1,"filter_name":"x","free":{"top":1},"rows":[{"id":"a","next":{"id":"b"}}],"top":12345678901234567890}`
-	const real = `{"$top":12345678901234567890,"a.b":1,"filter[name]":"x","free":{"top":1},"rows":[{"@id":"a","next":{"@id":"b"}}]}`
+	const given = `{"$top":12345678901234567890,"a.b":1,"filter[name]":"x","free":{"top":1},"rows":[{"@id":"a","next":{"@id":"b"}}]}`
 	eachMaker(t, func(t *testing.T, c provider.Config) {
 		server, script := scripted(t, kerftest.Call("_1drive_list", shown), kerftest.Say("done"))
 		agent := newAgent(t, c, server.URL)
@@ -46,7 +46,7 @@ func TestNamesAreChangedOnlyForTheModel(t *testing.T) {
 		agent.Approve = func(_ context.Context, call kerf.Call) error { note(call); return nil }
 		run(t, agent, kerf.Input{Text: "list"}, "done")
 		note(agent.Journal.Entries().Request().Messages[1].Reply.Calls[0])
-		if want := slices.Repeat([]string{"1drive.list" + real}, 3); !slices.Equal(seen, want) {
+		if want := slices.Repeat([]string{"1drive.list" + given}, 3); !slices.Equal(seen, want) {
 			t.Errorf("approval, the tool and the journal saw %q", seen)
 		}
 		last := script.Requests()[1]
