@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ const (
 	maxScannedFolders = 20_000
 	maxFoldersAround  = 1000 // in the rest of a repository, which every command pays for and few look at
 	entriesPerFolder  = 20
+	watchFrom         = 200 // folders; fewer are quicker to stat than to watch
 
 	// clockTick is the coarsest step of a file system's clock. A file stamped
 	// less long ago could change again and keep its stamp.
@@ -25,6 +27,7 @@ const (
 
 // A scan is what Hidden found in one folder. It holds while the inherited rules and the stamps do.
 type scan struct {
+	search    int // the latest that used it
 	inherited uint64
 	stamps    []stamp // of the folder, and of each file whose content was heeded
 	rules     rules
@@ -45,22 +48,28 @@ type stamp struct {
 // as one entry. A link is given as its target. So that builds and tests work, it leaves out public
 // certificates, test fixtures, and all but an .env at the top of git-ignored dependency folders.
 //
-// A repeated call costs one stat for each folder. If the tree is too large to search, or an
+// A repeated call costs one stat for each folder that the kernel does not watch. If the tree is too large to search, or an
 // .agentignore cannot be read, Hidden returns the paths that it did find along with the error.
 func (w *Workspace) Hidden(ctx context.Context) ([]string, error) {
 	w.scanning.Lock()
 	defer w.scanning.Unlock()
-	s := search{Workspace: w, seen: make(map[string]*scan, len(w.scans))}
+	w.searches++
+	s := search{Workspace: w}
 	bases := w.bases()
+	if len(w.scans) > watchFrom {
+		w.watcher.catchUp(bases)
+	} else {
+		w.watcher = watcher{}
+	}
 	var inside, around []pending
 	for _, base := range bases {
 		outer, _ := w.rulesAbove(base)
-		inside = append(inside, pending{path: base, top: base, outer: outer})
+		inside = append(inside, pending{path: base, top: base, outer: &outer})
 		top := RepositoryAround(base)
 		for dir := base; top != "" && dir != top; {
 			dir = filepath.Dir(dir)
 			outer, _ := w.rulesAbove(dir)
-			around = append(around, pending{path: dir, top: top, outer: outer, shallow: w.holdsHome(top)})
+			around = append(around, pending{path: dir, top: top, outer: &outer, shallow: w.holdsHome(top)})
 		}
 	}
 	if !s.run(ctx, inside, maxScannedFolders) {
@@ -73,7 +82,9 @@ func (w *Workspace) Hidden(ctx context.Context) ([]string, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	w.scans = s.seen
+	if s.seen < len(w.scans) {
+		maps.DeleteFunc(w.scans, func(_ string, old *scan) bool { return old.search != w.searches })
+	}
 	// Whoever starts in a folder that an outer .agentignore names wants to see it.
 	return outermost(slices.DeleteFunc(s.hidden, func(path string) bool {
 		return w.base(filepath.Dir(path)) == "" && slices.ContainsFunc(bases, func(base string) bool { return within(path, base) })
@@ -89,7 +100,7 @@ func (w *Workspace) holdsHome(dir string) bool {
 // A search is one call of Hidden.
 type search struct {
 	*Workspace
-	seen   map[string]*scan
+	seen   int // folders
 	hidden []string
 	err    error
 }
@@ -97,26 +108,28 @@ type search struct {
 type pending struct {
 	path    string
 	top     string // the workspace, mount or repository that it is part of
-	outer   rules
+	outer   *rules
 	shallow bool // its subfolders are left out
 	made    bool // it is one of scan.made, where only a copy of an .env is looked for, and only at the top
 }
 
 // run scans the queued folders and those below them, and reports whether it got through within limit.
 func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
+	queue = slices.Grow(queue, len(s.scans)-s.seen)
 	for folders, entries := 0, 0; len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
-		if s.seen[next.path] != nil {
+		found := s.scans[next.path]
+		if found != nil && found.search == s.searches {
 			continue
 		}
 		if folders >= limit || entries >= limit*entriesPerFolder || ctx.Err() != nil {
 			return false
 		}
-		found := s.scans[next.path]
-		if found == nil || !found.holds(next.outer) {
+		if still := s.watcher.vouchesFor(next.path); found == nil || !found.holds(*next.outer, still) {
 			found = s.scan(next)
+			s.scans[next.path] = found
 		}
-		s.seen[next.path], folders, entries = found, folders+1, entries+found.entries
+		found.search, s.seen, folders, entries = s.searches, s.seen+1, folders+1, entries+found.entries
 		s.hidden = append(append(s.hidden, found.hidden...), s.targets(found.links)...)
 		if found.rules.err != nil {
 			s.err = fmt.Errorf("what an %s names is not hidden: %w", agentIgnore, found.rules.err)
@@ -125,10 +138,10 @@ func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
 			continue
 		}
 		for _, folder := range found.folders {
-			queue = append(queue, pending{path: folder, top: next.top, outer: found.rules})
+			queue = append(queue, pending{path: folder, top: next.top, outer: &found.rules})
 		}
 		for _, folder := range found.made {
-			queue = append(queue, pending{path: folder, top: next.top, outer: found.rules, shallow: true, made: true})
+			queue = append(queue, pending{path: folder, top: next.top, outer: &found.rules, shallow: true, made: true})
 		}
 	}
 	return true
@@ -136,8 +149,13 @@ func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
 
 func (r rules) checksum() uint64 { return r.git.checksum() + 31*r.agent.checksum() }
 
-func (s *scan) holds(outer rules) bool {
-	return s.inherited == outer.checksum() && s.rules.err == nil && !slices.ContainsFunc(s.stamps, func(old stamp) bool {
+// holds reports whether s is still true. sameEntries vouches for the folder itself, and not for its files.
+func (s *scan) holds(outer rules, sameEntries bool) bool {
+	stamps := s.stamps
+	if sameEntries {
+		stamps = stamps[1:]
+	}
+	return s.inherited == outer.checksum() && s.rules.err == nil && !slices.ContainsFunc(stamps, func(old stamp) bool {
 		info, err := os.Stat(old.path)
 		return err != nil || !unchanged(old.info, info)
 	})
@@ -167,7 +185,7 @@ func (w *Workspace) scan(folder pending) *scan {
 		}
 		return s
 	}
-	dir := w.readDir(folder.path, folder.outer)
+	dir := w.readDir(folder.path, *folder.outer)
 	s.rules, s.entries = dir.rules, len(dir.Entries)
 	for _, entry := range dir.Entries {
 		if entry.Name == gitIgnore || entry.Name == agentIgnore || mayHoldToken(entry.Name) {

@@ -35,6 +35,8 @@ type Workspace struct {
 
 	scanning sync.Mutex
 	scans    map[string]*scan // what Hidden last saw, by folder
+	searches int              // calls of Hidden
+	watcher  watcher
 
 	indexing sync.Mutex
 	indexes  map[string]index // by path
@@ -46,7 +48,7 @@ func New(root string, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{root: root, home: o.Home, configHome: o.ConfigHome, indexes: map[string]index{}}
+	w := &Workspace{root: root, home: o.Home, configHome: o.ConfigHome, indexes: map[string]index{}, scans: map[string]*scan{}}
 	if w.root, err = w.folder(root); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}

@@ -72,7 +72,7 @@ func TestASandboxAsksOnlyForWhatLeavesOrIsLost(t *testing.T) {
 	commands(t, p, Ask, "rm README.md")
 	p.Mode = Normal
 	p.Allow = rules(t, "run_shell(host: ls)")
-	check(t, p, "run_shell", arguments{Command: "ls; $(which rm) x", Host: true}, Ask)
+	check(t, p, "run_shell", arguments{Command: `ls; sh -c "echo '"`, Host: true}, Ask)
 }
 
 func TestALesserSandboxAsksForMore(t *testing.T) {

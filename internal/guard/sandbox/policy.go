@@ -102,6 +102,11 @@ func resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		return "", fs.ErrNotExist
 	}
+	if plain, err := lookWithoutLinks(path); err != nil {
+		return "", err
+	} else if plain {
+		return filepath.Clean(path), nil
+	}
 	if _, err := os.Stat(path); err != nil {
 		return "", err
 	}

@@ -1,0 +1,102 @@
+package workspace
+
+import (
+	"encoding/binary"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// trustFor is how long a watcher goes by events alone. None tells of a file system that is mounted on a folder.
+const trustFor = time.Minute
+
+// A watcher knows which folders have kept their entries, without a stat of each. The kernel queues an event
+// before the call that caused it returns, so a change of a moment ago is seen. Its zero value is ready for use.
+type watcher struct {
+	events   *os.File // closed when it is collected
+	fd       int
+	most     int // watches; half of the user's, so that editors and dev servers get theirs
+	paths    map[int32]string
+	still    map[string]bool // watched, with no event since
+	tops     map[string]os.FileInfo
+	trusting time.Time
+}
+
+// catchUp takes in what has happened since the last call. tops are the folders from which paths are watched.
+func (w *watcher) catchUp(tops []string) {
+	if w.events == nil {
+		fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+		if err != nil {
+			return
+		}
+		limit, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+		most, _ := strconv.Atoi(strings.TrimSpace(string(limit)))
+		*w = watcher{
+			events: os.NewFile(uintptr(fd), "inotify"), fd: fd, most: most / 2,
+			paths: map[int32]string{}, still: map[string]bool{}, tops: map[string]os.FileInfo{},
+		}
+	}
+	lost := time.Since(w.trusting) > trustFor
+	for _, top := range tops { // a folder above it may have been renamed
+		now, _ := os.Stat(top)
+		lost, w.tops[top] = lost || !os.SameFile(w.tops[top], now), now
+	}
+	buffer := make([]byte, 4<<10)
+	for {
+		n, _ := unix.Read(w.fd, buffer)
+		if n <= 0 {
+			break
+		}
+		for rest := buffer[:n]; len(rest) >= unix.SizeofInotifyEvent; {
+			id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
+			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(rest[12:]))
+			delete(w.still, w.paths[id])
+			delete(w.still, join(w.paths[id], unix.ByteSliceToString(rest[unix.SizeofInotifyEvent:end])))
+			if mask&unix.IN_IGNORED != 0 {
+				delete(w.paths, id)
+			}
+			// The watches below a folder that moves go with it.
+			lost = lost || mask&(unix.IN_Q_OVERFLOW|unix.IN_MOVE_SELF|unix.IN_UNMOUNT) != 0 || mask&unix.IN_ISDIR != 0 && mask&unix.IN_MOVE != 0
+			rest = rest[end:]
+		}
+	}
+	if lost {
+		clear(w.still)
+		w.trusting = time.Now()
+	}
+}
+
+// vouchesFor reports whether a folder has kept its entries since the last call for it. If not, the caller must look.
+func (w *watcher) vouchesFor(dir string) bool {
+	if w.still[dir] {
+		return true
+	}
+	if w.events == nil || len(w.paths) >= w.most || !isLocal(dir) {
+		return false
+	}
+	const changes = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ATTRIB | unix.IN_MOVE_SELF | unix.IN_DELETE_SELF
+	if id, err := unix.InotifyAddWatch(w.fd, dir, changes|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW); err == nil {
+		if other, ok := w.paths[int32(id)]; ok { // one folder at two paths has one watch
+			delete(w.still, other)
+		}
+		w.paths[int32(id)], w.still[dir] = dir, true
+	}
+	return false
+}
+
+// isLocal reports whether every change to a folder passes through this kernel.
+func isLocal(dir string) bool {
+	const zfs = 0x2fc12fc1
+	var stat unix.Statfs_t
+	if unix.Statfs(dir, &stat) != nil {
+		return false
+	}
+	switch uint32(stat.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfs:
+		return true
+	}
+	return false
+}
