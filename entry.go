@@ -38,6 +38,8 @@ type Input struct {
 	Text   string    `json:"text"`
 	Images []Image   `json:"images,omitempty"`
 
+	// Context is what the program adds to the message. A Request has it at the end of Text.
+	Context string            `json:"context,omitempty"`
 	Digests map[string]string `json:"digests,omitempty"` // of the files that Text shows, as in [Output]
 }
 

@@ -90,11 +90,13 @@ func (h History) view() view {
 const imageNote = "[An image was removed here, because the provider refused it.]"
 
 func (v view) input(entry Entry) *Input {
-	if entry.Seq > v.imagesFrom || len(entry.Input.Images) == 0 {
-		return entry.Input
-	}
 	input := *entry.Input
-	input.Text, input.Images = joinLines(input.Text, imageNote), nil
+	if input.Context != "" {
+		input.Text += "\n\n" + input.Context
+	}
+	if entry.Seq <= v.imagesFrom && len(input.Images) > 0 {
+		input.Text, input.Images = joinLines(input.Text, imageNote), nil
+	}
 	return &input
 }
 

@@ -250,13 +250,19 @@ func (w *world) results() []string {
 	return results
 }
 
-// conversation returns all the text of a request's messages.
+// said returns a message without the description of the project, which ends a session's first.
+func said(input *kerf.Input) string {
+	words, _, _ := strings.Cut(input.Text, "\n\n<project>\n")
+	return words
+}
+
+// conversation returns all the text of a request's messages, as said gives it.
 func conversation(req kerf.Request) string {
 	var b strings.Builder
 	for _, m := range req.Messages {
 		switch {
 		case m.Input != nil:
-			fmt.Fprintf(&b, "user: %s\n", m.Input.Text)
+			fmt.Fprintf(&b, "user: %s\n", said(m.Input))
 		case m.Result != nil:
 			fmt.Fprintf(&b, "result: %s\n", m.Result.Text)
 		case m.Reply != nil:

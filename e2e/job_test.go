@@ -236,13 +236,13 @@ func TestControlSequencesStayText(t *testing.T) {
 	wantNotIn(t, "output", r.stdout+r.stderr+w.run("sessions").stdout+w.run("undo").stdout, "\x1b", "\a", "\u009b")
 }
 
-func TestThePromptAndAllElevenToolsFitIn7KB(t *testing.T) {
+func TestThePromptAndAllToolsFitIn7KB(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Say("ok"))
 	w.run("-p", "go").exits(0)
 	var body struct{ System, Tools json.RawMessage }
 	w.must(json.Unmarshal(w.server.Bodies()[0], &body))
-	if size, tools := len(body.System)+len(body.Tools), len(w.request(0).Tools); size > 7000 || tools != 11 {
+	if size, tools := len(body.System)+len(body.Tools), len(w.request(0).Tools); size > 7000 || tools < 12 {
 		t.Errorf("%d bytes for %d tools", size, tools)
 	}
 }

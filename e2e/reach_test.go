@@ -153,7 +153,7 @@ func TestTheReferenceMCPServer(t *testing.T) {
 func delegating(child func(ctx context.Context, name string, step int) error) kerf.Model {
 	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, _ func(kerf.Event)) (kerf.Reply, error) {
 		reply := kerf.Reply{Charge: kerf.Charge{Usage: kerf.Usage{Input: 100, Output: 1}}}
-		name, step := req.Messages[0].Input.Text, len(req.Messages)/2
+		name, step := said(req.Messages[0].Input), len(req.Messages)/2
 		var err error
 		switch {
 		case name == "go" && step == 0:

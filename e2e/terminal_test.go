@@ -199,7 +199,7 @@ func TestTerminalShowsTasksSideBySide(t *testing.T) {
 	w, release := newWorld(t), make(chan struct{})
 	w.serve(kerf.ModelFunc(func(ctx context.Context, req kerf.Request, _ func(kerf.Event)) (kerf.Reply, error) {
 		call := func(name, args string) kerf.Call { return kerf.Call{Name: name, Args: json.RawMessage(args)} }
-		switch prompt, answered := req.Messages[0].Input.Text, strings.Contains(conversation(req), "result:"); {
+		switch prompt, answered := said(req.Messages[0].Input), strings.Contains(conversation(req), "result:"); {
 		case prompt == "go" && !answered:
 			return kerf.Reply{Calls: []kerf.Call{call("task", `{"prompt":"alpha"}`), call("task", `{"prompt":"beta"}`)}}, nil
 		case !answered:

@@ -52,7 +52,7 @@ func TestUndoCoversTheShellAndTheFileTools(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t,
 				sh("sed -i s/a/b/ f; rm untracked.txt; chmod +x run; ln -sf run link; mkdir -p new/deep; echo n > new/deep/n; echo s >> sub/s"),
-				kerftest.Call("write_file", `{"path":"build/out.txt","content":"mine"}`),
+				reading("build/out.txt"), kerftest.Call("write_file", `{"path":"build/out.txt","content":"mine"}`),
 				kerftest.Call("write_file", `{"path":"build/new.txt","content":"new"}`),
 				kerftest.Say("done"))
 			w.shell(`printf 'a\r\n' > f; echo '* text=auto' > .gitattributes; echo build > .gitignore; echo r > run; ln -s f link
@@ -119,7 +119,7 @@ func TestUndoCoversWhatFileToolsChangedInAMount(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("~/lib/f", "old")
-	w.script(kerftest.Call("write_file", `{"path":`+quote(w.path("~/lib/f"))+`,"content":"new"}`), kerftest.Say("ok"))
+	w.script(reading("~/lib/f"), kerftest.Call("write_file", `{"path":`+quote(w.path("~/lib/f"))+`,"content":"new"}`), kerftest.Say("ok"))
 	w.run("-p", "--mount", w.path("~/lib"), "go").exits(0)
 	w.wantFile("~/lib/f", "new")
 	w.run("undo").exits(0)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/tool/lsp"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
@@ -54,6 +55,7 @@ type Settings struct {
 	Providers map[string]Provider   `toml:"providers"`
 	Models    map[string]Model      `toml:"models"`
 	MCP       map[string]mcp.Server `toml:"mcp"`
+	LSP       map[string]lsp.Server `toml:"lsp"`
 }
 
 // Provider is a [providers.NAME] table.
@@ -135,6 +137,11 @@ func (s *Settings) normalize() error {
 			notNegative(key+"cache_read_price", m.CacheReadPrice), notNegative(key+"cache_write_price", m.CacheWritePrice))
 		if (m.InputPrice == nil) != (m.OutputPrice == nil) {
 			errs = append(errs, fmt.Errorf("models.%s needs both input_price and output_price, or neither", name))
+		}
+	}
+	for name, server := range s.LSP {
+		if err := server.Validate(); err != nil {
+			errs = append(errs, fmt.Errorf("lsp.%s: %w", name, err))
 		}
 	}
 	for i := range s.Hooks {

@@ -70,7 +70,7 @@ func (r *run) runCheck(ctx context.Context) (objection string, err error) {
 		"Files changed during the check again, so it may not have seen their final state.",
 	} {
 		changed := func() bool { return false }
-		if r.jobsRunning() {
+		if r.at.Shell.Busy() {
 			changed = r.files.Watch(ctx)
 		}
 		out, err := r.at.Shell.Exec(ctx, shell.Request{Command: check})

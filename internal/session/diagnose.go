@@ -10,6 +10,7 @@ import (
 	"github.com/kerf/kerf/internal/model/provider"
 	"github.com/kerf/kerf/internal/session/services"
 	"github.com/kerf/kerf/internal/session/site"
+	"github.com/kerf/kerf/internal/tool/lsp"
 )
 
 // Diagnosis is what a new session would get.
@@ -24,6 +25,8 @@ type Diagnosis struct {
 
 	Sandbox    sandbox.Info
 	SandboxErr error
+
+	Suggested map[string]lsp.Server // language servers that are installed, and that no entry names
 }
 
 // Diagnose opens a session's parts one by one, going on past a model or a sandbox that fails.
@@ -46,7 +49,7 @@ func Diagnose(ctx context.Context, options Options) (Diagnosis, error) {
 		d.Model = s.model.Current().Info
 		err = s.openGate(ctx)
 		if failure := s.openHome(ctx); failure == nil {
-			d.Sandbox = s.home.Sandbox.Info()
+			d.Sandbox, d.Suggested = s.home.Sandbox.Info(), lsp.Suggest(d.Config.LSP, s.home.Sandbox)
 		} else if _, ok := errors.AsType[*site.Error](failure); ok {
 			d.SandboxErr = failure
 		} else {

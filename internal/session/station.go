@@ -36,12 +36,14 @@ func (s *Session) openStation(ctx context.Context, store *saved.Store, scratch, 
 	if err != nil {
 		return nil, errors.Join(err, at.Close())
 	}
+	brief.OwnModel = s.options.Model != nil
 	secrets := s.settings.Secrets()
 	tools := toolbox.New(toolbox.Kit{
 		Site: at, Web: s.services.Web, History: s.log.History, MaxResult: s.model.MaxResult, Delegate: delegate,
+		Servers: s.settings.Now().LSP, Notify: s.log.Notify,
 	}, s.options.Tools)
 	return &station{
-		Site: at, store: store, tools: tools, briefing: brief,
+		Site: at, store: store, tools: tools.For(s.model.Current().Name), briefing: brief,
 		hooks: hooks.Runner{Hooks: s.settings.Now().Hooks, Site: at, Log: s.log, Secrets: secrets},
 		reader: inbox.Reader{
 			Workspace: at.Workspace, Tools: tools, Skills: brief.Skills, Secrets: secrets, Prompts: s.services.Prompts,

@@ -36,6 +36,9 @@ func (s *Session) Chat(ctx context.Context, p inbox.Prompt) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
+		if len(s.History().Current().Turn()) == 0 {
+			inputs[0].Context = s.home.briefing.Project()
+		}
 		if s.LastTurn() == Cancelled {
 			inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "ending", Text: wasCancelled})
 		}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/kerf/kerf"
@@ -38,11 +39,14 @@ type Tool struct {
 	Traits Traits
 	// Run is given approved calls whose arguments fit the schema.
 	Run func(ctx context.Context, call kerf.Call) (kerf.Output, error)
-	// Effect describes a call from its arguments alone, which may not fit the schema. It reads
-	// no state, so that a stored session can be shown without being opened. If nil, every call asks.
+	// Effect describes a call from its arguments, which may not fit the schema. It reads
+	// state only to add to what approval needs, and works without any, so that a stored
+	// session can be shown without being opened. If nil, every call asks.
 	Effect func(args json.RawMessage) effect.Effect
 	// Preview, if not nil, returns what a call would do to files, without doing it.
 	Preview func(args json.RawMessage) []effect.Change
+	// Suits, if not nil, says which models, as PROVIDER/ID, are offered the tool.
+	Suits func(model string) bool
 	// Route, if not nil, may hand a call on to another tool, whose call it then is for approval, undo and hooks.
 	Route func(kerf.Call) (target Tool, routed kerf.Call, ok bool)
 }
@@ -141,6 +145,11 @@ func (s Set) Find(name string) Tool {
 		}
 	}
 	return Tool{}
+}
+
+// For returns the tools that suit a model.
+func (s Set) For(model string) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(t Tool) bool { return t.Suits != nil && !t.Suits(model) })
 }
 
 // Names returns each tool's name.

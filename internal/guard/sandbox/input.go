@@ -78,3 +78,13 @@ func inputPipe(data []byte) (*os.File, error) {
 	}()
 	return r, nil
 }
+
+// LookPath returns where commands on this machine find a program, or "".
+func (s *Sandbox) LookPath(name string) string {
+	path, _ := program(s.host.env, name)
+	return path
+}
+
+// Running reports whether a process is left of the commands that had variable in their Env, though it
+// closed its output and left its session. It sees none on Windows, or in a Docker engine on another kernel.
+func (s *Sandbox) Running(variable string) bool { return supervisor.AnyHas(variable) }

@@ -19,11 +19,15 @@ import (
 	"github.com/kerf/kerf/internal/session/settings"
 	"github.com/kerf/kerf/internal/session/site"
 	"github.com/kerf/kerf/internal/session/toolbox"
+	"github.com/kerf/kerf/internal/tool/todo"
 )
 
 // A Briefing is safe for concurrent use.
 type Briefing struct {
 	Skills []skills.Skill
+	// OwnModel says that a program brought the model, and may rely on its getting the user's words
+	// as they are. The project is then not described, and the system prompt names the workspace.
+	OwnModel bool
 
 	base         string // of the system prompt
 	site         *site.Site
@@ -66,13 +70,18 @@ func Open(log *record.Log, settings *settings.Settings, at *site.Site, base stri
 func (b *Briefing) System() string { return prompt.System(b.base, b.facts(b.serversFact())) }
 
 // SubAgent returns the system prompt of a sub-agent.
-func (b *Briefing) SubAgent() string { return prompt.System(prompt.SubAgent, b.facts()) }
+func (b *Briefing) SubAgent() string {
+	return prompt.System(prompt.SubAgent, b.facts(prompt.Fact{Topic: projectTopic, Text: "Workspace: " + b.site.Workspace.Root()}))
+}
 
 // facts returns what the system prompt says beyond its base. The date
 // comes last, so that a provider's cache of the rest outlives the day.
 func (b *Briefing) facts(more ...prompt.Fact) []prompt.Fact {
 	ws := b.site.Workspace
-	environment := fmt.Sprintf("Workspace: %s\nSystem: %s\n%s", ws.Root(), runtime.GOOS, b.site.Sandbox.Info().ForModel)
+	environment := fmt.Sprintf("System: %s\n%s", runtime.GOOS, b.site.Sandbox.Info().ForModel)
+	if b.OwnModel {
+		environment = b.place() + environment
+	}
 	if mounts := ws.Mounts(); len(mounts) > 0 {
 		environment += "\nAlso writable: " + strings.Join(mounts, ", ")
 	}
@@ -119,7 +128,11 @@ func (b *Briefing) News(history kerf.History) []kerf.Input {
 		mode.Text = prompt.Plan
 	}
 	nested := b.redacted(b.instructions.Nested(req.Messages, b.places(req.Messages))...)
-	return prompt.Updates(req, slices.Concat(b.facts(b.serversFact()), nested, []prompt.Fact{mode}))
+	updates := prompt.Updates(req, slices.Concat(b.facts(b.serversFact()), nested, []prompt.Fact{mode}))
+	if ended := b.site.Shell.News(); ended != "" {
+		updates = append(updates, kerf.Input{Kind: kerf.Background, Topic: "jobs", Text: ended})
+	}
+	return slices.Concat(b.projectAgain(req), updates, todo.Reminder(history))
 }
 
 // places returns what the user attached, and where the latest calls work. What earlier calls named has been told already.

@@ -38,6 +38,8 @@ type input struct {
 	Result    string          `json:"result,omitempty"`
 	IsError   bool            `json:"is_error,omitempty"`
 	Answer    string          `json:"answer,omitempty"`
+
+	file string // for KERF_FILE
 }
 
 // A Runner runs hooks in one folder.
@@ -82,29 +84,58 @@ func (r Runner) TurnEnd(ctx context.Context, answer string) (objection string, e
 }
 
 // run runs the hooks that match, in order, until one blocks, and returns what that one said.
-// A hook that fails in any other way is reported to the user, and blocks nothing.
 func (r Runner) run(ctx context.Context, in input, call effect.Effect) (objection string, err error) {
-	in.Session, in.Workspace = r.Log.ID, r.Site.Workspace.Root()
-	names := append([]string{in.Tool}, call.CountsAs...)
+	in.Session, in.Workspace, in.file = r.Log.ID, r.Site.Workspace.Root(), call.Path
 	for _, hook := range r.Hooks {
-		fits := func(pattern string) bool { return fitsAny(pattern, names) }
-		if hook.When != in.Event || in.Tool != "" && len(hook.Tools) > 0 && !slices.ContainsFunc(hook.Tools, fits) {
+		for _, in := range inputsFor(hook, in, call) {
+			if objection, err := r.runOne(ctx, hook, in); objection != "" || err != nil {
+				return objection, err
+			}
+		}
+	}
+	return "", nil
+}
+
+// inputsFor returns what a hook is run with: the call if the hook is for its tool,
+// and each of its parts, under that tool's name, if it is for one that the call counts as.
+func inputsFor(hook config.Hook, in input, call effect.Effect) (inputs []input) {
+	isFor := func(name string) bool {
+		return len(hook.Tools) == 0 || slices.ContainsFunc(hook.Tools, func(pattern string) bool { return fitsAny(pattern, []string{name}) })
+	}
+	if hook.When != in.Event {
+		return nil
+	}
+	counted := slices.IndexFunc(call.CountsAs, isFor)
+	if in.Tool == "" || isFor(in.Tool) || counted >= 0 && call.Parts == nil {
+		inputs = append(inputs, in)
+	}
+	for _, part := range call.Parts {
+		if counted < 0 || part.Removes && in.Event == config.AfterTool { // a formatter would fail on a file that is gone
 			continue
 		}
-		stdin, _ := json.Marshal(in) // its arguments were checked to be JSON
-		out, err := r.Site.Shell.Exec(ctx, shell.Request{
-			Command: hook.Command, Host: hook.Host, Stdin: append(stdin, '\n'),
-			Timeout: cmp.Or(hook.Timeout.Duration(), defaultTimeout),
-			Env:     []string{"KERF_TOOL=" + in.Tool, "KERF_FILE=" + call.Path},
-		})
-		switch {
-		case err != nil:
-			return "", fmt.Errorf("cannot run a %s hook: %w", hook.When, err)
-		case out.ExitCode != nil && *out.ExitCode == blocks:
-			return "One of the user's hooks objects:\n" + out.Text, nil
-		case out.IsError:
-			r.Log.Notify(fmt.Sprintf("The hook `%s` failed: %s", display.Line(hook.Command, 60), display.Line(clip.Tail(out.Text, 300), 300)))
+		if in.Tool, in.Args, in.file = part.Tool, part.Args, part.Path; !isFor(part.Tool) {
+			in.Tool = call.CountsAs[counted]
 		}
+		inputs = append(inputs, in)
+	}
+	return inputs
+}
+
+// runOne reports to the user a hook that fails in any way but by blocking.
+func (r Runner) runOne(ctx context.Context, hook config.Hook, in input) (objection string, err error) {
+	stdin, _ := json.Marshal(in) // its arguments were checked to be JSON
+	out, err := r.Site.Shell.Exec(ctx, shell.Request{
+		Command: hook.Command, Host: hook.Host, Stdin: append(stdin, '\n'),
+		Timeout: cmp.Or(hook.Timeout.Duration(), defaultTimeout),
+		Env:     []string{"KERF_TOOL=" + in.Tool, "KERF_FILE=" + in.file},
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("cannot run a %s hook: %w", hook.When, err)
+	case out.ExitCode != nil && *out.ExitCode == blocks:
+		return "One of the user's hooks objects:\n" + out.Text, nil
+	case out.IsError:
+		r.Log.Notify(fmt.Sprintf("The hook `%s` failed: %s", display.Line(hook.Command, 60), display.Line(clip.Tail(out.Text, 300), 300)))
 	}
 	return "", nil
 }

@@ -85,7 +85,9 @@ func (r Reader) Expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]ke
 		}
 		inputs[0].Images = append(inputs[0].Images, out.Images...)
 		r.Attached(path)
-		attach("The user attached " + path + ":\n" + out.Text)
+		if attach("The user attached " + path + ":\n" + out.Text); out.Digest != "" {
+			inputs[len(inputs)-1].Digests = map[string]string{out.Path: out.Digest}
+		}
 	}
 	for i := range inputs {
 		inputs[i].Text = strings.ToValidUTF8(r.Secrets.Redact(inputs[i].Text), "\uFFFD")

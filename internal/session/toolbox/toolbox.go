@@ -12,9 +12,12 @@ import (
 	"github.com/kerf/kerf/internal/session/site"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/files"
+	"github.com/kerf/kerf/internal/tool/lsp"
 	"github.com/kerf/kerf/internal/tool/mcp"
 	"github.com/kerf/kerf/internal/tool/shell"
+	"github.com/kerf/kerf/internal/tool/syntax"
 	"github.com/kerf/kerf/internal/tool/task"
+	"github.com/kerf/kerf/internal/tool/todo"
 	"github.com/kerf/kerf/internal/tool/web"
 )
 
@@ -25,17 +28,27 @@ type Kit struct {
 	History   func() kerf.History
 	MaxResult func() int
 	Delegate  func(context.Context, task.Args) (string, error)
+	Servers   map[string]lsp.Server
+	Notify    func(string)
 }
 
 // builtins lists the built-in tools. A new one is one more line here.
 // Making a tool must use nothing in the Kit, which is empty when calls are only described.
 func builtins(k Kit) tool.Set {
 	return slices.Concat(
-		files.Tools(k.Site.Workspace, files.Options{MaxResult: k.MaxResult, History: k.History}),
+		files.Tools(k.Site.Workspace, fileOptions(k)),
 		k.Site.Shell.Tools(),
 		webTools(k.Web),
-		tool.Set{task.Tool(k.Delegate)},
+		tool.Set{task.Tool(k.Delegate), todo.Tool()},
 	)
+}
+
+func fileOptions(k Kit) files.Options {
+	o := files.Options{MaxResult: k.MaxResult, History: k.History, Syntax: &syntax.Checker{Workspace: k.Site.Workspace, Sandbox: k.Site.Sandbox}}
+	if len(k.Servers) > 0 {
+		o.Servers = &lsp.Pool{Workspace: k.Site.Workspace, Sandbox: k.Site.Sandbox, Servers: k.Servers, Notify: k.Notify}
+	}
+	return o
 }
 
 func webTools(client *web.Client) tool.Set {
@@ -67,11 +80,17 @@ func Names(own []kerf.Tool) []string {
 	return names
 }
 
-// New returns the built-in tools, followed by a program's own, each of which replaces its namesake.
+// New returns the built-in tools, followed by a program's own, each of which replaces its namesake and what counts as that.
 func New(k Kit, own []kerf.Tool) tool.Set {
+	if slices.ContainsFunc(own, func(t kerf.Tool) bool { return t.Name == "read_file" }) {
+		k.History = nil // the journal then cannot say which files the model has seen
+	}
 	tools := builtins(k)
 	for _, t := range own {
-		tools = append(slices.DeleteFunc(tools, func(other tool.Tool) bool { return other.Name == t.Name }), adopt(t))
+		replaced := func(other tool.Tool) bool {
+			return other.Name == t.Name || other.Suits != nil && slices.Contains(other.Describe(kerf.Call{}).CountsAs, t.Name)
+		}
+		tools = append(slices.DeleteFunc(tools, replaced), adopt(t))
 	}
 	return tools
 }

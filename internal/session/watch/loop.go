@@ -9,7 +9,6 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/session/toolbox"
 	"github.com/kerf/kerf/internal/store/journal"
-	"github.com/kerf/kerf/internal/tool/shell"
 )
 
 const (
@@ -76,6 +75,6 @@ func recentSteps(history kerf.History) (steps []step, told bool) {
 
 func (s step) equal(other step) bool {
 	return slices.EqualFunc(s.calls, other.calls, func(a, b kerf.Call) bool {
-		return a.Name == b.Name && bytes.Equal(a.Args, b.Args) && shell.SameOutput(s.results[a.ID].Text, other.results[b.ID].Text)
+		return a.Name == b.Name && bytes.Equal(a.Args, b.Args) && s.results[a.ID].Text == other.results[b.ID].Text
 	})
 }

@@ -2,12 +2,8 @@ package files
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -15,6 +11,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/tool/notebook"
 )
 
 const (
@@ -38,6 +35,8 @@ type revision struct {
 	opaque        bool // it exists, but is binary or over maxFileSize
 	encoding      encoding
 	before, after string
+	book          *notebook.Notebook // if set, before and after are its cells
+	remove        bool
 }
 
 func (f files) open(path string) (*revision, error) {
@@ -70,7 +69,10 @@ func (f files) open(path string) (*revision, error) {
 
 // save writes the new text, and returns all of the result but its words.
 func (r *revision) save() (kerf.Output, error) {
-	data := r.encoding.encode(r.after)
+	data, err := r.encoded()
+	if err != nil {
+		return kerf.Output{}, err
+	}
 	if r.data == nil || !bytes.Equal(data, r.data) {
 		if err := replaceFile(r.path, r.info, r.data, data); err != nil {
 			return kerf.Output{}, fmt.Errorf("cannot write %s: %w", r.name, err)
@@ -81,6 +83,9 @@ func (r *revision) save() (kerf.Output, error) {
 
 func (r *revision) diff() string {
 	from, to := oneLine("a/"+strings.TrimPrefix(r.name, "/")), oneLine("b/"+strings.TrimPrefix(r.name, "/"))
+	if r.remove {
+		to = "/dev/null"
+	}
 	if r.info == nil {
 		from = "/dev/null"
 	} else if r.opaque {
@@ -92,29 +97,4 @@ func (r *revision) diff() string {
 	}
 	head := clip.Head(diff, maxDiff)
 	return fmt.Sprintf("%s\n[… %d more bytes of diff]\n", strings.TrimSuffix(head, "\n"), len(diff)-len(head))
-}
-
-// stale reports whether the file has changed since the model last read or wrote it.
-func (f files) stale(r *revision) bool {
-	if f.History == nil || r.info == nil {
-		return false
-	}
-	for _, entry := range slices.Backward(f.History().Current()) {
-		if seen := entry.Result; seen != nil && seen.Path == r.name && seen.Digest != "" {
-			return seen.Digest != r.digest
-		}
-	}
-	return false
-}
-
-func dataDigest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hashDigest(sum[:])
-}
-
-func hashDigest(sum []byte) string { return hex.EncodeToString(sum[:16]) }
-
-// stampDigest stands in for the digest of a file that is too large to read whole.
-func stampDigest(info fs.FileInfo) string {
-	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
 }

@@ -1,10 +1,12 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
@@ -36,6 +38,7 @@ func (f files) edit(ctx context.Context, args editArgs) (kerf.Output, error) {
 	if err != nil {
 		return kerf.Output{}, err
 	}
+	unlock = sync.OnceFunc(unlock)
 	defer unlock()
 	r, done, err := f.planEdit(args)
 	if err != nil {
@@ -45,6 +48,7 @@ func (f files) edit(ctx context.Context, args editArgs) (kerf.Output, error) {
 	if err != nil {
 		return out, err
 	}
+	unlock() // feedback may take seconds
 	out.Text = fmt.Sprintf("Edited %s at line %d.", r.name, done.line)
 	if done.count > 1 {
 		out.Text = fmt.Sprintf("Edited %s in %d places, from line %d.", r.name, done.count, done.line)
@@ -52,37 +56,57 @@ func (f files) edit(ctx context.Context, args editArgs) (kerf.Output, error) {
 	if done.loose {
 		out.Text += " old_string differed from the file in whitespace; new_string was indented as the file is."
 	}
-	if f.stale(r) {
-		out.Digest = "" // the model has still not seen the other change, and write_file must not lose it
-		out.Text += " The file has also changed in other ways since you read it."
-	}
+	var missed string
+	out.Digest, missed = f.sight(r).digestAfterEdit(out.Digest)
+	out.Text += missed + f.feedback(ctx, r)
 	return out, nil
 }
 
 func (f files) planEdit(args editArgs) (*revision, replaced, error) {
 	r, err := f.open(args.Path)
+	if err == nil {
+		err = r.checkEditable()
+	}
 	switch {
 	case err != nil:
-	case r.opaque:
-		err = fmt.Errorf("%s is binary or over %d MiB; change it with a command", r.name, maxFileSize>>20)
-	case args.Old == "" && r.before == "":
-		r.after = args.New
-		return r, replaced{line: 1, count: 1}, nil
-	case r.info == nil:
-		err = r.missing()
-	case r.encoding.utf16 != nil && r.misencoded():
-		err = fmt.Errorf("%s is not valid UTF-16, so an edit would damage it; change it with a command", r.name)
-	}
-	if err != nil {
 		return nil, replaced{}, err
+	case args.Old == "" && r.before == "":
+		r, err = r.withContent(args.New)
+		return r, replaced{line: 1, count: 1}, err
+	case r.info == nil:
+		return nil, replaced{}, r.missing()
 	}
 	if r.encoding.mark != "" && strings.HasPrefix(args.Old, "\uFEFF") {
 		args.Old, args.New = strings.TrimPrefix(args.Old, "\uFEFF"), strings.TrimPrefix(args.New, "\uFEFF")
 	}
-	done, err := replace(r.before, args.Old, args.New, args.ReplaceAll)
-	if err != nil {
-		return nil, done, fmt.Errorf("%s is unchanged: %w", r.name, err)
+	var done replaced
+	apply := func(text, from, to string) (_ string, err error) {
+		done, err = replace(text, from, to, args.ReplaceAll)
+		return done.text, err
 	}
-	r.after = done.text
-	return r, done, nil
+	var first error
+	for _, view := range r.views() {
+		if view.book != nil {
+			view.after, err = view.book.Edit(args.Old, args.New, apply)
+		} else {
+			view.after, err = apply(view.before, args.Old, args.New)
+		}
+		if err == nil {
+			return view, done, nil
+		}
+		if first = cmp.Or(first, err); strings.Contains(view.before, args.Old) { // it is there, but more than once
+			break
+		}
+	}
+	return nil, done, fmt.Errorf("%s is unchanged: %w", r.name, first)
+}
+
+func (r *revision) checkEditable() error {
+	switch {
+	case r.opaque:
+		return fmt.Errorf("%s is binary or over %d MiB; change it with a command", r.name, maxFileSize>>20)
+	case r.encoding.utf16 != nil && r.misencoded():
+		return fmt.Errorf("%s is not valid UTF-16, so an edit would damage it; change it with a command", r.name)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-// Package files holds the six file tools: read_file, write_file, edit_file, list_dir, glob and grep.
+// Package files holds the file tools: read_file, write_file, edit_file, apply_patch, list_dir, glob and grep.
 //
 // Every result is bounded and says how to get the rest. No tool asks for approval: that is
 // decided before it runs, so a tool works on the path that it is given. What a tool merely
@@ -18,6 +18,8 @@ import (
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/lsp"
+	"github.com/kerf/kerf/internal/tool/syntax"
 )
 
 const (
@@ -26,18 +28,24 @@ const (
 	noteRoom      = 300 // of each result, kept for the line that says how to get the rest
 )
 
-// Options connects the tools to a session. Either function may be nil.
+// Options connects the tools to a session. Any field may be nil.
 type Options struct {
 	// MaxResult returns how many bytes of text a result may have.
 	MaxResult func() int
 	// History tells write_file what the model last saw of each file.
 	History func() kerf.History
+	// Syntax and Servers say what an edit has broken.
+	Syntax  *syntax.Checker
+	Servers *lsp.Pool
 }
 
 // Tools returns the file tools.
 func Tools(ws *workspace.Workspace, o Options) tool.Set {
 	f := files{ws, o}
-	return tool.Set{f.readTool(), f.writeTool(), f.editTool(), f.listTool(), f.globTool(), f.grepTool()}
+	return tool.Set{
+		f.forgiving(f.readTool()), f.writeTool(), f.forgiving(f.editTool()), f.patchTool(),
+		f.forgiving(f.listTool()), f.forgiving(f.globTool()), f.forgiving(f.grepTool()),
+	}
 }
 
 // reading describes a call that reads path.

@@ -25,6 +25,7 @@ type grepArgs struct {
 	Glob       string `json:"glob,omitempty" jsonschema:"Only these files, e.g. *.go; a leading ! excludes"`
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
 	Context    int    `json:"context,omitempty" jsonschema:"Lines to show around each match"`
+	FilesOnly  bool   `json:"files_only,omitempty"`
 }
 
 const (
@@ -52,7 +53,10 @@ func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 		return "", err
 	}
 	around, room := min(max(args.Context, 0), maxContext), f.room()
-	results := f.searchAll(ctx, paths, pattern, around, room)
+	if args.FilesOnly {
+		around = 0
+	}
+	results := f.searchAll(ctx, paths, pattern, searcher{around: around, room: room, namesOnly: args.FilesOnly})
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
@@ -111,14 +115,15 @@ func (f files) filesToSearch(ctx context.Context, t target, glob string) (paths 
 
 // searchAll takes the files in order, and no more of them once it has over room bytes to show.
 // So the part of the results that is shown is the same whichever goroutine was faster.
-func (f files) searchAll(ctx context.Context, paths []string, p *pattern, around, room int) []fileResult {
+func (f files) searchAll(ctx context.Context, paths []string, p *pattern, like searcher) []fileResult {
 	results := make([]fileResult, len(paths))
 	var next, size atomic.Int64
 	var group sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxSearchers, len(paths)) {
 		group.Go(func() {
-			s := searcher{finder: p.newFinder(), around: around, room: room}
-			for size.Load() <= int64(room) && ctx.Err() == nil {
+			s := like
+			s.finder = p.newFinder()
+			for size.Load() <= int64(s.room) && ctx.Err() == nil {
 				i := int(next.Add(1)) - 1
 				if i >= len(paths) {
 					return

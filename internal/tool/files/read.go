@@ -19,9 +19,11 @@ import (
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/picture"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/notebook"
+	"github.com/kerf/kerf/internal/tool/pdf"
 )
 
-const readDescription = "Read a text file as numbered lines, or view an image. " +
+const readDescription = "Read a text file or notebook as numbered lines, a PDF by pages, or an image. " +
 	"Paths in all tools are relative to the workspace, or absolute."
 
 type readArgs struct {
@@ -32,6 +34,7 @@ type readArgs struct {
 
 const (
 	defaultLines = 2000
+	defaultPages = 20
 	maxLineShown = 2000 // bytes, unless the call asks for that line alone
 	cutMark      = "[…]"
 )
@@ -55,6 +58,14 @@ func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 	if err := t.checkFile(); err != nil {
 		return kerf.Output{}, err
 	}
+	var note string
+	if notebook.Named(t.path) {
+		out, err := f.readAsCells(t, args)
+		if _, broken := errors.AsType[notANotebook](err); !broken || args.Offset == 0 {
+			return out, err
+		}
+		note = "[This is the file's own text, since it cannot be read as a notebook.]\n"
+	}
 	file, err := os.Open(t.path)
 	if err != nil {
 		return kerf.Output{}, err
@@ -67,6 +78,13 @@ func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 	if picture.Is(head) {
 		return readImage(t)
 	}
+	if pdf.Is(head) {
+		text, err := pdf.Read(ctx, file, pdf.Range{First: max(args.Offset, 1), Count: cmp.Or(args.Limit, defaultPages), Room: f.room()})
+		if err != nil {
+			return kerf.Output{}, fmt.Errorf("%s: %w", t.name, err)
+		}
+		return kerf.Output{Text: text, Path: t.name}, nil
+	}
 	enc, isText := sniff(head)
 	if !isText {
 		return kerf.Output{}, fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", t.name, t.info.Size())
@@ -77,13 +95,13 @@ func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 		lines = bufio.NewReader(enc.utf16.NewDecoder().Reader(raw))
 	}
 	whole := t.info.Size() <= maxFileSize
-	page, err := readPage(lines, max(args.Offset, 1), cmp.Or(args.Limit, defaultLines), f.room(), whole)
+	page, shown, err := readPage(lines, max(args.Offset, 1), cmp.Or(args.Limit, defaultLines), f.room(), whole)
 	if err != nil {
 		return kerf.Output{}, fmt.Errorf("%s: %w", t.name, err)
 	}
-	out := kerf.Output{Text: page, Path: t.name, Digest: stampDigest(t.info)}
+	out := kerf.Output{Text: page + note, Path: t.name, Digest: shown.of(stampDigest(t.info))}
 	if whole {
-		out.Digest = hashDigest(hash.Sum(nil))
+		out.Digest = shown.of(hashDigest(hash.Sum(nil)))
 	}
 	return out, nil
 }
@@ -97,7 +115,7 @@ func readImage(t target) (kerf.Output, error) {
 }
 
 // readPage numbers up to limit lines from first on. With whole, it reads to the end to count them all.
-func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, error) {
+func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, excerpt, error) {
 	longest := min(maxLineShown, room-50)
 	if limit == 1 {
 		longest = room - 50
@@ -114,7 +132,7 @@ func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, erro
 		if line, dropped, err = readLine(r, line[:0], longest+utf8.UTFMax); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return "", err
+			return "", excerpt{}, err
 		}
 		if total++; total < first || full {
 			continue
@@ -131,18 +149,19 @@ func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, erro
 	}
 	switch {
 	case total == 0:
-		return "[The file is empty.]", nil
+		return "[The file is empty.]", excerpt{first: 1}, nil
 	case last == 0:
-		return "", fmt.Errorf("offset %d is past the end; the file has %s", first, display.Count(total, "line"))
+		return "", excerpt{}, fmt.Errorf("offset %d is past the end; the file has %s", first, display.Count(total, "line"))
 	case full && whole:
 		fmt.Fprintf(&page, "[Lines %d-%d of %d. Continue with offset %d.]\n", first, last, total, last+1)
 	case full:
 		fmt.Fprintf(&page, "[Lines %d-%d of a very large file. Continue with offset %d, or use grep.]\n", first, last, last+1)
+		total = 0
 	}
 	if cut {
 		page.WriteString("[Long lines are cut at " + cutMark + ". See more of one with limit 1, or use grep or a command.]\n")
 	}
-	return page.String(), nil
+	return page.String(), excerpt{first, last, total}, nil
 }
 
 // readLine appends the next line to line, without its ending, and drops what is over limit bytes.

@@ -30,6 +30,7 @@ type fileResult struct {
 type searcher struct {
 	*finder
 	around, room int
+	namesOnly    bool
 	buf          []byte
 
 	fileResult
@@ -71,7 +72,7 @@ func (s *searcher) search(r io.Reader) error {
 			return nil
 		}
 		whole := bytes.LastIndexByte(s.buf[:end], '\n') + 1
-		if s.searchLines(s.buf[:whole], from, number); s.size > s.room {
+		if s.searchLines(s.buf[:whole], from, number); s.hasEnough() {
 			return nil
 		}
 		number += bytes.Count(s.buf[from:whole], []byte("\n"))
@@ -98,10 +99,12 @@ func fill(r io.Reader, buf []byte) (n int, last bool, err error) {
 	return n, false, err
 }
 
+func (s *searcher) hasEnough() bool { return s.size > s.room || s.namesOnly && s.size > 0 }
+
 // searchLines shows the matches in chunk[at:], whose first line has the given number.
 func (s *searcher) searchLines(chunk []byte, at, number int) {
 	s.load(chunk)
-	for at < len(chunk) && s.size <= s.room {
+	for at < len(chunk) && !s.hasEnough() {
 		start, column := s.next(at)
 		for ; s.owed > 0 && at < start; s.owed, number = s.owed-1, number+1 {
 			at = s.show(chunk, at, number, '-', 0)
@@ -132,7 +135,9 @@ func (s *searcher) show(chunk []byte, start, number int, mark byte, column int) 
 	if s.around > 0 && s.shown > 0 && number > s.shown+1 {
 		s.lines = append(s.lines, "--")
 	}
-	shown = fmt.Sprintf("%s%c%d%c%s", oneLine(s.name), mark, number, mark, shown)
+	if shown = fmt.Sprintf("%s%c%d%c%s", oneLine(s.name), mark, number, mark, shown); s.namesOnly {
+		shown = oneLine(s.name)
+	}
 	s.lines, s.size, s.shown = append(s.lines, shown), s.size+len(shown)+1, number
 	return next
 }

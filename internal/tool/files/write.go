@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/kerf/kerf"
@@ -13,6 +14,7 @@ import (
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/secret"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/notebook"
 )
 
 const writeDescription = "Create a file and its folders, or replace all of its content. " +
@@ -34,19 +36,21 @@ func (f files) write(ctx context.Context, args writeArgs) (kerf.Output, error) {
 	if err != nil {
 		return kerf.Output{}, err
 	}
+	unlock = sync.OnceFunc(unlock)
 	defer unlock()
 	r, err := f.planWrite(args)
 	if err != nil {
 		return kerf.Output{}, err
 	}
-	if (r.opaque || r.after != r.before) && f.stale(r) {
-		return kerf.Output{}, fmt.Errorf("%s has changed since you last read or wrote it, so nothing was written. "+
-			"Read it again with read_file, and keep those changes", r.name)
+	if err := f.checkSeen(r); err != nil {
+		return kerf.Output{}, err
 	}
+	twin := f.nearName(args.Path)
 	out, err := r.save()
 	if err != nil {
 		return out, err
 	}
+	unlock() // feedback may take seconds
 	verb := "Replaced"
 	if r.info == nil {
 		verb = "Created"
@@ -55,17 +59,30 @@ func (f files) write(ctx context.Context, args writeArgs) (kerf.Output, error) {
 	if out.Digest == r.digest {
 		out.Text = r.name + " is unchanged."
 	}
-	out.Text += r.unseenEffects(args.Content)
+	if twin != "" {
+		out.Text += fmt.Sprintf(" There is also %q, whose name differs only slightly.", twin)
+	}
+	out.Text += r.unseenEffects(args.Content) + f.feedback(ctx, r)
 	return out, nil
 }
 
-// planWrite keeps an existing file's encoding and line endings, since read_file shows neither.
 func (f files) planWrite(args writeArgs) (*revision, error) {
 	r, err := f.open(args.Path)
 	if err != nil {
 		return nil, err
 	}
-	r.after = args.Content
+	return r.withContent(args.Content)
+}
+
+// withContent keeps an existing file's encoding and line endings, since read_file shows neither.
+func (r *revision) withContent(content string) (_ *revision, err error) {
+	if notebook.Named(r.path) && notebook.IsText(content) {
+		name := r.name
+		if r, err = r.asCells(); err != nil {
+			return nil, fmt.Errorf("%s is unchanged, since it cannot be read as a notebook: %w", name, err)
+		}
+	}
+	r.after = content
 	if r.encoding.mark != "" {
 		r.after = strings.TrimPrefix(r.after, "\uFEFF")
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 )
@@ -59,6 +60,7 @@ type watch struct {
 	client       *client
 	stamps       map[string]stamp // of its files, when it was last told of them
 	behind, dead bool             // behind: the last wait for it ran out
+	missed       []Change         // what it has not checked for that reason
 	noticed      bool
 }
 
@@ -96,9 +98,10 @@ func (s Server) owns(path string) bool {
 }
 
 func (p *Pool) ask(ctx context.Context, name string, w *watch, changes []Change) string {
+	changes = w.withMissed(changes)
 	before, err := p.compare(ctx, w, changes)
-	if err == nil {
-		w.behind = false
+	if w.missed = changes[:min(len(changes), maxOpen)]; err == nil {
+		w.behind, w.missed = false, nil
 		return p.describe(name, before, w.client.reported())
 	}
 	if ctx.Err() != nil {
@@ -118,6 +121,20 @@ func (p *Pool) ask(ctx context.Context, name string, w *watch, changes []Change)
 	return notice + "\n"
 }
 
+// withMissed returns changes together with the earlier ones that the server has not checked.
+func (w *watch) withMissed(changes []Change) []Change {
+	for _, missed := range w.missed {
+		if i := slices.IndexFunc(changes, func(c Change) bool { return c.Path == missed.Path }); i >= 0 {
+			changes[i].Before, changes[i].Created = missed.Before, missed.Created
+			continue
+		}
+		text, err := textfile.Read(missed.Path, maxFileSize)
+		missed.After, missed.Deleted = text, err != nil
+		changes = append(changes, missed)
+	}
+	return changes
+}
+
 // compare shows the server the files as they were and then as they are, and returns the errors that it saw at first.
 func (p *Pool) compare(ctx context.Context, w *watch, changes []Change) (before map[string][]diagnostic, err error) {
 	patience := cmp.Or(p.Patience, defaultPatience)
@@ -132,7 +149,7 @@ func (p *Pool) compare(ctx context.Context, w *watch, changes []Change) (before 
 	if w.behind { // it gets no more work, and costs no more waiting, until it has done what it has
 		ended, end := context.WithCancel(ctx)
 		end()
-		if err := c.await(ended, func() bool { return c.ready && c.caughtUp() }); err != nil {
+		if err := c.await(ended, func() bool { return c.ready && (len(c.opened) == 0 || c.caughtUp()) }); err != nil {
 			return nil, err
 		}
 	}
@@ -187,8 +204,35 @@ func (p *Pool) describe(name string, before, after map[string][]diagnostic) stri
 	return "New errors, from " + name + ":\n" + strings.Join(lines, "")
 }
 
-// Known returns entries for common servers, by name.
-func Known() map[string]Server {
+// Suggest returns entries for the common servers that are installed, and that no entry starts yet.
+func Suggest(entries map[string]Server, box *sandbox.Sandbox) map[string]Server {
+	suggested := common()
+	for name, server := range suggested {
+		_, taken := entries[name]
+		for _, entry := range entries {
+			taken = taken || filepath.Base(entry.Command) == server.Command
+		}
+		if taken || box.LookPath(server.Command) == "" {
+			delete(suggested, name)
+		}
+	}
+	return suggested
+}
+
+// Validate reports what an entry lacks.
+func (s Server) Validate() error {
+	if s.Command == "" || len(s.Files) == 0 {
+		return errors.New(`it needs a command and files, as in command = "gopls" and files = ["*.go"]`)
+	}
+	for _, pattern := range s.Files {
+		if !doublestar.ValidatePattern(pattern) || strings.HasPrefix(pattern, ".") && !strings.ContainsAny(pattern, "*/") && len(pattern) <= len(".java") {
+			return fmt.Errorf(`%q in files is not a pattern such as "*.go" or "src/**/*.{ts,tsx}"`, pattern)
+		}
+	}
+	return nil
+}
+
+func common() map[string]Server {
 	return map[string]Server{
 		"gopls":         {"gopls", nil, []string{"*.go"}},
 		"pyright":       {"pyright-langserver", []string{"--stdio"}, []string{"*.py"}},

@@ -3,6 +3,7 @@
 package lsp
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,7 +78,7 @@ func (p *project) edit(name, text, want string, lines int) {
 }
 
 func TestGopls(t *testing.T) {
-	p := newProject(t, Known()["gopls"], "go.mod", "module example.com/m\ngo 1.22\n",
+	p := newProject(t, common()["gopls"], "go.mod", "module example.com/m\ngo 1.22\n",
 		"lib/add.go", "package lib\nfunc Add(a int) {}\n", "old/old.go", "package old\nvar x int = \"broken before\"\n",
 		"main.go", "package main\nimport \"example.com/m/lib\"\nfunc main() { lib.Add(1) }\n")
 	p.edit("lib/add.go", "package lib\nfunc Add(a, b int) {}\n", "main.go:3: not enough arguments", 2)
@@ -88,13 +89,26 @@ func TestGopls(t *testing.T) {
 }
 
 func TestPyright(t *testing.T) {
-	p := newProject(t, Known()["pyright"], "shapes.py", "def area(r): ...\n", "app/main.py", "from shapes import area\narea(1)\nold\n")
+	p := newProject(t, common()["pyright"], "shapes.py", "def area(r): ...\n", "app/main.py", "from shapes import area\narea(1)\nold\n")
 	p.edit("shapes.py", "def area(w, h): ...\n", "app/main.py:2: Argument missing", 2)
 	p.edit("shapes.py", "def area(w, h=1): ...\n", "", 0)
 }
 
+func TestAServerThatCatchesUpChecksWhatItMissed(t *testing.T) {
+	p := newProject(t, common()["pyright"], "a.py", "x = 1\n", "b.py", "y = 1\n")
+	p.pool.Patience = 50 * time.Millisecond
+	p.edit("a.py", "x = missing\n", "until it catches up", 1)
+	p.pool.Patience = 2 * time.Minute
+	for i, got := 0, ""; !strings.Contains(got, `a.py:1: "missing"`); i++ {
+		if time.Sleep(100 * time.Millisecond); i == 1000 {
+			t.Fatal("the error was never reported")
+		}
+		got = p.pool.Check(t.Context(), []Change{p.write("b.py", fmt.Sprintln("y =", i))})
+	}
+}
+
 func TestTypeScript(t *testing.T) {
-	p := newProject(t, Known()["typescript"], "tsconfig.json", "{}", "shapes.ts", "export function area(r: number) {}\n", "app/main.ts", "import {area} from '../shapes'\narea(1)\nold\n")
+	p := newProject(t, common()["typescript"], "tsconfig.json", "{}", "shapes.ts", "export function area(r: number) {}\n", "app/main.ts", "import {area} from '../shapes'\narea(1)\nold\n")
 	p.edit("shapes.ts", "export function area(r: string) {}\n", "app/main.ts:2: Argument of", 2)
 	p.edit("shapes.ts", "export function area(r: number) {}\n", "", 0)
 	p.edit("shapes.ts", "export function area(r: number) { }\n", "", 0)

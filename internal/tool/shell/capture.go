@@ -2,11 +2,13 @@ package shell
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
+	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -33,6 +35,8 @@ type capture struct {
 	skipped bool   // some live output was dropped
 	early   []byte // all output, until there is a file
 	file    *os.File
+	digest  hash.Hash // of what is in file
+	name    string    // of file, once the model has been told it
 	size    int
 	fileErr error
 	closed  bool
@@ -88,7 +92,8 @@ func appendTail(tail, p []byte, n int) []byte {
 func (c *capture) spill(p []byte) {
 	if c.file == nil && c.fileErr == nil {
 		if c.fileErr = os.MkdirAll(c.dir, 0o700); c.fileErr == nil {
-			name := "output-" + strings.ToLower(rand.Text()[:10]) + ".txt" // of one length, so equal output is cut alike
+			c.digest = sha256.New()
+			name := "output-" + strings.ToLower(rand.Text()[:10]) + ".txt"
 			c.file, c.fileErr = os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		}
 		p, c.early = append(c.early, p...), nil
@@ -96,7 +101,7 @@ func (c *capture) spill(p []byte) {
 	if c.fileErr != nil || c.size > maxFileSize || len(p) == 0 {
 		return
 	}
-	_, c.fileErr = c.file.Write(p[:min(len(p), maxFileSize-c.size)])
+	_, c.fileErr = io.MultiWriter(c.file, c.digest).Write(p[:min(len(p), maxFileSize-c.size)])
 	if c.size += len(p); c.size > maxFileSize && c.fileErr == nil {
 		_, c.fileErr = fmt.Fprintf(c.file, "\n[this file is capped at %d MiB; later output was not saved]\n", maxFileSize>>20)
 	}
@@ -149,21 +154,20 @@ func (c *capture) render(e ends, room int) string {
 func (c *capture) where() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.spill(nil)
+	if c.spill(nil); c.name == "" && c.fileErr == nil {
+		// Finished output is named by its content, so that a command with the same output has the same result.
+		c.name = filepath.Join(c.dir, fmt.Sprintf("output-%.8x.txt", c.digest.Sum(nil)))
+		if !c.closed || os.Rename(c.file.Name(), c.name) != nil {
+			c.name = c.file.Name()
+		}
+	}
 	switch {
 	case c.fileErr != nil:
 		return "the output could not be saved: " + c.fileErr.Error()
 	case c.size > maxFileSize:
-		return fmt.Sprintf("the output, capped at %d MiB, is in %s", maxFileSize>>20, c.file.Name())
+		return fmt.Sprintf("the output, capped at %d MiB, is in %s", maxFileSize>>20, c.name)
 	}
-	return "the whole output is in " + c.file.Name()
-}
-
-var spillName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`output-\w{10}\.txt …\]`) })
-
-// SameOutput reports whether two results differ in no more than the file that holds their whole output.
-func SameOutput(a, b string) bool {
-	return a == b || len(a) == len(b) && spillName().ReplaceAllString(a, "") == spillName().ReplaceAllString(b, "")
+	return "the whole output is in " + c.name
 }
 
 // takeLive returns the output since the last takeLive, or the end of it.

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/kerf/kerf/internal/base/secret"
 	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/tool/terminal"
 )
 
 const (
@@ -29,6 +31,14 @@ type job struct {
 	started    time.Time
 	timeout    time.Duration
 	background atomic.Bool
+	owesNews   atomic.Bool            // the model knows it as running
+	opening    atomic.Pointer[string] // what it said as it started, until the model waits for a pattern
+	process    atomic.Pointer[sandbox.Process]
+	pulse      pulse
+
+	screen     *terminal.Screen // nil unless it has a terminal
+	transcript pulse            // of the screen
+	masked     io.WriteCloser   // between the screen and output
 
 	life context.Context // its end kills the command
 	kill context.CancelCauseFunc
@@ -41,12 +51,16 @@ type job struct {
 	done     chan struct{} // closed when the children that it left have gone too
 }
 
-func newJob(life context.Context, command sandbox.Command, output *capture, timeout time.Duration) *job {
+func newJob(life context.Context, command sandbox.Command, output *capture, timeout time.Duration, secrets secret.Set) *job {
 	j := &job{
 		command: command, output: output, started: time.Now(), timeout: timeout,
 		launched: make(chan struct{}), exited: make(chan struct{}), done: make(chan struct{}),
 	}
 	j.life, j.kill = context.WithCancelCause(life)
+	if command.Terminal {
+		j.masked = secrets.Writer(io.MultiWriter(output, &j.transcript))
+		j.screen = terminal.New(sandbox.TerminalColumns, sandbox.TerminalRows, j.masked, func(answer string) { _ = j.send(answer) })
+	}
 	return j
 }
 
@@ -62,13 +76,17 @@ func (j *job) run(sandbox *sandbox.Sandbox, script chain, secrets secret.Set) {
 	})
 	var leftovers []func()
 	script.run(func(part string) (code int, carryOn bool) {
-		command, output := j.command, secrets.Writer(j.output)
-		command.Script, command.Output = part, output
+		command, output := j.command, secrets.Writer(io.MultiWriter(j.output, &j.pulse))
+		if command.Script, command.Output = part, output; j.screen != nil {
+			command.Output = io.MultiWriter(j.screen, &j.pulse)
+		}
 		process, err := sandbox.Start(j.life, command)
 		if err != nil {
 			j.startErr = err
 			return 0, false
 		}
+		_, _ = j.pulse.Write(nil) // its quiet counts from here
+		j.process.Store(process)
 		launched()
 		spare := context.AfterFunc(j.life, process.Kill)
 		j.exit = process.Wait()
@@ -107,6 +125,10 @@ func (j *job) run(sandbox *sandbox.Sandbox, script chain, secrets secret.Set) {
 	}
 	for _, finish := range leftovers {
 		finish()
+	}
+	if j.screen != nil {
+		j.screen.Close()
+		j.masked.Close()
 	}
 	j.output.close()
 	close(j.done)

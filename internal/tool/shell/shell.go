@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,6 +41,7 @@ type Shell struct {
 	sandbox *sandbox.Sandbox
 	options Options
 	prefix  string // of job ids, so that none from before a resume names a new job
+	mark    string // a variable that its commands and their children have
 
 	life    context.Context
 	end     context.CancelFunc
@@ -55,7 +57,7 @@ func New(sandbox *sandbox.Sandbox, options Options) *Shell {
 	if options.MaxResult == nil {
 		options.MaxResult = func() int { return defaultMaxResult }
 	}
-	s := &Shell{sandbox: sandbox, options: options, prefix: strings.ToLower(rand.Text()[:4])}
+	s := &Shell{sandbox: sandbox, options: options, prefix: strings.ToLower(rand.Text()[:4]), mark: "KERF_SHELL=" + rand.Text()}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -121,7 +123,8 @@ func (s *Shell) start(command sandbox.Command, script chain, timeout time.Durati
 	if s.life.Err() != nil {
 		return nil, errors.New("the shell is closed")
 	}
-	j := newJob(s.life, command, newCapture(s.options.SpillDir, s.options.MaxResult()), timeout)
+	command.Env = append(slices.Clip(command.Env), s.mark)
+	j := newJob(s.life, command, newCapture(s.options.SpillDir, s.options.MaxResult()), timeout, s.options.Secrets)
 	s.running.Go(func() { j.run(s.sandbox, script, s.options.Secrets) })
 	return j, nil
 }

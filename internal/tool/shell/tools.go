@@ -1,9 +1,11 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,45 +19,58 @@ type runArgs struct {
 	Command    string  `json:"command"`
 	Dir        string  `json:"dir,omitempty"`
 	Timeout    float64 `json:"timeout,omitempty" jsonschema:"seconds until it is killed; default none"`
-	Background bool    `json:"background,omitempty" jsonschema:"return a job id at once; for servers"`
+	Background bool    `json:"background,omitempty" jsonschema:"start it as a job; for servers"`
+	TTY        bool    `json:"tty,omitempty" jsonschema:"start it as a job on a terminal, to type into"`
 	Host       bool    `json:"host,omitempty" jsonschema:"run outside the sandbox; needs approval"`
 }
 
 type jobArgs struct {
-	ID   string  `json:"id"`
-	Wait float64 `json:"wait,omitempty" jsonschema:"seconds to wait for its end"`
-	Kill bool    `json:"kill,omitempty"`
+	ID    string  `json:"id,omitempty"`
+	Input string  `json:"input,omitempty" jsonschema:"keys to type; \\n is Enter"`
+	Until string  `json:"until,omitempty" jsonschema:"wait for output that matches this regexp"`
+	Wait  float64 `json:"wait,omitempty" jsonschema:"seconds to wait for that, or its end"`
+	Kill  bool    `json:"kill,omitempty"`
 }
 
 // Tools returns run_shell and job.
 func (s *Shell) Tools() tool.Set {
-	about := "Run a command in a new shell, in the workspace or dir, with no terminal or stdin. " +
+	about := "Run a command in a new shell, in the workspace or dir, with no stdin. " +
 		"One that runs long becomes a background job. Long output is cut and saved to a file."
 	if s.options.Simple {
 		about += " No pipes, substitutions or &."
 	}
 	return tool.Set{
-		tool.New("run_shell", about, 0, s.runShell, describeRun),
-		tool.New("job", "Get a background job's state and new output, or kill it.", 0, s.job, describeJob),
+		tool.New("run_shell", about, 0, s.runShell, s.describeRun),
+		tool.New("job", "Get a job's state and new output, type into it, or kill it. With no id, list jobs.", 0, s.job, s.describeJob),
 	}
 }
 
-func describeRun(args runArgs) effect.Effect {
+func (s *Shell) describeRun(args runArgs) effect.Effect {
 	label := labelOf(args.Command)
 	label.Dir = args.Dir
 	if args.Host {
 		label.Action += " on the host"
 	}
-	if args.Background {
+	if args.TTY {
+		if label.Action += " on a terminal"; s.sandbox != nil { // for approval; people are shown the command itself
+			args.Command = beforeTyping(args.Command)
+		}
+	} else if args.Background {
 		label.Action += " in the background"
 	}
 	return effect.Effect{Label: label, Kind: effect.Execute, Command: &effect.Command{Script: args.Command, Dir: args.Dir, Host: args.Host}}
 }
 
-func describeJob(args jobArgs) effect.Effect {
+func (s *Shell) describeJob(args jobArgs) effect.Effect {
 	e := effect.Effect{Label: effect.Label{Icon: "⏳", Action: "Check job", Target: args.ID}, Kind: effect.Execute, Harmless: true, Waits: true}
-	if args.Kill {
+	switch {
+	case args.Input != "":
+		e.Action, e.Target, e.Waits = "Type into job", fmt.Sprintf("%s %q", args.ID, args.Input), false
+		s.describeTyping(&e, args.ID, args.Input)
+	case args.Kill:
 		e.Action = "Stop job"
+	case args.ID == "":
+		e.Action = "List jobs"
 	}
 	return e
 }
@@ -71,47 +86,95 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 			return kerf.Output{}, err
 		}
 	}
-	command := sandbox.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host}
+	command := sandbox.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host, Terminal: args.TTY}
 	j, err := s.start(command, script, seconds(args.Timeout))
 	if err != nil {
 		return kerf.Output{}, err
 	}
-	until := j.exited
-	if args.Background {
-		until = j.launched
+	var idle string
+	asked := args.Background || args.TTY
+	if asked {
+		j.awaitStart(ctx, s.options.BackgroundAfter)
+	} else {
+		j.await(ctx, j.exited, s.options.BackgroundAfter, idleInterval, func() bool {
+			if !isClosed(j.exited) {
+				idle = j.idleReason()
+			}
+			return idle != ""
+		})
 	}
-	j.watch(ctx, until, time.After(s.options.BackgroundAfter), progress(ctx))
 	if err := j.stopIfCancelled(ctx); err != nil {
 		return s.result(j, ""), err
 	}
 	switch {
-	case args.Background:
+	case asked:
 		s.keep(j)
-		return s.result(j, "started as job "+j.id), nil
+		j.opening.Store(new(j.fresh()))
+		return s.report(j, "started as job "+j.id, "started as job "+j.id+", which has ended"), nil
 	case !isClosed(j.exited):
 		s.keep(j)
-		return s.result(j, fmt.Sprintf("still running after %v, now as job %s: use the job tool to wait for it or kill it", s.options.BackgroundAfter, j.id)), nil
+		j.opening.Store(new(j.fresh()))
+		why := cmp.Or(idle, fmt.Sprintf("still running after %v,", s.options.BackgroundAfter))
+		return s.report(j, fmt.Sprintf("%s now as job %s: use the job tool to wait for it or kill it", why, j.id), ""), nil
 	case s.keepIfRunning(j):
-		return s.result(j, "what it started runs on as job "+j.id), nil
+		return s.report(j, "what it started runs on as job "+j.id, ""), nil
+	case j.exit.Code != 0 && wantsTerminal().MatchString(j.pulse.text()):
+		return s.result(j, "it wanted a terminal or input; to type into it, run it with tty"), nil
 	}
 	return s.result(j, ""), nil
 }
 
+// report returns j's result with one of two notes. If j still runs, its end will be news.
+func (s *Shell) report(j *job, ifRunning, ifEnded string) kerf.Output {
+	running := !isClosed(j.done)
+	if j.owesNews.Store(running); j.screen != nil {
+		j.screen.Flush()
+	}
+	if running {
+		return s.result(j, ifRunning)
+	}
+	<-j.exited
+	return s.result(j, ifEnded)
+}
+
 func (s *Shell) job(ctx context.Context, args jobArgs) (kerf.Output, error) {
+	if args.ID == "" && args.Input+args.Until == "" && !args.Kill {
+		return kerf.Output{Text: s.list()}, nil
+	}
 	j, err := s.find(args.ID)
 	if err != nil {
 		return kerf.Output{}, err
+	}
+	pattern, err := regexp.Compile("(?m)" + args.Until)
+	if err != nil {
+		return kerf.Output{}, fmt.Errorf("until is a regular expression, so escape its brackets; nothing was done: %w", err)
+	}
+	if args.Input != "" {
+		if err := j.typeIn(args.Input); err != nil {
+			return s.report(j, "", ""), err
+		}
+		j.opening.Store(nil)
 	}
 	killed := args.Kill && !isClosed(j.done)
 	if killed {
 		j.stop()
 	}
-	j.watch(ctx, j.done, time.After(seconds(args.Wait)), progress(ctx))
-	if !isClosed(j.done) {
-		return s.result(j, fmt.Sprintf("job %s is still running, after %v", j.id, time.Since(j.started).Round(time.Second))), ctx.Err()
+	var unmatched string
+	switch wait := seconds(args.Wait); {
+	case args.Until != "":
+		if !j.awaitMatch(ctx, args.Input, pattern, cmp.Or(wait, untilPatience)) {
+			unmatched = "; no new output matched until"
+		}
+	case args.Input != "":
+		j.awaitPrompt(ctx, args.Input, cmp.Or(wait, startPatience))
+	default:
+		j.watch(ctx, j.done, time.After(wait), progress(ctx))
 	}
-	<-j.exited
-	out := s.result(j, "job "+j.id+" has ended")
+	out := s.report(j, fmt.Sprintf("job %s is still running, after %v%s", j.id, time.Since(j.started).Round(time.Second), unmatched),
+		"job "+j.id+" has ended"+unmatched)
+	if !isClosed(j.done) {
+		return out, ctx.Err()
+	}
 	out.IsError = out.IsError && !killed
 	return out, j.startErr
 }

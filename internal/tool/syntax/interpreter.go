@@ -45,7 +45,7 @@ func (c Checker) brokePython(ctx context.Context, before, after string) (found *
 // leastPython returns N if the project is written for Python 3.N, whose syntax an older one may refuse.
 func (c Checker) leastPython() string {
 	for _, name := range []string{".python-version", "pyproject.toml"} {
-		if text, err := textfile.Read(filepath.Join(c.Dir, name), maxSize); err == nil {
+		if text, err := textfile.Read(filepath.Join(c.Workspace.Root(), name), maxSize); err == nil {
 			if match := regexp.MustCompile(`(?m)^(?:(?:requires-)?python\s*=\s*["'][>=~^ ]*)?3\.(\d+)`).FindStringSubmatch(text); match != nil {
 				return match[1]
 			}
@@ -101,36 +101,31 @@ func (c Checker) bashAccepts(ctx context.Context, script string) bool {
 func (c Checker) find(names ...string) string {
 	info := c.Sandbox.Info()
 	for _, name := range names {
-		dirs := filepath.SplitList(c.Path)
+		path, own := c.Sandbox.LookPath(name), strings.Contains(name, "/")
 		switch {
-		case strings.Contains(name, "/") && info.Kind == "docker": // it may be the host's
+		case info.Kind == "docker" && own: // it may be the host's
 			continue
-		case strings.Contains(name, "/"):
-			dirs = []string{c.Dir}
 		case info.Kind == "docker":
 			return name
+		case own && runtime.GOOS == "windows":
+			continue
+		case own:
+			path = filepath.Join(c.Workspace.Root(), name)
 		}
-		if runtime.GOOS == "windows" {
-			name = strings.Replace(name, "/bin/", "/Scripts/", 1) + ".exe"
+		target, err := c.Workspace.Locate(path)
+		folder, _ := c.Workspace.Locate(filepath.Dir(path))
+		if _, missing := os.Stat(path); err != nil || missing != nil {
+			continue
 		}
-		for _, dir := range dirs {
-			path := filepath.Join(dir, name)
-			target, err := filepath.EvalSymlinks(path)
-			if err != nil || !filepath.IsAbs(dir) {
-				continue
-			}
-			if info.Confined || !within(c.Dir, path) && !within(c.Dir, target) {
-				return path
-			}
-			if !within(c.Dir, target) {
-				return target
-			}
+		if info.Confined || !folder.Inside && !target.Inside {
+			return path
+		}
+		if !target.Inside && strings.HasPrefix(filepath.Base(target.Path), strings.TrimSuffix(filepath.Base(name), "3")) { // as in a virtual environment
+			return target.Path
 		}
 	}
 	return ""
 }
-
-func within(dir, path string) bool { return strings.HasPrefix(path, dir+string(os.PathSeparator)) }
 
 // run returns what a program prints when given input, and whether it ran to its end.
 func (c Checker) run(ctx context.Context, input string, args ...string) (printed string, ran bool) {

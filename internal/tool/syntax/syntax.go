@@ -21,15 +21,16 @@ import (
 	shell "mvdan.cc/sh/v3/syntax"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 )
 
 // maxSize is the largest file that is checked.
 const maxSize = 1 << 20
 
-// A Checker checks the files of the project in Dir. Interpreters run in Sandbox, and are found on Path.
+// A Checker checks the files of a workspace. Interpreters run in its sandbox.
 type Checker struct {
-	Dir, Path string
+	Workspace *workspace.Workspace
 	Sandbox   *sandbox.Sandbox
 }
 
@@ -67,7 +68,7 @@ func (c Checker) Check(ctx context.Context, path, before, after string) string {
 	if found == nil || isTemplate(path, before, after) {
 		return ""
 	}
-	note := "The edit broke the file's syntax"
+	note := "the edit broke its syntax"
 	lines := strings.Split(after, "\n")
 	if found.Line < 1 {
 		return fmt.Sprintf("%s: %s", note, display.Line(found.Message, 200))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 )
 
@@ -27,14 +28,18 @@ func newChecker(t *testing.T, programs ...string) Checker {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { box.Close() })
-	return Checker{Dir: dir, Path: path, Sandbox: box}
+	ws, err := workspace.New(dir, workspace.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Checker{ws, box}
 }
 
 // expect takes rows of a file's name, its text before and after, and part of the note, or "" for none.
 func expect(t *testing.T, c Checker, rows ...[4]string) {
 	t.Helper()
 	for _, row := range rows {
-		got := c.Check(t.Context(), filepath.Join(c.Dir, row[0]), row[1], row[2])
+		got := c.Check(t.Context(), filepath.Join(c.Workspace.Root(), row[0]), row[1], row[2])
 		if !strings.Contains(got, row[3]) || row[3] == "" && got != "" {
 			t.Errorf("%s as %q: got %q, want %q", row[0], row[2], got, row[3])
 		}
@@ -74,16 +79,16 @@ func TestPython(t *testing.T) {
 	broken := [4]string{"a.py", "x = 'é'\n", "open('ran', 'w')\ndef f(:\n", "line 2"}
 	expect(t, c, broken, [4]string{"a.py", "x = 1\n", "open('ran', 'w')\n'\\d'\n"}, [4]string{"a.py", "print 1\n", "print 2\n"})
 
-	python := filepath.Join(c.Dir, ".venv/bin/python")
+	python := filepath.Join(c.Workspace.Root(), ".venv/bin/python")
 	if os.MkdirAll(filepath.Dir(python), 0o700) != nil || os.WriteFile(python, []byte("#!/bin/sh\n: >ran\n"), 0o700) != nil {
 		t.Fatal("cannot write " + python)
 	}
 	expect(t, c, broken)
-	if _, err := os.Stat(filepath.Join(c.Dir, "ran")); err == nil {
+	if _, err := os.Stat(filepath.Join(c.Workspace.Root(), "ran")); err == nil {
 		t.Error("the project's code ran with no sandbox and no approval")
 	}
 
-	if err := os.WriteFile(filepath.Join(c.Dir, "pyproject.toml"), []byte("[project]\nrequires-python = \">=3.99\"\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(c.Workspace.Root(), "pyproject.toml"), []byte("[project]\nrequires-python = \">=3.99\"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	expect(t, c, [4]string{"a.py", "x = 1\n", "some new syntax\n"})

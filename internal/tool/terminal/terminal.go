@@ -30,7 +30,7 @@ type Screen struct {
 	transcript io.Writer
 
 	mu        sync.Mutex
-	emulator  *vt.Emulator
+	emulator  *vt.Emulator // nil once closed
 	appCursor bool         // the program wants the other codes for arrow keys
 	gone      int          // rows that have scrolled away
 	wraps     map[int]bool // rows, counted from the first ever, that go on in the next
@@ -47,11 +47,11 @@ func New(columns, rows int, transcript io.Writer, answer func(string)) *Screen {
 		EnableMode:  func(mode ansi.Mode) { s.appCursor = s.appCursor || mode == ansi.ModeCursorKeys },
 		DisableMode: func(mode ansi.Mode) { s.appCursor = s.appCursor && mode != ansi.ModeCursorKeys },
 	})
-	answers := make(chan string, 64)
+	answers, emulator := make(chan string, 64), s.emulator
 	go func() {
 		defer close(answers)
 		for buffer := make([]byte, 256); ; {
-			n, err := s.emulator.Read(buffer)
+			n, err := emulator.Read(buffer)
 			if err != nil {
 				return
 			}
@@ -73,6 +73,9 @@ func New(columns, rows int, transcript io.Writer, answer func(string)) *Screen {
 func (s *Screen) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.emulator == nil {
+		return len(p), nil
+	}
 	for line := range bytes.Lines(p) {
 		text, ended := bytes.CutSuffix(line, []byte("\n"))
 		for piece := range slices.Chunk(text, maxPiece) {
@@ -178,6 +181,9 @@ func (s *Screen) fullScreen() string {
 
 // pending returns the screen from its first change since Flush, and the same without the old start of that row.
 func (s *Screen) pending() (whole, fresh string) {
+	if s.emulator == nil {
+		return "", ""
+	}
 	if s.emulator.IsAltScreen() {
 		if screen := s.fullScreen(); screen != s.fullShown {
 			return screen, strings.Join(s.rows(), "")
@@ -209,9 +215,11 @@ func (s *Screen) Flush() {
 	if whole, _ := s.pending(); whole != "" {
 		_, _ = io.WriteString(s.transcript, whole)
 	}
-	if s.fresh, s.fullShown = "", ""; s.emulator.IsAltScreen() {
+	switch s.fresh, s.fullShown = "", ""; {
+	case s.emulator == nil:
+	case s.emulator.IsAltScreen():
 		s.fullShown = s.fullScreen()
-	} else {
+	default:
 		s.shown = s.rows()
 	}
 }
@@ -224,15 +232,18 @@ func (s *Screen) Fresh() string {
 	return s.fresh + fresh
 }
 
-// Prompt returns what the program now shows to someone about to type: its full screen, or else its last row.
+// Prompt returns what the program now shows to someone about to type: its full screen, or a last row that the cursor has not left.
 func (s *Screen) Prompt() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	rows := s.rows()
-	if !s.emulator.IsAltScreen() {
-		rows = rows[max(len(rows)-1, 0):]
+	if s.emulator == nil {
+		return ""
 	}
-	return strings.Join(rows, "")
+	text := strings.Join(s.rows(), "")
+	if !s.emulator.IsAltScreen() {
+		text = text[strings.LastIndexByte(text, '\n')+1:]
+	}
+	return text
 }
 
 // Keys returns what a keyboard would send for input: a newline is Enter, and arrows are as the program has asked.
@@ -248,5 +259,15 @@ func (s *Screen) Keys(input string) string {
 	return strings.NewReplacer(pairs...).Replace(input)
 }
 
-// Close stops answering the program. The screen can still be read.
-func (s *Screen) Close() error { return s.emulator.Close() }
+// Close flushes the screen for the last time, and frees it. What was fresh stays so.
+func (s *Screen) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.emulator == nil {
+		return
+	}
+	whole, fresh := s.pending()
+	_, _ = io.WriteString(s.transcript, whole)
+	_ = s.emulator.Close() // it cannot fail
+	s.emulator, s.fresh = nil, s.fresh+fresh
+}

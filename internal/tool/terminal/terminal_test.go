@@ -11,7 +11,7 @@ import (
 func look(t *testing.T, answer func(string)) (*Screen, func(string) string) {
 	var transcript strings.Builder
 	s := New(20, 4, &transcript, answer)
-	t.Cleanup(func() { s.Close() })
+	t.Cleanup(s.Close)
 	return s, func(output string) string {
 		defer transcript.Reset()
 		_, _ = s.Write([]byte(output))

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -87,6 +89,13 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 		if err := printTable(section.rows); err != nil {
 			return err
 		}
+	}
+	if len(d.Suggested) > 0 {
+		fmt.Print("\nLanguage servers found; add these to kerf.toml, and the model is told of the errors that its edits cause\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Suggested)) {
+		server := d.Suggested[name]
+		fmt.Printf("  [lsp.%s]\n  command = %q\n  args = %q\n  files = %q\n", name, server.Command, server.Args, server.Files) // none has two items
 	}
 	return nil
 }

@@ -1,0 +1,177 @@
+package briefing
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/config/prompt"
+)
+
+const (
+	projectTopic    = "project"
+	projectPatience = 200 * time.Millisecond // what is not known by then is left out
+	maxListing      = 300                    // bytes
+	maxChanged      = 200
+)
+
+func (b *Briefing) place() string { return "Workspace: " + b.site.Workspace.Root() + "\n" }
+
+// projectAgain describes the folder if req does not, as after compaction or a move.
+func (b *Briefing) projectAgain(req kerf.Request) []kerf.Input {
+	told := req.System // where the first release put it
+	for _, message := range slices.Backward(req.Messages) {
+		if input := message.Input; input != nil && (input.Topic == projectTopic || input.Context != "") {
+			told = input.Text
+			break
+		}
+	}
+	if b.OwnModel || strings.Contains(told, b.place()) {
+		return nil
+	}
+	return []kerf.Input{{Kind: kerf.Background, Topic: projectTopic, Text: b.Project()}}
+}
+
+// Project returns a short description of the folder. It is for the first
+// message, not the system prompt, which a provider's cache can so share between folders.
+func (b *Briefing) Project() string {
+	if b.OwnModel {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), projectPatience)
+	defer cancel()
+	parts := []func(context.Context) string{b.gitState, b.listing, b.toolchains}
+	answers := make([]chan string, len(parts))
+	for i, part := range parts {
+		answers[i] = make(chan string, 1)
+		go func() { answers[i] <- part(ctx) }()
+	}
+	late, stop := context.WithTimeout(context.Background(), 2*projectPatience) // reading a huge folder cannot be stopped
+	defer stop()
+	text := b.place()
+	for _, answer := range answers {
+		select {
+		case lines := <-answer:
+			text += lines
+		case <-late.Done():
+		}
+	}
+	return b.redacted(prompt.Fact{Topic: projectTopic, Text: strings.TrimSpace(text) + "\n(As found now; this is not kept up to date.)"})[0].String()
+}
+
+// line lists as many names as fit in room bytes.
+func line(title string, names []string, room int) string {
+	if len(names) == 0 {
+		return ""
+	}
+	var shown []string
+	for _, name := range names {
+		name = strings.ReplaceAll(display.Line(name, 60), "<", "‹") // a name must not close the message's tag
+		if room -= len(name) + len(", "); room < 0 {
+			shown = append(shown, fmt.Sprintf("and %d more", len(names)-len(shown)))
+			break
+		}
+		shown = append(shown, name)
+	}
+	return title + ": " + strings.Join(shown, ", ") + "\n"
+}
+
+// projectFiles say how a project is built, so they are listed first.
+const projectFiles = " go.mod package.json pnpm-lock.yaml yarn.lock bun.lock pyproject.toml uv.lock poetry.lock requirements.txt " +
+	"Cargo.toml Makefile CMakeLists.txt pom.xml build.gradle build.gradle.kts Gemfile composer.json "
+
+func (b *Briefing) listing(context.Context) string {
+	var builds, folders, files, dotted []string
+	for _, entry := range b.site.Workspace.List(b.site.Workspace.Root()).Entries {
+		switch {
+		case !entry.Visible():
+		case strings.Contains(projectFiles, " "+entry.Name+" "):
+			builds = append(builds, entry.Name)
+		case strings.HasPrefix(entry.Name, "."):
+			dotted = append(dotted, entry.Name)
+		case entry.Type.IsDir():
+			folders = append(folders, entry.Name+"/")
+		default:
+			files = append(files, entry.Name)
+		}
+	}
+	return line("Top level", slices.Concat(builds, folders, files, dotted), maxListing)
+}
+
+func (b *Briefing) toolchains(context.Context) string {
+	if b.site.Container != "" { // its programs are not the host's
+		return ""
+	}
+	var found []string
+	for name := range strings.FieldsSeq("go python3 python uv node pnpm yarn bun cargo java mvn dotnet ruby php cc make cmake") {
+		if b.site.Sandbox.LookPath(name) != "" {
+			found = append(found, name)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(b.site.Workspace.Root(), ".venv", "pyvenv.cfg")); err == nil {
+		found = append(found, "a Python environment in .venv")
+	}
+	return line("Toolchains", found, maxListing)
+}
+
+func (b *Briefing) gitState(ctx context.Context) string {
+	top := workspace.RepositoryAround(b.site.Workspace.Root())
+	if top == "" {
+		return ""
+	}
+	own, common := workspace.GitDirs(top)
+	head, _ := textfile.Read(filepath.Join(own, "HEAD"), 4<<10)
+	branch, onBranch := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/")
+	if !onBranch || branch == ".invalid" { // as a repository with a reftable has
+		branch = "unknown or detached"
+	}
+	state := line("Git branch", []string{branch}, maxChanged)
+	for _, path := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
+		config, err := textfile.Read(path, 1<<20)
+		if err != nil && !os.IsNotExist(err) || regexp.MustCompile(`(?i)\[\s*(filter|include)`).MatchString(config) {
+			return state // git status would run the repository's own programs, outside the sandbox
+		}
+	}
+	changed, err := b.changedFiles(ctx, top)
+	if err == nil && len(changed) == 0 {
+		changed = []string{"none"}
+	}
+	return state + line("Uncommitted changes", changed, maxChanged)
+}
+
+// changedFiles asks git, with each other way in which a repository could start a program turned off.
+func (b *Briefing) changedFiles(ctx context.Context, top string) (changed []string, _ error) {
+	ws, git := b.site.Workspace, b.site.Sandbox.LookPath("git")
+	if at, err := ws.Locate(git); err != nil || at.Inside {
+		return nil, exec.ErrNotFound
+	}
+	cmd := exec.CommandContext(ctx, git, "--no-optional-locks", "-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", ".")
+	cmd.Dir, cmd.Env, cmd.WaitDelay = ws.Root(), append(b.settings.Now().CommandEnv(), "GIT_ALLOW_PROTOCOL=none"), projectPatience/4
+	printed, err := cmd.Output()
+	if err != nil {
+		return nil, err
+	}
+	for entry := range strings.SplitSeq(string(printed), "\x00") {
+		if len(entry) < len("XY a") {
+			continue
+		}
+		path := filepath.Join(top, entry[3:])
+		if len(changed) < maxChanged { // later ones are only counted
+			if at, err := ws.Locate(path); err != nil || at.Secret != "" {
+				continue
+			}
+		}
+		changed = append(changed, strings.TrimSpace(entry[:2])+" "+ws.Rel(path))
+	}
+	return changed, nil
+}

@@ -1,0 +1,113 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/tool/notebook"
+)
+
+const maxPlots = 5 // in one result
+
+// asCells returns r with its text as read_file shows a notebook, or why it cannot be. A missing file has no cells.
+func (r *revision) asCells() (*revision, error) {
+	if r.opaque {
+		return nil, fmt.Errorf("it is binary or over %d MiB", maxFileSize>>20)
+	}
+	book, err := notebook.Parse(cmp.Or(r.before, notebook.Empty))
+	if err != nil {
+		return nil, err
+	}
+	cells := *r
+	cells.book, cells.before = book, book.Text()
+	return &cells, nil
+}
+
+// views returns the texts that an edit of r may be about: a notebook's cells, and then the file's own.
+func (r *revision) views() []*revision {
+	if notebook.Named(r.path) {
+		if cells, err := r.asCells(); err == nil {
+			return []*revision{cells, r}
+		}
+	}
+	return []*revision{r}
+}
+
+// encoded returns the bytes that r is to have. It refuses JSON that would break a notebook.
+func (r *revision) encoded() ([]byte, error) {
+	text, err := r.after, error(nil)
+	if r.book != nil {
+		text, err = r.book.JSON(r.after)
+	} else if notebook.Named(r.path) && r.before != "" && len(r.views()) > 1 {
+		if _, err = notebook.Parse(text); err != nil {
+			err = fmt.Errorf("it would no longer be a notebook: %w", err)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is unchanged: %w", r.name, err)
+	}
+	return r.encoding.encode(text), nil
+}
+
+// notANotebook says why a file with a notebook's name has no cells to show.
+type notANotebook struct{ error }
+
+// readAsCells numbers the lines that can be edited, and puts each cell's outputs after its last.
+func (f files) readAsCells(t target, args readArgs) (kerf.Output, error) {
+	r, err := f.open(t.path)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	if r, err = r.asCells(); err != nil {
+		return kerf.Output{}, notANotebook{fmt.Errorf("%s cannot be read as a notebook: %w. To read it as plain text, give offset 1", t.name, err)}
+	}
+	first, limit := max(args.Offset, 1), cmp.Or(args.Limit, defaultLines)
+	out := kerf.Output{Path: r.name}
+	total := strings.Count(r.before, "\n")
+	if first > max(total, 1) {
+		return kerf.Output{}, fmt.Errorf("offset %d is past the end; the notebook has %s", first, display.Count(total, "line"))
+	}
+	var page strings.Builder
+	var full bool
+	plot := func(data []byte) string {
+		if len(out.Images) == maxPlots {
+			return "(an image; to see it, read from this cell)"
+		}
+		image, err := picture.Decode(data)
+		if err != nil {
+			return "(an image that cannot be read)"
+		}
+		out.Images = append(out.Images, image)
+		return fmt.Sprintf("(image %d of this result)", len(out.Images))
+	}
+	room, number, last := f.room()-len(r.book.HowToEdit()), 0, 0
+	for i := 0; i < r.book.Len() && !full; i++ {
+		for line := range strings.Lines(r.book.Cell(i)) {
+			if number++; number < first {
+				continue
+			}
+			if longest := min(maxLineShown, room/2); len(line) > longest {
+				line = clip.Head(line, longest) + cutMark + "\n"
+			}
+			line = fmt.Sprintf("%d\t%s", number, line)
+			if full = number-first >= limit || page.Len()+len(line) > room; full {
+				break
+			}
+			page.WriteString(line)
+			last = number
+		}
+		if last == number {
+			page.WriteString(r.book.Outputs(i, plot))
+		}
+	}
+	if last < total {
+		fmt.Fprintf(&page, "[Lines %d-%d of %d. Continue with offset %d.]\n", first, last, total, last+1)
+	}
+	out.Text, out.Digest = page.String()+r.book.HowToEdit(), excerpt{first, last, total}.of(r.digest)
+	return out, nil
+}

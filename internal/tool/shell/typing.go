@@ -1,0 +1,89 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/base/effect"
+)
+
+// typePatience is how long a program may leave its keyboard's buffer full.
+const typePatience = 5 * time.Second
+
+// send writes to the running command's keyboard.
+func (j *job) send(keys string) error {
+	process := j.process.Load()
+	if process == nil {
+		return errors.New("it has not started yet")
+	}
+	_ = process.Input().SetWriteDeadline(time.Now().Add(typePatience)) // if it is closed, the write says so
+	_, err := process.Input().WriteString(keys)
+	return err
+}
+
+func (j *job) typeIn(input string) error {
+	if j.screen == nil {
+		return fmt.Errorf("job %s has no terminal to type into; kill it, and start it again with tty", j.id)
+	}
+	if isClosed(j.done) {
+		return errors.New("the job has ended, so nothing was typed")
+	}
+	j.screen.Flush() // so that only what follows counts as its answer
+	if err := j.send(j.screen.Keys(input)); err != nil {
+		return fmt.Errorf("the job did not take all of the input: %w", err)
+	}
+	return nil
+}
+
+// describeTyping makes e, a call that types into a job, need the approval of that job's command or, in a
+// shell, of what is typed. Outside the sandbox it always needs one, since keys can mean anything to a program.
+func (s *Shell) describeTyping(e *effect.Effect, id, input string) {
+	e.MayChange = true
+	j, err := s.find(id)
+	if err != nil {
+		return // it will fail
+	}
+	e.Command = &effect.Command{Script: beforeTyping(j.command.Script), Dir: j.command.Dir, Host: j.command.Host}
+	if words, _ := firstStep(j.command.Script); len(words) > 0 && isShell(words[0]) {
+		typed := strings.ReplaceAll(input, "\r", "\n")
+		if _, err := syntax.NewParser().Parse(strings.NewReader(typed), ""); err == nil { // else it is for a program in that shell
+			e.Command.Script = typed
+		}
+	}
+	if j.command.Host || !s.sandbox.Info().Confined {
+		e.Unseen = "types into a program that runs outside the sandbox"
+	}
+}
+
+func isShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "fish"}, path.Base(program))
+}
+
+// beforeTyping returns what a script on a terminal does by itself. A bare shell
+// does nothing: it would otherwise count as fed with commands that nobody can see.
+func beforeTyping(script string) string {
+	words := strings.Fields(script)
+	isWork := func(word string) bool { return !slices.Contains([]string{"-i", "-l", "--norc", "--noprofile"}, word) }
+	if len(words) > 0 && isShell(words[0]) && !strings.ContainsAny(words[0], "$`;&|<>(") && !slices.ContainsFunc(words[1:], isWork) {
+		return strings.Join(words, " ") + " -c :"
+	}
+	return script
+}
+
+// startsInBackground reports whether a script puts one of its commands in the background.
+func startsInBackground(script string) bool {
+	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {
+		for node := range syntax.Preorder(file) {
+			if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
+				return true
+			}
+		}
+	}
+	return false
+}
