@@ -60,6 +60,7 @@ func (r *run) runEndHooks(ctx context.Context) (objection string, err error) {
 // Jobs are not stopped for it, since a check may need a server.
 func (r *run) runCheck(ctx context.Context) (objection string, err error) {
 	log, check := r.session.log, r.verdict.check
+	defer r.takeCheckTurn()()
 	log.Notify("Checking: " + check)
 	if err := r.files.BeforeChange(ctx); err != nil {
 		return "", err

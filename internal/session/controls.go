@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/kerf/kerf"
@@ -94,5 +95,8 @@ func (s *Session) Diff(ctx context.Context) (string, error) { return s.timeline(
 
 // Fork copies the conversation so far into a new session, and returns its id.
 func (s *Session) Fork() (string, error) {
+	if s.settings.Now().Worktree {
+		return "", errors.New("a session in a worktree cannot be forked, since the two could not share its files")
+	}
 	return exclusively(s, func() (string, error) { return s.stored.Fork(s.settings.Kept()) })
 }

@@ -48,6 +48,7 @@ func Diagnose(ctx context.Context, options Options) (Diagnosis, error) {
 		d.ModelErr = s.openModel(ctx)
 		d.Model = s.model.Current().Info
 		err = s.openGate(ctx)
+		s.folder = s.stored.Store
 		if failure := s.openHome(ctx); failure == nil {
 			d.Sandbox, d.Suggested = s.home.Sandbox.Info(), lsp.Suggest(d.Config.LSP, s.home.Sandbox)
 		} else if _, ok := errors.AsType[*site.Error](failure); ok {

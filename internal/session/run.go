@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/clip"
@@ -29,14 +28,12 @@ type run struct {
 	files   *undo.Tracker
 	verdict verifier
 	served  *mcp.Offer // what the session's agent was last given of the MCP servers
-
-	tasks atomic.Int64            // sub-agents at work
-	halt  context.CancelCauseFunc // stops the run, and leaves open the calls that can run again
+	crew    *crew
 }
 
 // run records inputs, works until the turn ends or is stopped, and records how it ended.
 func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input) (Outcome, error) {
-	r := &run{session: s, at: s.home, budget: s.model.Budget(), verdict: verdict}
+	r := &run{session: s, at: s.home, budget: s.model.Budget(), verdict: verdict, crew: new(crew)}
 	r.files = s.timeline().Track(ctx, undo.Helpers{Hooks: len(r.at.hooks.Hooks) > 0, Jobs: r.jobsRunning})
 	defer s.gate.Attend(ctx)()
 	s.services.Await(ctx)
@@ -47,8 +44,8 @@ func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input
 	err := s.settings.Keep(func(v *settings.Values) { v.TurnPlan, v.TurnCheck = v.Plan, verdict.check })
 	if err == nil {
 		var haltable context.Context
-		haltable, r.halt = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
-		defer r.halt(nil)
+		haltable, r.crew.halt = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
+		defer r.crew.halt(nil)
 		reply, err = s.agent.Run(haltable, inputs...)
 	}
 	end := journal.Stopped
@@ -92,6 +89,7 @@ func (s *Session) power(agent *kerf.Agent, model kerf.Model) {
 // equip gives an agent, the session's own or a sub-agent, the model and tools, behind the gate.
 func (r *run) equip(agent *kerf.Agent, tools tool.Set, gateway mcp.Gateway) {
 	s := r.session
+	tools = tools.For(s.model.Current().Name)
 	s.power(agent, slips.Forgive(watch.Stream(r.budget), gateway))
 	agent.Tools = make([]kerf.Tool, len(tools))
 	for i, t := range tools {
@@ -108,8 +106,12 @@ func (r *run) wrap(t tool.Tool) kerf.Tool {
 	s := r.session
 	return kerf.Tool{ToolSpec: t.ToolSpec, ReadOnly: t.Is(tool.Parallel), Run: func(ctx context.Context, call kerf.Call) (kerf.Output, error) {
 		t, call := t.Resolve(call)
+		described := t.Describe(call)
+		if err := r.at.Prepare(described); err != nil {
+			return kerf.Output{}, err
+		}
 		if !t.Is(tool.KeepsFiles) {
-			if err := r.files.BeforeChange(ctx, t.Describe(call).Writes...); err != nil {
+			if err := r.files.BeforeChange(ctx, described.Writes...); err != nil {
 				return kerf.Output{}, err
 			}
 			defer r.files.AfterChange(ctx)

@@ -38,6 +38,8 @@ type Options struct {
 	Outputs []*os.File // where the front end prints, which may be files in the workspace
 
 	Trust, Yolo, Plan bool
+	Worktree          bool // work in a copy of the folder, as a resumed session that did so does anyway
+	Attempt           *Attempt
 
 	Ask gate.Asker
 	// OnEvent is called from any goroutine, one event at a time. It may not call the Session.
@@ -62,19 +64,21 @@ type Session struct {
 	model    *slot.Slot
 	gate     *gate.Gate
 	services *services.Services
+	folder   *saved.Store // to work in: the stored session's own, or its worktree
 	home     *station
 	inbox    inbox.Inbox
 
-	busy    sync.Mutex // held by a turn; guards this group
-	agent   kerf.Agent
-	closers []func() error // run last to first; nil once the session is closed
+	busy      sync.Mutex // held by a turn; guards this group
+	agent     kerf.Agent
+	unapplied bool           // it has closed with work in its worktree
+	closers   []func() error // run last to first; nil once the session is closed
 }
 
 // Open starts or resumes a session. A mistake in options or settings is a *config.UsageError.
 func Open(ctx context.Context, options Options) (*Session, error) {
 	s := &Session{options: options}
 	for _, open := range []func(context.Context) error{
-		s.openLog, s.openSettings, s.openModel, s.openGate, s.openServices, s.openHome, s.openDebugLog,
+		s.openLog, s.openSettings, s.openModel, s.openGate, s.openFolder, s.openServices, s.openHome, s.openDebugLog,
 	} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
@@ -93,6 +97,8 @@ func (s *Session) openLog(context.Context) error {
 		err = errors.New("give a journal or a session to resume, not both")
 	case o.Journal != nil:
 		s.stored = store.Adopt(o.Journal)
+	case o.Resume == "" && o.Attempt != nil:
+		s.stored = store.NewAs(o.Attempt.ID)
 	case o.Resume == "":
 		s.stored = store.New()
 	default:
@@ -134,6 +140,9 @@ func (s *Session) openSettings(ctx context.Context) (err error) {
 
 func (s *Session) openModel(ctx context.Context) error {
 	s.model = slot.New(s.log, s.settings)
+	if attempt := s.options.Attempt; attempt != nil {
+		s.model.CacheKey, s.model.Share = saved.AttemptID(attempt.ID, 1), attempt.Wrap
+	}
 	s.closers = append(s.closers, s.model.Close)
 	return s.model.Open(ctx, s.options.Flags.Model, s.options.Model)
 }
@@ -145,7 +154,7 @@ func (s *Session) openGate(context.Context) (err error) {
 
 func (s *Session) openServices(context.Context) (err error) {
 	s.services, err = services.Open(services.Options{
-		Dir: s.stored.Store.Root(), Servers: s.options.MCP, Version: s.options.Version,
+		Dir: s.folder.Root(), Servers: s.options.MCP, Version: s.options.Version,
 		Log: s.log, Settings: s.settings, MaxResult: s.model.MaxResult, CheckRedirect: s.gate.CheckRedirect,
 	})
 	if err == nil {
@@ -155,7 +164,7 @@ func (s *Session) openServices(context.Context) (err error) {
 }
 
 func (s *Session) openHome(ctx context.Context) (err error) {
-	if s.home, err = s.openStation(ctx, s.stored.Store, s.log.Folder, s.settings.Now().Container); err != nil {
+	if s.home, err = s.openStation(ctx, s.log, s.folder, s.settings.Now().Container); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.home.Close)
@@ -171,7 +180,11 @@ func (s *Session) openDebugLog(context.Context) error {
 		return nil
 	}
 	meta := transcript.Meta{ID: s.log.ID, Workspace: s.home.Workspace.Root(), Container: now.Container, Mounts: now.Mounts}
-	if err := s.log.OpenDebugLog(now.DebugLog, meta); err != nil {
+	path := now.DebugLog
+	if s.options.Attempt != nil {
+		path += "." + s.log.ID
+	}
+	if err := s.log.OpenDebugLog(path, meta); err != nil {
 		return &config.UsageError{Err: err}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/kerf/kerf/internal/session/briefing"
 	"github.com/kerf/kerf/internal/session/hooks"
 	"github.com/kerf/kerf/internal/session/inbox"
+	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/saved"
 	"github.com/kerf/kerf/internal/session/site"
 	"github.com/kerf/kerf/internal/session/toolbox"
@@ -24,30 +25,35 @@ type station struct {
 	reader   inbox.Reader
 }
 
-// openStation opens store's workspace. scratch is a folder of this station's alone, and container the one that it had before, if any.
-func (s *Session) openStation(ctx context.Context, store *saved.Store, scratch, container string) (*station, error) {
+// openStation opens store's workspace for the agent whose record is log. container is the one that it had before, if any.
+func (s *Session) openStation(ctx context.Context, log *record.Log, store *saved.Store, container string) (*station, error) {
+	network, err := s.gate.Network(s.stored.Store.Root())
+	if err != nil {
+		return nil, err
+	}
 	at, err := site.Open(ctx, site.Options{
-		Workspace: store.Workspace(), Scratch: scratch, Container: container, Log: s.log, Settings: s.settings, MaxResult: s.model.MaxResult,
+		Workspace: store.Workspace(), Worktree: store.Worktree(), Scratch: log.Folder, Container: container, Network: network,
+		Log: log, Settings: s.settings, MaxResult: s.model.MaxResult,
 	})
 	if err != nil {
 		return nil, err
 	}
-	brief, err := briefing.Open(s.log, s.settings, at, s.options.System)
+	brief, err := briefing.Open(log, s.settings, at, s.options.System)
 	if err != nil {
 		return nil, errors.Join(err, at.Close())
 	}
 	brief.OwnModel = s.options.Model != nil
 	secrets := s.settings.Secrets()
 	tools := toolbox.New(toolbox.Kit{
-		Site: at, Web: s.services.Web, History: s.log.History, MaxResult: s.model.MaxResult, Delegate: delegate,
-		Servers: s.settings.Now().LSP, Notify: s.log.Notify,
+		Site: at, Web: s.services.Web, History: log.History, MaxResult: s.model.MaxResult, Delegate: delegate,
+		Servers: s.settings.Now().LSP, Notify: log.Notify,
 	}, s.options.Tools)
 	return &station{
-		Site: at, store: store, tools: tools.For(s.model.Current().Name), briefing: brief,
-		hooks: hooks.Runner{Hooks: s.settings.Now().Hooks, Site: at, Log: s.log, Secrets: secrets},
+		Site: at, store: store, tools: tools, briefing: brief,
+		hooks: hooks.Runner{Hooks: s.settings.Now().Hooks, Site: at, Log: log, Secrets: secrets},
 		reader: inbox.Reader{
 			Workspace: at.Workspace, Tools: tools, Skills: brief.Skills, Secrets: secrets, Prompts: s.services.Prompts,
-			Log: s.log, Window: s.model.Window, Attached: brief.Attached,
+			Log: log, Window: s.model.Window, Attached: brief.Attached,
 		},
 	}, nil
 }

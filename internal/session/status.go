@@ -16,6 +16,7 @@ import (
 // Status is a session at a glance.
 type Status struct {
 	ID, Dir  string
+	Worktree string // where it works in place of Dir, if anywhere
 	StateDir string // where a front end may keep files of its own
 	Saved    bool   // it is on disk, and can be resumed
 	Sandbox  sandbox.Info
@@ -25,6 +26,8 @@ type Status struct {
 	Thinking       bool
 	Plan, Yolo     bool
 	Check          string
+	MaxSteps       int
+	MaxCost        float64
 	Tokens, Window int // of context: in use, and in all
 
 	Last  *kerf.Charge // the conversation's latest request; nil if there is none
@@ -35,9 +38,12 @@ type Status struct {
 func (s *Session) Status() Status {
 	history, now, model := s.History(), s.settings.Now(), s.model.Current()
 	status := Status{
-		ID: s.log.ID, Dir: s.home.Workspace.Root(), StateDir: now.Dirs.State, Saved: s.stored.Stored(), Sandbox: s.home.Sandbox.Info(),
+		ID: s.log.ID, Dir: s.stored.Store.Root(), StateDir: now.Dirs.State, Saved: s.stored.Stored(), Sandbox: s.home.Sandbox.Info(),
 		Model: model.Name, Effort: model.Info.Effort, Thinking: model.Info.Thinking, Plan: now.Plan, Yolo: now.Yolo, Check: *now.Check,
-		Tokens: history.Request().Tokens, Window: s.model.Window(), Spend: history.Spend(),
+		Tokens: history.Request().Tokens, Window: s.model.Window(), Spend: history.Spend(), MaxSteps: *now.MaxSteps, MaxCost: *now.MaxCost,
+	}
+	if now.Worktree {
+		status.Worktree = s.folder.Root()
 	}
 	for _, entry := range slices.Backward(history) {
 		if entry.Reply != nil && !watch.CutShort(entry.Reply) {

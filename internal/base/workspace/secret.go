@@ -58,7 +58,7 @@ func (w *Workspace) whySecret(path string, isDir bool) string {
 		case !within(g.path, lower):
 		case !g.private:
 			return "it holds credentials"
-		case !w.allowed(g.path, path):
+		case !w.allowed(g.path, path) && !w.inCopy(path):
 			return "it is part of Kerf's own settings or state"
 		}
 	}
@@ -96,7 +96,7 @@ func (w *Workspace) whyProtected(path string) string {
 		return "git's settings name it as hooks or as more settings, which can run programs"
 	}
 	lower := strings.ToLower(path)
-	if slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && within(g.path, lower) }) {
+	if !w.inCopy(path) && slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && within(g.path, lower) }) {
 		return "it is part of Kerf's own settings or state"
 	}
 	return ""

@@ -30,6 +30,9 @@ func (w *Workspace) inTemp(path string) bool {
 // onDisk returns where the file that commands know by a clean path is kept. A name that only the
 // user's own /tmp has stays the user's, so that a file which the user points to can be found.
 func (w *Workspace) onDisk(path string) string {
+	if original := holder(w.originals, path); original != "" {
+		return filepath.Join(w.copy, below(original, path))
+	}
 	t := w.temp.Load()
 	if t == nil || t.shownAt == "" || !within(t.shownAt, path) || within(t.dir, path) {
 		return path
@@ -56,6 +59,8 @@ func (w *Workspace) onDisk(path string) string {
 	}
 	return path
 }
+
+func (w *Workspace) inCopy(path string) bool { return w.copy != "" && within(w.copy, path) }
 
 // asShown is the reverse of onDisk.
 func (w *Workspace) asShown(path string) string {

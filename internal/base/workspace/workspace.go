@@ -19,6 +19,10 @@ type Options struct {
 	Home       string
 	ConfigHome string   // holds git's global ignore file; Home/.config if empty
 	Private    []string // Kerf's own settings and state folders
+
+	// Copy, if set, is a worktree among those, which holds the workspace. A path in one of Originals leads to its like there.
+	Copy      string
+	Originals []string
 }
 
 // A Workspace is a root folder and the folders mounted beside it. It is safe for concurrent use.
@@ -26,6 +30,8 @@ type Workspace struct {
 	root       string
 	home       string
 	configHome string
+	copy       string
+	originals  []string
 	guards     func() []guard
 	temp       atomic.Pointer[temp]
 
@@ -48,7 +54,10 @@ func New(root string, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{root: root, home: o.Home, configHome: o.ConfigHome, indexes: map[string]index{}, scans: map[string]*scan{}}
+	w := &Workspace{
+		root: root, home: o.Home, configHome: o.ConfigHome, copy: o.Copy, originals: o.Originals,
+		indexes: map[string]index{}, scans: map[string]*scan{},
+	}
 	if w.root, err = w.folder(root); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}

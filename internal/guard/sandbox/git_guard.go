@@ -24,7 +24,7 @@ func (pl *planner) guardGit(p *policy, sealed bool) error {
 	var rules strings.Builder
 	add := func(path string, a access) {
 		if letter := map[bool]string{true: "w", false: "r"}[a == write || a == foreign]; !strings.Contains(path, "\n") {
-			rules.WriteString(letter + " " + strings.TrimSuffix(containerPath(runtime.GOOS, path), "/") + "\n")
+			rules.WriteString(letter + " " + strings.TrimSuffix(containerPath(runtime.GOOS, pl.shown(path)), "/") + "\n")
 		}
 	}
 	add("/", p.base)

@@ -29,7 +29,7 @@ func (s *Sandbox) openOS(l limits) error {
 	err := errors.ErrUnsupported
 	if !l.noNamespaces {
 		if err = s.openNamespaces(abi, reach); err == nil {
-			return nil
+			return s.tryOverlays()
 		}
 	}
 	if abi < supervisor.LandlockRename {
@@ -75,7 +75,7 @@ func (s *Sandbox) openNamespaces(abi int, reach Reach) error {
 		}
 		binds, err := m.binds(ctx, p)
 		request.Rules = supervisor.Rules{LandlockABI: abi, Binds: binds, Pins: slices.Sorted(maps.Keys(p.pins))}
-		return err
+		return cmp.Or(err, s.showCopy(&request.Rules))
 	})
 	s.info = s.describe("namespaces", "well-known secrets hidden; git and Kerf settings protected", "/tmp")
 	s.info.HidesSecrets, s.info.OwnProcesses, s.info.OwnLoopback, s.info.TempShownAt = true, true, reach != NetOn, "/tmp"

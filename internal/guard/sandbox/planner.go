@@ -17,8 +17,9 @@ import (
 // A planner makes the policy for each command from the state of the disk.
 type planner struct {
 	config    Config
-	container bool // commands see nothing of the host but what is mounted
-	ownTmp    bool // /tmp is private
+	container bool   // commands see nothing of the host but what is mounted
+	ownTmp    bool   // /tmp is private
+	shownAt   string // where commands find the worktree, if the sandbox can show it at its project's path
 
 	secrets secretLog
 	drafts  gitDrafts

@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/store/worktree"
 )
 
 // maxScript is just under what Linux allows in one argument.
@@ -30,7 +32,8 @@ var (
 type Config struct {
 	Mode      string // auto (or ""), os, docker or none
 	Workspace string
-	Mounts    []string // more folders that commands may write
+	Worktree  *worktree.Tree // that the workspace lies in, if any
+	Mounts    []string       // more folders that commands may write
 	Net       Network
 	Image     string // for Docker; "" is python:slim
 	Container string // for Docker: a name from NewContainerName, the same after a resume
@@ -109,7 +112,7 @@ func open(ctx context.Context, config Config, l limits) (*Sandbox, error) {
 	if config.Notify == nil {
 		config.Notify = func(string) {}
 	}
-	config.Env = mergeEnv(config.Env, config.Pass)
+	config.Env, config.Readable = mergeEnv(config.Env, config.Pass), slices.Concat(config.Readable, config.readableForCopy())
 	s := &Sandbox{host: newLocal(newHostLauncher(config.Env), config.Env), network: newNetwork(config)}
 	s.env, s.hiddenVariables = withoutSecrets(config.Env, config.Pass)
 	if config.Scratch == "" {
@@ -196,6 +199,9 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 	if resolved, err := resolve(dir); err == nil { // otherwise it may exist only inside
 		dir = resolved
 	}
+	if err := s.readyCopy(c); err != nil {
+		return nil, err
+	}
 	c.Dir = dir
 	s.planner.adoptDrafts(ctx) // of a command in the background
 	if c.Host || s.confined == nil {
@@ -205,6 +211,7 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Dir = s.planner.shown(c.Dir)
 	process, err := s.confined.start(ctx, c, p)
 	if err != nil {
 		return nil, err

@@ -69,9 +69,9 @@ func Open(log *record.Log, settings *settings.Settings, at *site.Site, base stri
 // System returns the system prompt as it would be written now.
 func (b *Briefing) System() string { return prompt.System(b.base, b.facts(b.serversFact())) }
 
-// SubAgent returns the system prompt of a sub-agent.
-func (b *Briefing) SubAgent() string {
-	return prompt.System(prompt.SubAgent, b.facts(prompt.Fact{Topic: projectTopic, Text: "Workspace: " + b.site.Workspace.Root()}))
+// SubAgent returns the system prompt of a sub-agent, which starts with base.
+func (b *Briefing) SubAgent(base string) string {
+	return prompt.System(base, b.facts(prompt.Fact{Topic: projectTopic, Text: "Workspace: " + b.site.Workspace.Root()}))
 }
 
 // facts returns what the system prompt says beyond its base. The date
@@ -95,7 +95,7 @@ func (b *Briefing) facts(more ...prompt.Fact) []prompt.Fact {
 
 func (b *Briefing) redacted(facts ...prompt.Fact) []prompt.Fact {
 	for i := range facts {
-		facts[i].Text = b.settings.Secrets().Redact(facts[i].Text)
+		facts[i].Text = b.site.AsShown(b.settings.Secrets().Redact(facts[i].Text))
 	}
 	return facts
 }

@@ -25,7 +25,9 @@ const (
 	maxChanged      = 200
 )
 
-func (b *Briefing) place() string { return "Workspace: " + b.site.Workspace.Root() + "\n" }
+func (b *Briefing) place() string {
+	return "Workspace: " + b.site.AsShown(b.site.Workspace.Root()) + "\n"
+}
 
 // projectAgain describes the folder if req does not, as after compaction or a move.
 func (b *Briefing) projectAgain(req kerf.Request) []kerf.Input {

@@ -26,15 +26,6 @@ import (
 // maxInlineData is how much piped data joins the task itself, which compaction keeps word for word.
 const maxInlineData = 16 << 10
 
-// A Prompt is a message from the user.
-type Prompt struct {
-	// Text may open with /NAME, to invoke a skill or an MCP prompt, and may attach
-	// files and folders as @path, @"path with spaces" or @path\ with\ spaces.
-	Text   string
-	Data   string // added to the text as it is: piped input, an editor's selection
-	Images []kerf.Image
-}
-
 // A Reader reads what a Prompt invokes and attaches.
 type Reader struct {
 	Workspace *workspace.Workspace
@@ -61,7 +52,7 @@ func (r Reader) Expand(ctx context.Context, p Prompt, kind kerf.InputKind) ([]ke
 		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "attachment", Text: text})
 	}
 	switch {
-	case strings.TrimSpace(p.Text+p.Data) == "" && len(p.Images) == 0:
+	case p.IsEmpty():
 		return nil, errors.New("the message is empty")
 	case p.Text == "":
 		inputs[0].Text = p.Data

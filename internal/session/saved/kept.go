@@ -29,7 +29,9 @@ type Own struct {
 	// FilesID names the session's folder, where a program keeps the journal itself.
 	FilesID string `json:"files_id,omitempty"`
 	// NetAsks is set from a session's start. One stored without it had no network by default, and its prompt says so.
-	NetAsks bool `json:"net_asks,omitempty"`
+	NetAsks  bool `json:"net_asks,omitempty"`
+	Worktree bool `json:"worktree,omitempty"` // it works in a copy of its folder
+	Attempts int  `json:"attempts,omitempty"` // it is one of this many, of which none has been applied
 	// These two hold only for finishing the turn that they were given for.
 	TurnPlan  bool   `json:"plan,omitempty"`
 	TurnCheck string `json:"check,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/session/record"
@@ -22,8 +23,10 @@ type Opened struct {
 }
 
 // New starts a session. Nothing is stored until it has a task.
-func (st *Store) New() *Opened {
-	id := newID()
+func (st *Store) New() *Opened { return st.NewAs(newID()) }
+
+// NewAs is New with an id that no session has.
+func (st *Store) NewAs(id string) *Opened {
 	file := journal.New(st.path(id), id, st.Root())
 	return &Opened{ID: id, Folder: journal.Folder(st.path(id)), Journal: file, Store: st, file: file}
 }
@@ -68,6 +71,9 @@ func (st *Store) Resume(name string, follow bool, notify func(string)) (*Opened,
 
 // Stored reports whether the session is in the store, where Resume finds it.
 func (o *Opened) Stored() bool { return o.file != nil && o.file.Stored() }
+
+// MakeLatest dates the session by the clock, as files written a moment apart may have the same time.
+func (o *Opened) MakeLatest() error { return os.Chtimes(o.Folder+journalExt, time.Time{}, time.Now()) }
 
 // Close releases the journal, and removes what nothing could go on with. container is the session's, or "".
 func (o *Opened) Close(container string) error {

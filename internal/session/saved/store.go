@@ -19,6 +19,7 @@ import (
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/snapshot"
+	"github.com/kerf/kerf/internal/store/worktree"
 )
 
 // Latest names the workspace's most recent session.
@@ -35,6 +36,7 @@ type Store struct {
 	dirs      config.Dirs
 	workspace *workspace.Workspace
 	snapshots *snapshot.Store
+	tree      *worktree.Tree // that the workspace lies in, if any
 }
 
 // OpenStore returns the store for the workspace at dir; "" is the current folder.
@@ -43,11 +45,26 @@ func OpenStore(env config.Env, dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws, err := workspace.New(cmp.Or(dir, "."), workspace.Options{Home: dirs.Home, ConfigHome: dirs.ConfigHome, Private: dirs.Private()})
+	st, err := open(env, dirs, cmp.Or(dir, "."), nil)
+	if err != nil {
+		return nil, err
+	}
+	if tree := worktree.Around(st.Root(), st.sessions()); tree != nil {
+		return open(env, dirs, st.Root(), tree)
+	}
+	return st, nil
+}
+
+func open(env config.Env, dirs config.Dirs, dir string, tree *worktree.Tree) (*Store, error) {
+	options := workspace.Options{Home: dirs.Home, ConfigHome: dirs.ConfigHome, Private: dirs.Private()}
+	if tree != nil {
+		options.Copy, options.Originals = tree.Copy(), []string{tree.Original(), tree.ShownAt()}
+	}
+	ws, err := workspace.New(dir, options)
 	if err != nil {
 		return nil, &config.UsageError{Err: err}
 	}
-	st := &Store{env, dirs, ws, snapshot.Open(filepath.Join(dirs.State, "snapshots"), ws)}
+	st := &Store{env, dirs, ws, snapshot.Open(filepath.Join(dirs.State, "snapshots"), ws), tree}
 	st.snapshots.Reclaim = st.dropSavedOutput
 	return st, nil
 }
@@ -174,7 +191,10 @@ type Summary struct {
 	Prompt    string    `json:"prompt"` // the first
 	Model     string    `json:"model"`
 	CostUSD   *float64  `json:"cost_usd"`
-	Error     string    `json:"error,omitempty"` // why it cannot be read
+	Error     string    `json:"error,omitempty"`    // why it cannot be read
+	Worktree  string    `json:"worktree,omitempty"` // where it has work that is not applied, if the caller has looked
+
+	path string
 }
 
 // List returns this workspace's sessions, or all, the most recent first.
@@ -182,7 +202,7 @@ func (st *Store) List(all bool) []Summary {
 	summaries := []Summary{}
 	for _, j := range st.journals(all) {
 		contents, err := journal.Read(j.path)
-		summary := Summary{ID: idOf(j.path), Workspace: contents.Header.Workspace, Updated: j.updated}
+		summary := Summary{ID: idOf(j.path), Workspace: contents.Header.Workspace, Updated: j.updated, path: j.path}
 		if err != nil {
 			summary.Error = err.Error()
 		} else {
@@ -217,9 +237,13 @@ func (st *Store) Remove(id string) (string, error) {
 }
 
 // create stores entries as a new session, and returns its journal's path.
-func (st *Store) create(entries kerf.History) (string, error) {
-	id := newID()
-	file := journal.New(st.path(id), id, st.Root())
+func (st *Store) create(entries kerf.History) (string, error) { return st.createAs(newID(), entries) }
+
+func (st *Store) createAs(id string, entries kerf.History) (string, error) {
+	file, err := journal.OpenOrNew(st.path(id), id, st.Root())
+	if err != nil {
+		return "", err
+	}
 	if err := errors.Join(file.Append(entries...), file.Close()); err != nil {
 		return "", err
 	}

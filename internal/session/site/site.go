@@ -13,6 +13,7 @@ import (
 	"github.com/kerf/kerf/internal/guard/sandbox"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/settings"
+	"github.com/kerf/kerf/internal/store/worktree"
 	"github.com/kerf/kerf/internal/tool/shell"
 )
 
@@ -22,13 +23,17 @@ type Site struct {
 	Sandbox   *sandbox.Sandbox
 	Shell     *shell.Shell
 	Container string // "" unless commands run in Docker
+
+	worktree *worktree.Tree
+	shownAt  string
 }
 
 // Options says where a Site is, and what it shares with the rest of its session.
 type Options struct {
 	Workspace *workspace.Workspace
-	Scratch   string // a folder of this Site's alone
-	Container string // the one that it had before, if any
+	Worktree  *worktree.Tree // that the workspace lies in, if any
+	Scratch   string         // a folder of this Site's alone
+	Container string         // the one that it had before, if any
 	Network   *egress.Gate
 
 	Log       *record.Log
@@ -57,7 +62,7 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 	}
 	container := cmp.Or(o.Container, sandbox.NewContainerName())
 	box, err := sandbox.Open(ctx, sandbox.Config{
-		Mode: c.Sandbox, Workspace: ws.Root(), Mounts: ws.Mounts(), Net: network(c, o.Network), Pass: c.PassedEnv(),
+		Mode: c.Sandbox, Workspace: ws.Root(), Worktree: o.Worktree, Mounts: ws.Mounts(), Net: network(c, o.Network), Pass: c.PassedEnv(),
 		Image: c.DockerImage, Container: container, Scratch: filepath.Join(o.Scratch, "sandbox"),
 		Home: c.Dirs.Home, Env: c.CommandEnv(), Notify: o.Log.Notify,
 		Hidden: ws.Hidden, Readable: readable,
@@ -71,6 +76,7 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 		Secrets: o.Settings.Secrets(), Simple: *c.SimpleShell, BackgroundAfter: c.BackgroundAfter.Duration(),
 	})}
 	info := box.Info()
+	s.worktree, s.shownAt = o.Worktree, info.ShownAt
 	if info.Kind == "docker" {
 		s.Container = container
 	}

@@ -28,6 +28,10 @@ type Model struct {
 
 // A Slot may be read concurrently, but changed only by one caller at a time.
 type Slot struct {
+	// CacheKey tells a provider which requests start alike. Share, if set, gives each run its model and limits.
+	CacheKey string
+	Share    func(kerf.Model) (kerf.Model, *Limits)
+
 	log      *record.Log
 	settings *settings.Settings
 	current  atomic.Pointer[Model]
@@ -36,7 +40,7 @@ type Slot struct {
 
 // New returns a Slot that holds no model yet.
 func New(log *record.Log, settings *settings.Settings) *Slot {
-	s := &Slot{log: log, settings: settings}
+	s := &Slot{CacheKey: log.ID, log: log, settings: settings}
 	s.current.Store(new(Model))
 	return s
 }
@@ -88,7 +92,7 @@ func (s *Slot) connect(ctx context.Context, c *config.Config, name, ref string) 
 	if err != nil {
 		return err
 	}
-	choice.CacheKey = s.log.ID
+	choice.CacheKey = s.CacheKey
 	model, info, err := provider.Open(ctx, choice.Config)
 	if err == nil {
 		s.opened = append(s.opened, model)

@@ -124,6 +124,7 @@ func (a *app) root() *cobra.Command {
 	a.flags.addRun(chat)
 	root.AddCommand(chat, serve, doctor, a.sessionsCommand(), a.exportCommand(), a.modelsCommand())
 	root.AddCommand(a.undoCommands()...)
+	root.AddCommand(a.applyCommand())
 	root.AddCommand(a.loginCommands()...)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -133,7 +134,7 @@ func (a *app) root() *cobra.Command {
 }
 
 func (a *app) chat(command *cobra.Command, args []string) error {
-	if a.flags.print {
+	if a.flags.print || a.flags.attempts > 0 {
 		return a.unattended(command, args)
 	}
 	if a.flags.json {
@@ -149,7 +150,11 @@ func (a *app) chat(command *cobra.Command, args []string) error {
 	}
 	ctx, stop := interruptible(syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	return tui.Run(ctx, tui.Options{Session: options, First: first, Plain: a.flags.plain, Stdin: os.Stdin, Stdout: os.Stdout})
+	err = tui.Run(ctx, tui.Options{Session: options, First: first, Plain: a.flags.plain, Stdin: os.Stdin, Stdout: os.Stdout})
+	if _, ok := errors.AsType[*session.AttemptError](err); ok {
+		return a.unattended(command, args)
+	}
+	return err
 }
 
 func (a *app) acp(command *cobra.Command, _ []string) error {

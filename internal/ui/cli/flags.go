@@ -19,14 +19,15 @@ type flags struct {
 	settings config.Settings // those whose zero value means "not given"
 	thinking string
 	maxSteps int
+	attempts int
 	maxCost  float64
 	check    string
 
 	dir, session, resume string
 	images               []string
 
-	ask, yolo, plan, trust     bool
-	latest, print, json, plain bool
+	ask, yolo, plan, trust               bool
+	latest, print, json, plain, worktree bool
 }
 
 // addSettings adds the flags that shape a session.
@@ -74,6 +75,8 @@ func (f *flags) addRun(command *cobra.Command) {
 	set.StringVarP(&f.session, "session", "s", "", "resume the session `ID`")
 	set.StringVarP(&f.resume, "resume", "r", "", "resume `ID|FILE`: a session, a journal, an ntn log or a mini-cognit session")
 	set.Lookup("resume").NoOptDefVal = saved.Latest
+	set.BoolVar(&f.worktree, "worktree", false, "work in a private copy of the folder, until kerf apply")
+	set.IntVar(&f.attempts, "attempts", 0, "try `N` times at once, in worktrees, and apply the first to pass --check")
 	set.StringArrayVar(&f.images, "img", nil, "attach the image at `PATH`; repeatable")
 	set.BoolVar(&f.plain, "plain", false, "work line by line, with no cursor movement")
 }
@@ -106,7 +109,7 @@ func namesSession(word string) bool {
 func (a *app) options(command *cobra.Command) (session.Options, error) {
 	f, given := &a.flags, command.Flags().Changed
 	options := session.Options{
-		Dir: f.dir, Env: a.env, Flags: f.settings, Version: a.version, Trust: f.trust, Yolo: f.yolo, Plan: f.plan,
+		Dir: f.dir, Env: a.env, Flags: f.settings, Version: a.version, Trust: f.trust, Yolo: f.yolo, Plan: f.plan, Worktree: f.worktree,
 		Outputs: []*os.File{os.Stdout, os.Stderr},
 	}
 	if f.ask && f.yolo {
@@ -142,6 +145,9 @@ func (a *app) options(command *cobra.Command) (session.Options, error) {
 		options.Resume = f.session + f.resume
 	case f.latest:
 		options.Resume = saved.Latest
+	}
+	if given("attempts") {
+		return options, f.checkAttempts(options)
 	}
 	return options, nil
 }

@@ -9,18 +9,32 @@ import (
 	"syscall"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/run/attempts"
 	"github.com/kerf/kerf/internal/session"
 )
 
 // jsonEvents writes the events of `kerf -p --json`. docs/automation.md lists them; scripts
 // rely on them, so they are spelt out here and only ever added to. A nil one writes nothing.
 type jsonEvents struct {
+	*jsonStream
+	attempt int // that its events belong to, or 0
+}
+
+type jsonStream struct {
 	mu      sync.Mutex
-	encoder *json.Encoder
+	w       io.Writer
 	failure error // of the first write that failed
 }
 
-func newJSONEvents(w io.Writer) *jsonEvents { return &jsonEvents{encoder: json.NewEncoder(w)} }
+func newJSONEvents(w io.Writer) *jsonEvents { return &jsonEvents{jsonStream: &jsonStream{w: w}} }
+
+// of returns the writer of one attempt's events.
+func (j *jsonEvents) of(attempt int) *jsonEvents {
+	if j == nil {
+		return nil
+	}
+	return &jsonEvents{j.jsonStream, attempt}
+}
 
 type (
 	sessionEvent struct {
@@ -61,6 +75,12 @@ type (
 		Reason  string `json:"reason"`
 		WaitMS  int64  `json:"wait_ms"`
 		Attempt int    `json:"attempt"`
+	}
+	attemptEvent struct {
+		Type     string  `json:"type"`
+		Session  string  `json:"session"`
+		Worktree string  `json:"worktree,omitempty"`
+		Error    *string `json:"error"`
 	}
 	resultEvent struct {
 		Type     string     `json:"type"`
@@ -112,6 +132,14 @@ func (j *jsonEvents) entry(e kerf.Entry) {
 	}
 }
 
+func (j *jsonEvents) attemptEnded(try attempts.Try) {
+	event := attemptEvent{"attempt_end", try.ID, try.Worktree, nil}
+	if try.Err != nil {
+		event.Error = new(try.Err.Error())
+	}
+	j.write(event)
+}
+
 func (j *jsonEvents) result(id string, outcome session.Outcome, err error) {
 	spend := outcome.Spend
 	event := resultEvent{"result", id, outcome.Text, spend.Requests, spend.Usage, spend.CostUSD, nil, exitCode(err)}
@@ -125,10 +153,14 @@ func (j *jsonEvents) write(event any) {
 	if j == nil {
 		return
 	}
+	line, _ := json.Marshal(event) // each is a struct of plain values and checked JSON
+	if j.attempt > 0 {
+		line = fmt.Appendf(line[:len(line)-1], `,"attempt":%d}`, j.attempt)
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	// The work goes on, and is recorded, whether or not anyone reads. A reader that has left wanted no more.
-	if err := j.encoder.Encode(event); err != nil && j.failure == nil && !errors.Is(err, syscall.EPIPE) {
+	if _, err := j.w.Write(append(line, '\n')); err != nil && j.failure == nil && !errors.Is(err, syscall.EPIPE) {
 		j.failure = fmt.Errorf("the JSON events are incomplete: %w", err)
 	}
 }

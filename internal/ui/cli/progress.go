@@ -24,6 +24,7 @@ type progress struct {
 
 	mu       sync.Mutex
 	w        io.Writer
+	live     *liveLines
 	midLine  bool
 	streamed map[string]int // bytes of output, by call
 	unrun    map[string]kerf.Call
@@ -37,6 +38,9 @@ func (p *progress) banner(status session.Status) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.line("kerf: %s in %s; sandbox: %s (%s)", status.Model, status.Dir, status.Sandbox.Kind, status.Sandbox.Summary)
+	if status.Worktree != "" {
+		p.line("kerf: working in a copy of the folder, which stays as it is")
+	}
 	for _, gap := range status.Sandbox.Gaps {
 		p.line("kerf: not enforced: %s", gap)
 	}
@@ -53,7 +57,11 @@ func (p *progress) summary(status session.Status, outcome session.Outcome) {
 		for i, change := range outcome.Changes {
 			paths[i] = change.Path
 		}
-		p.line("kerf: changed %s (kerf diff, kerf undo)", display.Line(strings.Join(paths, ", "), 300))
+		where := "kerf diff, kerf undo"
+		if status.Worktree != "" {
+			where = "in the worktree"
+		}
+		p.line("kerf: changed %s (%s)", display.Line(strings.Join(paths, ", "), 300), where)
 	}
 	p.line("kerf: session %s: %s", status.ID, usage(status.Spend.Usage, status.Spend.CostUSD))
 }

@@ -37,16 +37,20 @@ func (a *app) sessionsCommand() *cobra.Command {
 	list := &cobra.Command{
 		Use: "sessions", Short: "List this folder's sessions", Args: cobra.NoArgs,
 		RunE: a.withStore(func(store *saved.Store, _ []string) error {
-			if asJSON {
-				return json.NewEncoder(os.Stdout).Encode(store.List(all))
+			sessions := store.List(all)
+			for i, s := range sessions {
+				sessions[i].Worktree = store.Unapplied(context.Background(), s, warn)
 			}
-			return printSessions(store.List(all), all)
+			if asJSON {
+				return json.NewEncoder(os.Stdout).Encode(sessions)
+			}
+			return printSessions(sessions, all)
 		}),
 	}
 	list.Flags().BoolVar(&all, "all", false, "list those of every folder")
 	list.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	list.AddCommand(&cobra.Command{
-		Use: "rm ID...", Short: "Delete sessions, with their containers", Args: cobra.MinimumNArgs(1),
+		Use: "rm ID...", Short: "Delete sessions, with their containers and worktrees", Args: cobra.MinimumNArgs(1),
 		RunE: a.withStore(func(store *saved.Store, ids []string) error {
 			for _, id := range ids {
 				removed, err := store.Remove(id)
@@ -75,6 +79,12 @@ func printSessions(sessions []saved.Summary, withFolder bool) error {
 	if !withFolder {
 		for i, row := range rows {
 			rows[i] = row[:len(row)-1]
+		}
+	}
+	if slices.ContainsFunc(sessions, func(s saved.Summary) bool { return s.Worktree != "" }) {
+		rows[0] = append(rows[0], "WORKTREE, NOT APPLIED")
+		for i, s := range sessions {
+			rows[i+1] = append(rows[i+1], s.Worktree)
 		}
 	}
 	return printTable(rows)

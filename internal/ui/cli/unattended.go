@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,9 +66,12 @@ func (a *app) runTurn(ctx context.Context, command *cobra.Command, args []string
 	if prompt.Data, err = readPipe(ctx, os.Stdin, prompt.Text != "" || options.Resume != ""); err != nil {
 		return "", outcome, err
 	}
-	silent := strings.TrimSpace(prompt.Text+prompt.Data) == "" && len(prompt.Images) == 0
+	silent := prompt.IsEmpty()
 	if silent && options.Resume == "" {
 		return "", outcome, usageError(`-p needs a task: kerf -p "fix the failing test", or text on stdin, or -c to resume`)
+	}
+	if a.flags.attempts > 0 {
+		return a.runAttempts(ctx, options, prompt, events)
 	}
 
 	log := newProgress(os.Stderr, a.flags.json)
@@ -76,7 +80,10 @@ func (a *app) runTurn(ctx context.Context, command *cobra.Command, args []string
 		events.event(event)
 	}
 	s, err := session.Open(ctx, options)
-	if err != nil {
+	if one, ok := errors.AsType[*session.AttemptError](err); ok {
+		options.Resume = one.ID
+		return a.runAttempts(ctx, options, prompt, events)
+	} else if err != nil {
 		return "", outcome, err
 	}
 	defer func() {

@@ -64,8 +64,9 @@ type Rules struct {
 	LandlockABI int // the version of Landlock to use; 0 for none
 
 	// For Namespaces, in which all else is read-only.
-	Binds []Bind   // parents first
-	Pins  []string // cannot be renamed or removed
+	Binds  []Bind   // parents first
+	Pins   []string // cannot be renamed or removed
+	Mirror Bind     // if set, what commands see at its Source is shown at its Target too
 
 	// For Landlock.
 	Writable   []string
@@ -77,4 +78,6 @@ type Rules struct {
 type Bind struct {
 	Source, Target string
 	Writable       bool
+	// Work, if set, makes it an overlay with this work folder: the host's Target lies over Source, and takes all changes.
+	Work string
 }

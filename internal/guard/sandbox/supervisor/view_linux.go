@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,12 +17,20 @@ type view struct {
 
 	bound  map[Bind]mount
 	pinned map[Bind]mount
+
+	mirror    *mount
+	remounted bool // since the mirror was made
 }
 
 // A mount is held open, so that its id is not reused and it can be removed wherever it has moved.
 type mount struct {
 	fd int
 	id uint64
+}
+
+func (m mount) release() {
+	_ = unix.Unmount(pathOf(m.fd), unix.MNT_DETACH) // it may be off already
+	unix.Close(m.fd)
 }
 
 func newView() (*view, error) {
@@ -99,15 +106,15 @@ func (v *view) update(rules Rules) error {
 	for i, path := range rules.Pins {
 		pins[i] = Bind{Source: path, Target: path}
 	}
-	return errors.Join(v.sync(v.top, v.bound, rules.Binds), v.sync(v.pins, v.pinned, pins))
+	return errors.Join(v.sync(v.top, v.bound, rules.Binds), v.sync(v.pins, v.pinned, pins), v.reflect(rules.Mirror))
 }
 
 // sync checks each bind every time, because a mount falls off a file that the host replaces.
 func (v *view) sync(tree int, have map[Bind]mount, want []Bind) error {
 	release := func(b Bind) {
-		_ = unix.Unmount("/proc/self/fd/"+strconv.Itoa(have[b].fd), unix.MNT_DETACH) // it may be off already
-		unix.Close(have[b].fd)
+		have[b].release()
 		delete(have, b)
+		v.remounted = true
 	}
 	wanted := make(map[Bind]bool, len(want))
 	for _, b := range want {
@@ -134,7 +141,7 @@ func (v *view) sync(tree int, have map[Bind]mount, want []Bind) error {
 			return fmt.Errorf("mounting %s: %w", b.Target, err)
 		}
 		if fd >= 0 {
-			have[b] = mount{fd, mountID(fd, "")}
+			have[b], v.remounted = mount{fd, mountID(fd, "")}, true
 		}
 	}
 	return nil
@@ -143,7 +150,7 @@ func (v *view) sync(tree int, have map[Bind]mount, want []Bind) error {
 // bind returns the new mount, or -1 if the path has gone from the host.
 func (v *view) bind(tree int, b Bind, attributes uint64) (int, error) {
 	source, err := openIn(v.host, b.Source)
-	if errors.Is(err, unix.ENOENT) && b.Source == b.Target {
+	if errors.Is(err, unix.ENOENT) && (b.Source == b.Target || b.Work != "") {
 		return -1, nil
 	} else if err != nil {
 		return -1, err
@@ -163,7 +170,12 @@ func (v *view) bind(tree int, b Bind, attributes uint64) (int, error) {
 		return -1, err
 	}
 	defer unix.Close(target)
-	fd, err := clone(source, attributes)
+	var fd int
+	if b.Work == "" {
+		fd, err = clone(source, attributes)
+	} else {
+		fd, err = v.overlay(source, b, attributes)
+	}
 	if err != nil {
 		return -1, err
 	}

@@ -1,0 +1,39 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// readableForCopy returns what commands in a worktree must read beside their workspace: the rest of the copy, and git's older objects.
+func (c Config) readableForCopy() (dirs []string) {
+	if c.Worktree == nil {
+		return nil
+	}
+	if c.Worktree.Copy() != c.Workspace {
+		dirs = append(dirs, c.Worktree.Copy())
+	}
+	return slices.Concat(dirs, c.Worktree.Objects())
+}
+
+// readyCopy returns once a command may change the worktree, and finds its dependencies there.
+func (s *Sandbox) readyCopy(c Command) error {
+	tree := s.planner.config.Worktree
+	if tree == nil {
+		return nil
+	}
+	if c.Host || s.planner.shownAt == "" {
+		if err := tree.Fill(); err != nil {
+			return err
+		}
+	}
+	return tree.Ready()
+}
+
+// shown returns the path at which confined commands work on a path of the host.
+func (pl *planner) shown(path string) string {
+	if tree := pl.config.Worktree; pl.shownAt != "" && within(path, tree.Copy()) {
+		return filepath.Join(pl.shownAt, path[len(tree.Copy()):])
+	}
+	return path
+}

@@ -1,0 +1,226 @@
+package worktree
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/store/snapshot"
+)
+
+// An ignored folder with more names or bytes than this is borrowed, and a smaller one copied.
+const (
+	maxCopiedNames = 100
+	maxCopiedBytes = 4 << 20
+)
+
+// Create copies the project around ws into a new Tree in dir, in place of whatever is there.
+// outer is the Tree that ws lies in, if any. Create tells warn of what it cannot read.
+func Create(ctx context.Context, dir string, ws *workspace.Workspace, outer *Tree, warn func(string)) (*Tree, error) {
+	original := cmp.Or(workspace.RepositoryAround(ws.Root()), ws.Root())
+	home, _ := ws.Locate("~")
+	if outer != nil {
+		original = outer.Copy()
+	} else if within(original, home.Path) { // as when the home folder is a repository of settings
+		original = ws.Root()
+	}
+	if err := cmp.Or(remove(dir), os.MkdirAll(filepath.Join(dir, "files"), 0o700)); err != nil {
+		return nil, err
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	rel, _ := filepath.Rel(original, ws.Root()) // it is at or above the workspace
+	t := &Tree{dir: dir, layout: layout{Original: original, ShownAt: original, Within: rel}}
+	if outer != nil {
+		t.layout.ShownAt = outer.ShownAt()
+	}
+	if within(original, dir) || within(original, home.Path) {
+		err = errors.New("it holds your home folder or Kerf's own state; work in a project's folder")
+	} else {
+		err = t.populate(ctx, ws, outer, warn)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a worktree of %s: %w", original, errors.Join(err, remove(dir)))
+	}
+	return t, nil
+}
+
+// A copier gathers the base and the manifest while folders are copied side by side.
+type copier struct {
+	*Tree
+	outer *Tree
+	warn  func(string)
+
+	gathering sync.Mutex
+	base      *bufio.Writer
+	written   int64
+	manifest  []based
+}
+
+func (t *Tree) populate(ctx context.Context, ws *workspace.Workspace, outer *Tree, warn func(string)) error {
+	if outer != nil {
+		if err := outer.Fill(); err != nil {
+			return err
+		}
+	}
+	base, err := os.OpenFile(filepath.Join(t.dir, baseFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	c := &copier{Tree: t, outer: outer, warn: warn, base: bufio.NewWriterSize(base, 256<<10)}
+	if err := errors.Join(ws.Walk(ctx, t.Original(), c.folder), c.base.Flush(), base.Close(), os.MkdirAll(t.Workspace(), 0o755)); err != nil {
+		return err
+	}
+	if slices.Sort(t.layout.Borrowed); len(t.layout.Borrowed) > 0 {
+		secrets, _ := ws.Hidden(ctx) // the sandbox reports a search that fails
+		for _, path := range secrets {
+			if rel, _ := filepath.Rel(t.Original(), path); filepath.IsLocal(rel) { // it hides only what it finds in the copy
+				err = errors.Join(err, t.Fetch(filepath.Join(t.Copy(), rel)))
+			}
+		}
+	}
+	described, _ := json.Marshal(t.layout) // strings always encode
+	if err := errors.Join(err, os.WriteFile(filepath.Join(t.dir, layoutFile), described, 0o600)); err != nil {
+		return err
+	}
+	t.ready = sync.OnceValue(func() error {
+		if err := snapshot.SyncAll(t.dir); err != nil {
+			return err
+		}
+		return store(filepath.Join(t.dir, manifestFile), c.manifest)
+	})
+	go func() { _ = t.ready() }() // whoever needs it gets its error
+	return nil
+}
+
+func (c *copier) folder(dir *workspace.Dir) error {
+	rel, _ := filepath.Rel(c.Original(), dir.Path) // the walk began there
+	if err := copyFolder(dir.Path, filepath.Join(c.Copy(), rel)); err != nil {
+		return err
+	}
+	err := c.tolerate(dir.Err)
+	if dir.HasGit && err == nil {
+		err = c.copyGit(rel)
+	}
+	for i := 0; i < len(dir.Entries) && err == nil; i++ {
+		entry := &dir.Entries[i]
+		entry.Enter = entry.Type.IsDir() && !entry.Ignored && !entry.Private
+		if !entry.Enter && !entry.Private {
+			err = c.tolerate(c.entry(entry, filepath.Join(rel, entry.Name)))
+		}
+	}
+	return err
+}
+
+// tolerate goes on without what the user may not read, or has just deleted.
+func (c *copier) tolerate(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		c.warn("The worktree lacks what cannot be read: " + err.Error())
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (c *copier) entry(entry *workspace.Entry, rel string) error {
+	to := filepath.Join(c.Copy(), rel)
+	switch {
+	case entry.Type.IsDir() && isLarge(entry.Path):
+		if !entry.Excluded { // else no command may read it
+			c.gathering.Lock()
+			c.layout.Borrowed = append(c.layout.Borrowed, rel)
+			c.gathering.Unlock()
+		}
+		return copyFolder(entry.Path, to)
+	case entry.Type.IsDir():
+		return c.fill(entry.Path, to, false)
+	}
+	now, info, err := stateOf(entry.Path)
+	if err != nil || !now.exists() {
+		return err
+	}
+	c.note(rel, now, entry.Ignored)
+	return write(to, entry.Path, now, info)
+}
+
+func (c *copier) note(rel string, now state, ignored bool) {
+	file := based{Path: []byte(rel), state: state{Mode: now.Mode, Digest: now.Digest}, Ignored: ignored, Text: now.isText()}
+	c.gathering.Lock()
+	defer c.gathering.Unlock()
+	if file.Text {
+		file.Offset, file.Size = c.written, len(now.content)
+		_, _ = c.base.Write(now.content) // Flush reports a failure
+		c.written += int64(file.Size)
+	}
+	c.manifest = append(c.manifest, file)
+}
+
+func isLarge(dir string) bool {
+	names, size := 0, int64(0)
+	large := func() bool { return names > maxCopiedNames || size > maxCopiedBytes }
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil // the copy meets it too
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			size += info.Size()
+		}
+		if names++; large() {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return large()
+}
+
+// copyFolder makes a folder like from, which its owner can write.
+func copyFolder(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	return os.Mkdir(to, info.Mode().Perm()|0o700)
+}
+
+// write makes a new file or link with the state s, which was read from the file from. It keeps the time, on which builds depend.
+func write(to, from string, s state, info fs.FileInfo) error {
+	if s.Mode&fs.ModeSymlink != 0 {
+		return os.Symlink(string(s.content), to)
+	}
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, s.Mode)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(pour(file, from, s), file.Chmod(s.Mode), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(to))
+	}
+	return os.Chtimes(to, time.Time{}, info.ModTime())
+}
+
+// pour writes the content of s. A large file shares its blocks with from, where the file system can do that.
+func pour(file *os.File, from string, s state) error {
+	if s.content != nil {
+		_, err := file.Write(s.content)
+		return err
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	_, err = io.Copy(file, source)
+	return err
+}

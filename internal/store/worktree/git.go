@@ -1,0 +1,154 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+// A sandbox that covers the project with the copy shows the project's objects in
+// the empty folder lentObjects of a copied git folder, and the file lentList in place of alternates.
+const (
+	lentObjects = "lent-objects"
+	lentList    = "lent-objects.list"
+	alternates  = "objects/info/alternates"
+)
+
+// A gitDir is one git folder of the copy.
+type gitDir struct {
+	Path    string `json:"path"`
+	Objects string `json:"objects"` // the folder that it reads older objects from
+}
+
+// copyGit gives the work tree at rel a repository of its own.
+func (c *copier) copyGit(rel string) error {
+	top, to := filepath.Join(c.Original(), rel), filepath.Join(rel, ".git")
+	own, common := workspace.GitDirs(top)
+	if pointer, info, _ := stateOf(filepath.Join(top, ".git")); rel != "." && strings.HasPrefix(string(pointer.content), "gitdir: ..") && within(c.Original(), own) {
+		return write(filepath.Join(c.Copy(), to), "", pointer, info) // a submodule, whose git folder is copied with its parent's
+	}
+	if own == "" {
+		return nil
+	}
+	if err := c.copyGitDir(own, common, to); err != nil || own == filepath.Join(top, ".git") {
+		return err
+	}
+	// The settings of a submodule or a bare repository would lead git out of the copy.
+	path := filepath.Join(c.Copy(), to, "config")
+	settings, err := os.ReadFile(path)
+	return errors.Join(err, os.WriteFile(path, regexp.MustCompile(`(?im)^\s*(worktree|bare)\s*=.*\n`).ReplaceAll(settings, nil), 0o644))
+}
+
+// copyGitDir copies what one work tree needs of a git folder: all but the objects, and the state of other work trees.
+func (c *copier) copyGitDir(own, common, rel string) error {
+	to := filepath.Join(c.Copy(), rel)
+	objects := filepath.Join(common, "objects")
+	var err error
+	if c.outer != nil { // its few objects are copied, so that all older ones are still in one place
+		if i := slices.IndexFunc(c.outer.layout.Gits, func(git gitDir) bool { return git.Path == rel }); i >= 0 {
+			err = errors.Join(os.MkdirAll(to, 0o755), c.fill(objects, filepath.Join(to, "objects"), false))
+			objects = c.outer.layout.Gits[i].Objects
+		}
+	}
+	c.gathering.Lock()
+	c.layout.Gits = append(c.layout.Gits, gitDir{rel, objects})
+	c.gathering.Unlock()
+	err = errors.Join(err, os.MkdirAll(filepath.Join(to, "objects", "info"), 0o755), os.Mkdir(filepath.Join(to, lentObjects), 0o755),
+		os.WriteFile(filepath.Join(to, alternates), []byte(filepath.ToSlash(objects)+"\n"), 0o644),
+		os.WriteFile(filepath.Join(to, lentList), []byte("../"+lentObjects+"\n"), 0o644))
+	for _, dir := range slices.Compact([]string{own, common}) {
+		entries, _ := os.ReadDir(dir) // git will say that it is no repository
+		for _, entry := range entries {
+			name := entry.Name()
+			shared := slices.Contains([]string{"config", "hooks", "info", "refs", "packed-refs", "reftable", "shallow"}, name)
+			switch {
+			case err != nil || dir != own && !shared || strings.HasSuffix(name, ".lock"):
+			case name == "modules":
+				err = c.copyModules(filepath.Join(dir, name), filepath.Join(rel, name))
+			case !slices.Contains([]string{"objects", lentObjects, lentList, "worktrees", "lfs", "commondir", "gitdir", "locked"}, name):
+				err = c.fill(filepath.Join(dir, name), filepath.Join(to, name), false)
+			}
+		}
+	}
+	return err
+}
+
+func (c *copier) copyModules(dir, rel string) (err error) {
+	if _, missing := os.Stat(filepath.Join(dir, "HEAD")); missing == nil {
+		return c.copyGitDir(dir, dir, rel)
+	}
+	entries, _ := os.ReadDir(dir) // a submodule's name may have slashes
+	for _, entry := range entries {
+		err = errors.Join(err, c.copyModules(filepath.Join(dir, entry.Name()), filepath.Join(rel, entry.Name())))
+	}
+	return err
+}
+
+// Objects returns the folders of the project from which git in the copy reads older objects.
+func (t *Tree) Objects() (dirs []string) {
+	for _, git := range t.layout.Gits {
+		dirs = append(dirs, git.Objects)
+	}
+	return dirs
+}
+
+// hasOwnObjects reports whether git has stored anything in a git folder of the copy.
+func (t *Tree) hasOwnObjects(rel string) (found bool) {
+	_ = filepath.WalkDir(filepath.Join(t.Copy(), rel, "objects"), func(path string, entry fs.DirEntry, err error) error {
+		if found = err == nil && !entry.IsDir() && filepath.Base(filepath.Dir(path)) != "info"; found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// KeepCommits gives the project each commit that only the copy has, on a branch called name or that starts with it,
+// and returns those branches. git runs in the project, with env, and so never with settings that the copy may have.
+func (t *Tree) KeepCommits(ctx context.Context, env []string, name string) (branches []string, err error) {
+	if !slices.ContainsFunc(t.layout.Gits, func(git gitDir) bool { return git.Path == ".git" }) || !t.hasOwnObjects(".git") {
+		return nil, nil
+	}
+	git := func(input string, args ...string) string {
+		if err != nil {
+			return ""
+		}
+		var complaint strings.Builder
+		cmd := exec.CommandContext(ctx, "git", args...)
+		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = t.Original(), env, strings.NewReader(input), &complaint
+		out, failure := cmd.Output()
+		if failure != nil {
+			err = fmt.Errorf("cannot keep the commits in %s: git %s: %w %s", t.Copy(), args[0], failure, display.Line(complaint.String(), 300))
+		}
+		return string(out)
+	}
+	tips := git("", "ls-remote", t.Copy(), "HEAD", "refs/heads/*", "refs/stash")
+	known := git(regexp.MustCompile(`\t.*`).ReplaceAllString(tips, ""), "cat-file", "--batch-check")
+	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", t.Copy()}
+	for line := range strings.Lines(tips) { // HEAD comes first
+		commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if !strings.Contains(known, commit+" missing") {
+			continue
+		}
+		known = strings.ReplaceAll(known, commit+" missing", "")
+		branch := name + "-" + commit[:7] // so that a later commit replaces none
+		branches, fetch = append(branches, branch), append(fetch, ref+":refs/heads/"+branch)
+	}
+	if len(branches) > 0 {
+		git("", fetch...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return branches, nil
+}

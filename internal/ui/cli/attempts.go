@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/run/attempts"
+	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/session/inbox"
+	"github.com/kerf/kerf/internal/session/saved"
+	"github.com/kerf/kerf/internal/session/toolbox"
+)
+
+// runAttempts runs a new group, or the one that options resume. It returns the session to go on with.
+func (a *app) runAttempts(ctx context.Context, options session.Options, prompt inbox.Prompt, events *jsonEvents) (id string, outcome session.Outcome, err error) {
+	watcher := &attemptWatcher{log: newProgress(os.Stderr, a.flags.json), events: events}
+	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && !a.flags.json && !a.flags.plain && a.env.Get("TERM") != "dumb" {
+		watcher.log.live = &liveLines{width: width}
+	}
+	result, err := attempts.Run(ctx, attempts.Options{Session: options, Count: a.flags.attempts, Prompt: prompt, Watcher: watcher})
+	watcher.log.settle()
+	outcome.Spend = result.Spend
+	if len(result.Tries) > 0 {
+		id = result.Tries[0].ID
+	}
+	if result.Winner > 0 {
+		id, outcome.Text = result.Applied.Session, result.Applied.Answer
+	}
+	if id != "" {
+		watcher.report(result)
+	}
+	return id, outcome, err
+}
+
+// attemptWatcher shows each attempt as one line, which changes in place on a terminal.
+type attemptWatcher struct {
+	log    *progress
+	events *jsonEvents
+}
+
+func (w *attemptWatcher) Opened(number int, status session.Status) {
+	if number == 1 {
+		w.log.banner(status)
+	}
+	w.events.of(number).session(status)
+	w.log.attempt(number, "starting, as session "+status.ID)
+}
+
+func (w *attemptWatcher) Event(number int, event kerf.Event) {
+	w.events.of(number).event(event)
+	switch e := event.(type) {
+	case kerf.Notice:
+		if number == 0 {
+			w.log.say("kerf: %s", e.Text)
+		} else {
+			w.log.say("kerf: attempt %d: %s", number, e.Text)
+		}
+	case kerf.Retrying:
+		w.log.attempt(number, display.Retry(e))
+	case kerf.Running:
+		w.log.attempt(number, toolbox.Title(e.Call))
+	}
+}
+
+func (w *attemptWatcher) Ended(try attempts.Try) {
+	w.events.of(try.Number).attemptEnded(try)
+	if try.Err == nil {
+		w.log.attempt(try.Number, "passed")
+	} else {
+		first, _, _ := strings.Cut(try.Err.Error(), "\n")
+		w.log.attempt(try.Number, first)
+	}
+}
+
+// report says what the winner changed, since it may have passed by weakening a test, or else how each failed.
+func (w *attemptWatcher) report(result attempts.Result) {
+	var left []string
+	for _, try := range result.Tries {
+		if try.Worktree != "" {
+			left = append(left, try.ID)
+		}
+		if result.Winner > 0 || try.Err == nil {
+			continue
+		}
+		first, rest, _ := strings.Cut(try.Err.Error(), "\n")
+		w.log.say("kerf: attempt %d: %s", try.Number, first)
+		for line := range strings.Lines(clip.Tail(rest, 600)) {
+			w.log.say("  | %s", strings.TrimSuffix(line, "\n"))
+		}
+		if w.log.say("  its transcript: kerf export %s", try.ID); try.Worktree != "" {
+			w.log.say("  its files: %s\n  to take it: kerf apply %s", try.Worktree, try.ID)
+		}
+	}
+	if result.Winner > 0 {
+		w.log.say("kerf: attempt %d passed, and is applied. It %s", result.Winner, changed(result.Applied.Paths))
+	}
+	if result.Winner > 0 && len(left) > 0 {
+		w.log.say("kerf: the others' work is kept until you run: kerf sessions rm %s", strings.Join(left, " "))
+	}
+	w.log.say("kerf: all attempts: %s", usage(result.Spend.Usage, result.Spend.CostUSD))
+}
+
+func changed(paths []string) string {
+	if len(paths) == 0 {
+		return "changed no file."
+	}
+	return fmt.Sprintf("changed %s (kerf diff, kerf undo):\n  %s", display.Count(len(paths), "file"), strings.Join(paths, "\n  "))
+}
+
+// checkAttempts refuses what --attempts cannot be given with.
+func (f *flags) checkAttempts(options session.Options) error {
+	switch {
+	case f.attempts < 1 || f.attempts > saved.MaxAttempts:
+		return usageError("--attempts cannot be %d; give a number from 1 to %d", f.attempts, saved.MaxAttempts)
+	case f.plan:
+		return usageError("--plan changes nothing, so it cannot make --attempts; give one")
+	case options.Resume != "":
+		return usageError("--attempts starts new sessions; to go on with earlier attempts, give -c alone")
+	}
+	return nil
+}
