@@ -70,7 +70,7 @@ func TestOfFourAttemptsOnlyTheOneThatPassesIsApplied(t *testing.T) {
 			w := newWorld(t)
 			w.needPrograms(p.program)
 			w.shell(p.setup)
-			w.setenv("GOCACHE", t.TempDir())
+			w.useGoCache()
 			w.settings("check_rounds = 0")
 			before := w.tree()
 			w.serve(tries(p.tryEach("*/+%")...))

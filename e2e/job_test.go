@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,8 +29,26 @@ func after(part string, step kerftest.Step) kerftest.Step {
 	}
 }
 
+// useGoCache lets commands use the build cache that these tests were built with, which spares them compiling the standard library.
+func (w *world) useGoCache() {
+	cache, err := exec.Command("go", "env", "GOCACHE").Output()
+	w.must(err)
+	w.setenv("GOCACHE", strings.TrimSpace(string(cache)))
+}
+
+// failingSum makes the workspace a Go project whose test fails, as Sum subtracts.
+func (w *world) failingSum() {
+	w.useGoCache()
+	w.write("go.mod", "module sum\n\ngo 1.22\n")
+	w.write("sum.go", "package sum\n\nfunc Sum(a, b int) int { return a - b }\n")
+	w.write("sum_test.go", `package sum
+import "testing"
+func TestSum(t *testing.T) { if got := Sum(2, 3); got != 5 { t.Fatalf("Sum(2, 3) = %d", got) } }
+`)
+}
+
 func TestFixesAFailingTestOverEachProtocol(t *testing.T) {
-	cache := t.TempDir() // one after another, so that they share Go's build cache
+	t.Parallel()
 	for protocol, model := range protocols {
 		t.Run(protocol, func(t *testing.T) {
 			w := newWorld(t,
@@ -40,13 +59,7 @@ func TestFixesAFailingTestOverEachProtocol(t *testing.T) {
 				sh("go test ./..."),
 				after("ok  \tsum", kerftest.Say("Sum subtracted. Fixed.")),
 			)
-			w.setenv("GOCACHE", cache)
-			w.write("go.mod", "module sum\n\ngo 1.22\n")
-			w.write("sum.go", "package sum\n\nfunc Sum(a, b int) int { return a - b }\n")
-			w.write("sum_test.go", `package sum
-import "testing"
-func TestSum(t *testing.T) { if got := Sum(2, 3); got != 5 { t.Fatalf("Sum(2, 3) = %d", got) } }
-`)
+			w.failingSum()
 			r := w.run("-p", "-m", model, "fix the failing test").exits(0).warns("sandbox: ", "go test", "changed sum.go")
 			if r.stdout != "Sum subtracted. Fixed.\n" {
 				t.Errorf("stdout is %q", r.stdout)

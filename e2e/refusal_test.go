@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,25 +15,33 @@ import (
 	"github.com/kerf/kerf/kerftest"
 )
 
-func TestTheWorkGoesOnWhileTheServerRefusesOnceInEachWay(t *testing.T) {
+func TestFixesAFailingTestWhileTheModelSlipsAndTheServerRefuses(t *testing.T) {
 	t.Parallel()
 	for protocol, model := range protocols {
 		t.Run(protocol, func(t *testing.T) {
-			w, step := newWorld(t), 0
-			w.script(func() (steps []kerftest.Step) {
-				for range 20 {
-					steps = append(steps, func(req kerf.Request) (kerf.Reply, error) {
-						if len(req.Tools) == 0 {
-							return kerf.Reply{Text: "Files are being written."}, nil
-						}
-						if step++; step > 7 {
-							return kerf.Reply{Text: "done"}, nil
-						}
-						return kerftest.Call("write_file", fmt.Sprintf(`{"path":"%d.txt","content":"made"}`, step))(req)
-					})
+			t.Parallel()
+			w := newWorld(t)
+			w.failingSum()
+			slipping := kerftest.NewModel(
+				kerftest.Call("Bash", `{"cmd":"go test ./...","description":"Run the tests"}`),
+				kerftest.Say("<tool_call>\n"+`{"name": "grep", "arguments": {"pattern": "func Sum"}}`+"\n</tool_call>"),
+				kerftest.Call("Grep", `{"pattern":"func Sum","context":"1"}`),
+				kerftest.Call("write_file", `{"path":"sum.go","content":"package sum"}`),
+				kerftest.Say(""),
+				kerftest.Call("read_file", `{"file_path":"Sum.go","offset":"3"}`),
+				kerftest.Say(strings.Repeat("I must change the minus. ", 1500)),
+				kerftest.Call("edit_file", `{"path":"sum.go","old_string":["a - b"],"new_string":"a + b"}`),
+				kerftest.Reply(kerf.Reply{Text: "Let me", Stop: kerf.StopBroken}),
+				kerftest.Call("str_replace", `{"arguments":{"filePath":"sum.go","old_str":"a - b","new_str":"a + b"}}`),
+				kerftest.Call("shell", `{"command":["bash","-lc","go test ./..."]}`),
+				after("ok  \tsum", kerftest.Say("done")),
+			)
+			w.serve(kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
+				if len(req.Tools) == 0 {
+					return kerf.Reply{Text: "Sum subtracts."}, nil
 				}
-				return steps
-			}()...)
+				return slipping.Generate(ctx, req, emit)
+			}))
 			field := map[string]string{"messages": "output_config", "responses": "prompt_cache_key", "chat": "stream_options"}[protocol]
 			refusals := []struct {
 				status  int
@@ -61,8 +70,9 @@ func TestTheWorkGoesOnWhileTheServerRefusesOnceInEachWay(t *testing.T) {
 				refusals = refusals[1:]
 				return true
 			})
-			got := w.run("-p", "--json", "-m", model, "write seven files").exits(0).prints(`"text":"done"`)
-			w.wantFile("7.txt", "made")
+			got := w.run("-p", "--json", "-m", model, "fix the failing test").exits(0).
+				prints("Sum(2, 3) = -1", "old_string must be text", `"text":"done"`)
+			w.wantFile("sum.go", "package sum\n\nfunc Sum(a, b int) int { return a + b }\n")
 			bodies := w.server.Bodies()
 			last := string(bodies[len(bodies)-1])
 			if n := strings.Count(got.stdout, `"type":"compaction"`); n != 2 || strings.Contains(last, field) || !regexp.MustCompile(`_tokens":2790`).MatchString(last) {
