@@ -33,7 +33,7 @@ func (l *local) start(ctx context.Context, c Command, p *policy) (*Process, erro
 	request := newRequest(shellArgv(l.shell, c.Script), slices.Concat(l.env, c.variables(), []string{"PWD=" + c.Dir}), c.Dir)
 	request.Terminal = c.Terminal
 	if len(c.Args) > 0 && runtime.GOOS == "windows" { // PowerShell would re-encode the streams
-		request.Argv, request.NoStderr = c.Args, true
+		request.Argv, request.NoStderr = c.Args, c.OpenInput
 	}
 	if l.confine != nil {
 		request.Env = mergeEnv(request.Env, p.env)

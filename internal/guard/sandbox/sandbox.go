@@ -60,7 +60,7 @@ type Command struct {
 	Host   bool      // run outside the sandbox
 
 	// Args, in place of Script, is a program and its arguments. Output gets its stdout undisturbed, and the
-	// end of its stderr only after it has ended (on Windows, never). Its exit code is not reported.
+	// end of its stderr only after it has ended (on Windows with OpenInput, never). Its exit code is not reported.
 	Args []string
 	// OpenInput, in place of Stdin, lets the caller write to Process.Input.
 	OpenInput bool

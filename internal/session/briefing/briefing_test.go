@@ -2,6 +2,7 @@ package briefing
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -46,4 +47,21 @@ func TestANameStaysAName(t *testing.T) {
 	if got := b.Project(); strings.Count(got, "<") != 2 || strings.Count(got, "\nGit branch") != 1 || strings.Contains(got, "\x1b") {
 		t.Errorf("got %q", got)
 	}
+}
+
+func BenchmarkProject(b *testing.B) {
+	f := sessiontest.New(b, config.Settings{})
+	brief, err := Open(f.Log, f.Settings, f.Site(), "")
+	f.Must(err)
+	f.Write("go.mod", "")
+	describe := func(b *testing.B) {
+		for b.Loop() {
+			brief.Project()
+		}
+	}
+	b.Run("folder", describe)
+	git := exec.Command("git", "init", "-q", f.Dir)
+	git.Env = f.Env
+	f.Must(git.Run())
+	b.Run("repository", describe)
 }

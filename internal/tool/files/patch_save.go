@@ -45,7 +45,7 @@ func (r *patched) put() (back func() error, err error) {
 	}
 	if r.remove {
 		err = os.Remove(r.path)
-	} else if _, err = r.revision.save(); err == nil && r.moved != nil && r.moved.info != nil {
+	} else if _, err = r.save(); err == nil && r.moved != nil && r.moved.info != nil {
 		_ = os.Chmod(r.path, r.moved.info.Mode()) // not every file system has modes
 	}
 	return func() error {

@@ -145,12 +145,13 @@ var (
 
 // isTestRun goes by the command's words, since a test that opens a port and waits looks just like a server.
 func isTestRun(script string) bool {
+	testWords := strings.Fields("test tests pytest unittest ctest jest vitest mocha phpunit spec rspec tox nox check verify bench e2e playwright cypress")
 	return slices.ContainsFunc(strings.Fields(strings.ToLower(script)), func(field string) bool {
 		if path.IsAbs(field) {
 			field = path.Base(field)
 		}
 		return slices.ContainsFunc(strings.FieldsFunc(field, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), func(word string) bool {
-			return strings.Contains(" test tests pytest unittest ctest jest vitest mocha phpunit spec rspec tox nox check verify bench e2e playwright cypress ", " "+word+" ")
+			return slices.Contains(testWords, word)
 		})
 	})
 }
