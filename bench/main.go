@@ -27,14 +27,14 @@ func main() {
 	flag.StringVar(&b.tools, "tools", "", "the `folder` that bench/run installs into")
 	flag.StringVar(&b.tree, "tree", "", "a large source `folder` to work in")
 	flag.IntVar(&b.runs, "runs", 9, "take the median of `N` runs")
-	only := flag.String("only", "", "measure one `part`: peers, tree, growth or scale")
+	only := flag.String("only", "", "measure one `part`: peers, tree, growth, scale or worktrees")
 	flag.Parse()
 
 	fmt.Printf("%s, %d cores, %s/%s; medians of %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
 	for _, part := range []struct {
 		name    string
 		measure func() error
-	}{{"peers", b.peers}, {"tree", b.largeTree}, {"growth", b.growth}, {"scale", b.scale}} {
+	}{{"peers", b.peers}, {"tree", b.largeTree}, {"growth", b.growth}, {"scale", b.scale}, {"worktrees", b.worktrees}} {
 		if *only != "" && *only != part.name {
 			continue
 		}

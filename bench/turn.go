@@ -40,7 +40,7 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 	var log bytes.Buffer
 	pid := make(chan int, 1)
 	cmd.Stdout, cmd.Stderr = &log, &log
-	s.atLast = func() { t.peakMiB = peakMiB(<-pid); pid <- 0 }
+	s.atLast = func() { t.peakMiB = memoryMiB(<-pid, "VmHWM:"); pid <- 0 }
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return turn{}, err
@@ -77,12 +77,12 @@ func (b *bench) echoesIn(a agent, at place, steps int) (turn, error) {
 	return b.run(a, at, calls, "step-"+strconv.Itoa(steps))
 }
 
-// peakMiB adds up the peak resident memory of a process and of all its descendants.
+// memoryMiB adds up one field of /proc/PID/status for a process and all its descendants.
 // Pages that they share count once for each.
-func peakMiB(pid int) float64 {
+func memoryMiB(pid int, field string) float64 {
 	var total float64
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that has gone holds nothing
-	if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
+	if _, rest, ok := strings.Cut(string(status), field); ok {
 		kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
 		total = kib / 1024
 	}
@@ -91,7 +91,7 @@ func peakMiB(pid int) float64 {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
 			pid, _ := strconv.Atoi(child)
-			total += peakMiB(pid)
+			total += memoryMiB(pid, field)
 		}
 	}
 	return total
