@@ -1,4 +1,4 @@
-// Package transcript writes a conversation for people to read, and reads those that other programs wrote.
+// Package transcript writes a conversation for people and programs to read, and reads those that other programs wrote.
 package transcript
 
 import (
@@ -16,10 +16,14 @@ type Meta struct {
 	Mounts                   []string
 	// Title says what a call does, in a line. If it is nil, a call goes by its name.
 	Title func(kerf.Call) string
+
+	// Only atif has a place for these.
+	Version   string // Kerf's
+	Subagents Subagents
 }
 
 // Formats returns the formats that Write knows.
-func Formats() []string { return []string{"md", "html", "debug"} }
+func Formats() []string { return []string{"md", "html", "debug", "atif"} }
 
 // Write writes the current conversation: what was undone is left out, and what was compacted is not.
 func Write(w io.Writer, format string, meta Meta, history kerf.History) error {
@@ -35,6 +39,10 @@ func Write(w io.Writer, format string, meta Meta, history kerf.History) error {
 			if err := log.Write(entry); err != nil {
 				return err
 			}
+		}
+	case "atif":
+		if err := writeATIF(out, meta, history); err != nil {
+			return err
 		}
 	default:
 		return fmt.Errorf("there is no format %q; use one of %s", format, strings.Join(Formats(), ", "))

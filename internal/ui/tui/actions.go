@@ -19,7 +19,6 @@ import (
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/session/saved"
-	"github.com/kerf/kerf/internal/session/toolbox"
 	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/transcript"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
@@ -213,8 +212,7 @@ func (a *app) export(where string) error {
 		return err
 	}
 	var content bytes.Buffer
-	meta := transcript.Meta{ID: status.ID, Workspace: status.Dir, Mounts: a.session.Workspace().Mounts(), Title: toolbox.Title}
-	if err := transcript.Write(&content, format, meta, a.session.History()); err != nil {
+	if err := a.session.Export(&content, format); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

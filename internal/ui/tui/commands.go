@@ -37,7 +37,7 @@ func commands() command.Table[*app] {
 		{Name: "mcp", Help: "list MCP servers, and the context that they take", Anytime: true, Do: (*app).mcp},
 		{Name: "img", Takes: "PATH", Help: "attach an image to the next message", Do: (*app).image},
 		{Name: "paste-image", Help: "attach the image on the clipboard", Do: (*app).pasteImage},
-		{Name: "export", Takes: "[FILE|FORMAT]", Help: "save a transcript as md, html or debug", Anytime: true, Do: (*app).export},
+		{Name: "export", Takes: "[FILE|FORMAT]", Help: "save a transcript as md, html, debug or atif", Anytime: true, Do: (*app).export},
 		{Name: "init", Help: "have the model draft an AGENTS.md", Do: (*app).initialise},
 		{Name: "exit", Help: "leave; the session is saved", Anytime: true, Do: func(a *app, _ string) error { a.leave(nil); return nil }},
 	}
