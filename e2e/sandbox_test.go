@@ -62,7 +62,7 @@ func TestTheBannerAndDoctorSayWhatIsEnforced(t *testing.T) {
 		banner := w.runIn(kind, "-p", "go").exits(0).warns("sandbox: " + kind).stderr
 		_, doctor, _ := strings.Cut(w.runIn(kind, "doctor").exits(0).stdout, "\nSandbox\n")
 		for what, text := range map[string]string{"the banner": banner, "doctor": doctor} {
-			wantIn(t, what, text, kind, "writes only in the workspace", "network off")
+			wantIn(t, what, text, kind, "writes only in the workspace", "network by host")
 			if kind == "landlock" {
 				wantIn(t, what, text, "not enforced", "secret files in the workspace", ".git/hooks")
 				wantNotIn(t, what, text, "secrets hidden")

@@ -88,7 +88,7 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 
 func network(c *settings.Values, gate *egress.Gate) sandbox.Network {
 	n := sandbox.Network{Reach: sandbox.Reach(c.Net), Gate: gate, Upstream: c.Env.Proxy()}
-	if !c.NetAsks || gate == nil {
+	if !c.NetAsks {
 		n.Usual = sandbox.NetOff
 	}
 	return n
