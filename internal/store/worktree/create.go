@@ -200,7 +200,7 @@ func write(to, from string, s state, info fs.FileInfo) error {
 	if s.Mode&fs.ModeSymlink != 0 {
 		return os.Symlink(string(s.content), to)
 	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, s.Mode)
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL|unpolled, s.Mode)
 	if err != nil {
 		return err
 	}

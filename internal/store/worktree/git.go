@@ -40,13 +40,16 @@ func (c *copier) copyGit(rel string) error {
 	if own == "" {
 		return nil
 	}
-	if err := c.copyGitDir(own, common, to); err != nil || own == filepath.Join(top, ".git") {
+	if err := c.copyGitDir(own, common, to); err != nil {
 		return err
 	}
-	// The settings of a submodule or a bare repository would lead git out of the copy.
 	path := filepath.Join(c.Copy(), to, "config")
-	settings, err := os.ReadFile(path)
-	return errors.Join(err, os.WriteFile(path, regexp.MustCompile(`(?im)^\s*(worktree|bare)\s*=.*\n`).ReplaceAll(settings, nil), 0o644))
+	settings, _ := os.ReadFile(path) // git needs none
+	// Those of a submodule or a bare repository would lead git out of the copy.
+	settings = regexp.MustCompile(`(?im)^\s*(worktree|bare)\s*=.*\n`).ReplaceAll(settings, nil)
+	// A copied file has the size and time that the index knows, and nothing else. So git need not read each again.
+	settings = append(settings, "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"...)
+	return errors.Join(os.RemoveAll(path), os.WriteFile(path, settings, 0o644)) // it may be a link
 }
 
 // copyGitDir copies what one work tree needs of a git folder: all but the objects, and the state of other work trees.
