@@ -105,6 +105,16 @@ func TestTheModelAndTheUserReachTheModelsServer(t *testing.T) {
 	})
 }
 
+func TestAnNpmScriptAsksForNoHost(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("npm run build"), kerftest.Say("ok"))
+	w.needPrograms("npm")
+	w.write("package.json", `{"scripts": {"build": "echo built"}}`)
+	w.setenv("npm_config_registry", "http://"+otherMachine+":1") // where it would look for an update, were it let out
+	w.finishes("namespaces")
+	wantIn(t, "the result", w.results()[0], "built")
+}
+
 func TestFileToolsAndCommandsShareATemporaryFolder(t *testing.T) {
 	t.Parallel()
 	name := fmt.Sprint("/tmp/note-", rand.Int())

@@ -71,7 +71,12 @@ func (p *Proxy) Env(address string) []string {
 		proxy.User = url.UserPassword(proxyUser, p.config.Password)
 	}
 	const own = "localhost,127.0.0.1,::1,0.0.0.0,.localhost"
-	env := []string{"NO_PROXY=" + own, "no_proxy=" + own}
+	env := []string{
+		"NO_PROXY=" + own, "no_proxy=" + own,
+		// Checks for updates and telemetry would each raise a question that the task does not need.
+		"npm_config_update_notifier=false", "NO_UPDATE_NOTIFIER=1", "PIP_DISABLE_PIP_VERSION_CHECK=1", "CHECKPOINT_DISABLE=1",
+		"DO_NOT_TRACK=1", "NEXT_TELEMETRY_DISABLED=1", "DOTNET_CLI_TELEMETRY_OPTOUT=1",
+	}
 	// npm, Yarn and Cargo put their own settings before the common variables.
 	for _, name := range []string{
 		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy",
