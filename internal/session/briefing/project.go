@@ -20,7 +20,8 @@ import (
 
 const (
 	projectTopic    = "project"
-	projectPatience = 200 * time.Millisecond // what is not known by then is left out
+	projectPatience = 200 * time.Millisecond // for git; what is not known in time is left out
+	listPatience    = 3 * time.Second        // for reading a huge folder, which cannot be stopped
 	maxListing      = 300                    // bytes
 	maxChanged      = 200
 )
@@ -58,7 +59,7 @@ func (b *Briefing) Project() string {
 		answers[i] = make(chan string, 1)
 		go func() { answers[i] <- part(ctx) }()
 	}
-	late, stop := context.WithTimeout(context.Background(), 2*projectPatience) // reading a huge folder cannot be stopped
+	late, stop := context.WithTimeout(context.Background(), listPatience)
 	defer stop()
 	text := b.place()
 	for _, answer := range answers {
@@ -66,6 +67,9 @@ func (b *Briefing) Project() string {
 		case lines := <-answer:
 			text += lines
 		case <-late.Done():
+			if len(answer) > 0 {
+				text += <-answer
+			}
 		}
 	}
 	return b.redacted(prompt.Fact{Topic: projectTopic, Text: strings.TrimSpace(text) + "\n(As found now; this is not kept up to date.)"})[0].String()
