@@ -156,7 +156,7 @@ func (r route) dialUpstream(ctx context.Context) (net.Conn, error) {
 	reader := bufio.NewReader(conn)
 	var response *http.Response
 	if err = request.Write(conn); err == nil {
-		response, err = http.ReadResponse(reader, request)
+		response, err = http.ReadResponse(reader, request) //nolint:bodyclose // its body is the tunnel
 	}
 	if err == nil && response.StatusCode/100 != 2 {
 		err = errors.New(response.Status)
