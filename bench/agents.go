@@ -16,7 +16,7 @@ const (
 	dummyKey = "sk-ant-dummy-0123456789abcdefghij"
 )
 
-// An agent is a program to measure, and how to point it at a server.
+// An agent is a program to measure, and how to point it at a server. bench/run pins the peers' versions.
 type agent struct {
 	name       string
 	program    string   // under the tools folder
@@ -24,14 +24,29 @@ type agent struct {
 	unattended []string
 	env        []string
 	shellTool  string
+	shellArgs  string // what the tool needs beside the command, as JSON members
 	// settings returns a file to write under HOME, so that no first-run question is asked.
 	settings func(url, workspace string) (name, content string)
 }
 
-var kerf = agent{name: "Kerf", program: "kerf", args: []string{"-m", model}, unattended: []string{"-p", "go"}, shellTool: "run_shell"}
+var kerf = agent{
+	name: "Kerf", program: "kerf", shellTool: "run_shell",
+	args:       []string{"-m", model, "--sandbox", "os"},
+	unattended: []string{"-p", "go"},
+}
 
-var agents = []agent{kerf, {
-	name: "Claude Code", program: "node_modules/.bin/claude", shellTool: "Bash",
+// kerfs returns today's Kerf, and then the older one if that was asked for.
+func (b *bench) kerfs() []agent {
+	if b.older == "" {
+		return []agent{kerf}
+	}
+	older := kerf
+	older.name, older.program = "Kerf at "+b.older, "kerf-older"
+	return []agent{kerf, older}
+}
+
+var peers = []agent{{
+	name: "Claude Code 2.1.358", program: "node_modules/.bin/claude", shellTool: "Bash",
 	args:       []string{"--model", model, "--permission-mode", "default"},
 	unattended: []string{"-p", "go", "--allowedTools", "Bash"},
 	env:        []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
@@ -40,7 +55,14 @@ var agents = []agent{kerf, {
 			`"projects":{%q:{"hasTrustDialogAccepted":true}}}`, dummyKey[len(dummyKey)-20:], workspace)
 	},
 }, {
-	name: "pi", program: "node_modules/.bin/pi", shellTool: "bash",
+	name: "Crush 0.46.1", program: "conda/bin/crush", shellTool: "bash", shellArgs: `,"description":"echo"`,
+	unattended: []string{"run", "-q", "go"},
+	env:        []string{"CRUSH_DISABLE_PROVIDER_AUTO_UPDATE=1", "CRUSH_DISABLE_METRICS=1"},
+	settings: func(url, _ string) (string, string) {
+		return ".config/crush/crush.json", fmt.Sprintf(`{"providers":{"anthropic":{"base_url":%q}}}`, url)
+	},
+}, {
+	name: "pi 1.10.0", program: "node_modules/.bin/pi", shellTool: "bash",
 	args:       []string{"--provider", "anthropic", "--model", model},
 	unattended: []string{"-p", "go"},
 	env:        []string{"PI_OFFLINE=1"},

@@ -3,29 +3,105 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 )
 
 // growth shows how Kerf's time and memory follow the length of a session.
 func (b *bench) growth() error {
-	header("", "Data", "Time", "Peak memory")
-	for _, steps := range []int{200, 2000} {
-		turns, err := repeat(b, func() (turn, error) { return b.echoes(kerf, steps) })
-		if err != nil {
+	header("", "Requests", "Time", "Of that, sending", "The rest", "Main process", "Runs")
+	for _, a := range b.kerfs() {
+		if err := b.longSession(a); err != nil {
 			return err
 		}
-		fmt.Printf("| %d shell steps | %.0f MB of requests | %.0f ms | %.0f MiB |\n",
-			steps, float64(turns[0].sentBytes)/1e6, median(turns, turn.totalMs), median(turns, turn.peak))
 	}
+	fmt.Println()
+	header("", "Journal", "Time", "Main process")
 	for _, megabytes := range []int{5, 50} {
 		if err := b.resume(megabytes); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// A stretch is the steps of one session, beside a bare client that sends requests of the same sizes.
+type stretch struct {
+	turn
+	sentMB, allMs, sendingMs float64
+}
+
+func (b *bench) longSession(a agent) error {
+	lengths := []int{200, 2000}
+	rounds, err := repeat(b.within(40*time.Second/time.Duration(len(b.kerfs()))), func() (round []stretch, err error) {
+		round = make([]stretch, len(lengths))
+		for i := 0; i < len(lengths) && err == nil; i++ {
+			round[i], err = b.stretch(a, lengths[i])
+		}
+		return round, err
+	})
+	if err != nil {
+		return err
+	}
+	var all, rest [2]float64
+	for i, steps := range lengths {
+		runs := column(rounds, i)
+		sending := median(runs, func(s stretch) float64 { return s.sendingMs })
+		all[i] = median(runs, func(s stretch) float64 { return s.allMs })
+		rest[i] = all[i] - sending
+		fmt.Printf("| %s, %d shell steps | %.0f MB | %.0f ms | %.0f ms | %.0f ms | %.0f MiB | %d |\n",
+			a.name, steps, runs[0].sentMB, all[i], sending, rest[i], median(runs, stretch.mainPeak), len(runs))
+	}
+	fmt.Printf("| %s, %d steps against %d | | %.1f× | | %.1f× | | |\n", a.name, lengths[1], lengths[0], all[1]/all[0], rest[1]/rest[0])
+	return nil
+}
+
+func (b *bench) stretch(a agent, steps int) (stretch, error) {
+	t, err := b.echoes(a, steps)
+	if err != nil {
+		return stretch{}, err
+	}
+	sending, err := sendBare(t.sizes)
+	s := stretch{turn: t, allMs: sumMs(t.gaps), sendingMs: sumMs(sending)}
+	for _, size := range t.sizes {
+		s.sentMB += float64(size) / 1e6
+	}
+	return s, err
+}
+
+// sendBare posts bodies that it need not build, and returns the gaps as the server saw them.
+func sendBare(sizes []int) ([]time.Duration, error) {
+	s := newServer(make([]call, len(sizes)))
+	defer s.Close()
+	body := make([]byte, slices.Max(sizes))
+	copy(body, toolsMark)
+	for _, size := range sizes {
+		response, err := s.Client().Post(s.URL+"/v1/messages", "application/json", bytes.NewReader(body[:size]))
+		if err != nil {
+			return nil, err
+		}
+		_, err = io.Copy(io.Discard, response.Body)
+		if err := cmp.Or(err, response.Body.Close()); err != nil {
+			return nil, err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.gaps, nil
+}
+
+func sumMs(times []time.Duration) (sum float64) {
+	for _, d := range times {
+		sum += milliseconds(d)
+	}
+	return sum
 }
 
 // resume has Kerf write a journal of that size, by reading a file piece by piece, and times resuming it.
@@ -59,7 +135,7 @@ func (b *bench) resume(megabytes int) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Resuming, to the first request | %.0f MB of journal | %.0f ms | %.0f MiB |\n",
-		float64(info.Size())/1e6, median(turns, turn.startMs), median(turns, turn.peak))
+	fmt.Printf("| Resuming, to the first request | %.0f MB | %.0f ms | %.0f MiB |\n",
+		float64(info.Size())/1e6, median(turns, turn.startMs), median(turns, turn.mainPeak))
 	return nil
 }

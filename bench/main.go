@@ -15,22 +15,27 @@ import (
 )
 
 type bench struct {
-	tools string // holds kerf, and the peers under node_modules
-	tree  string // a large source tree
-	runs  int
+	tools   string // holds kerf, and the peers
+	tree    string // a large source tree
+	older   string // a revision of Kerf to measure too
+	runs    int
+	patient bool // no allowance holds
 
-	thinking time.Duration // how long the server takes over its first answer
+	allowance time.Duration // for the runs of one figure
+	thinking  time.Duration // how long the server takes over its first answer
 }
 
 func main() {
-	var b bench
+	b := bench{allowance: 5 * time.Second}
 	flag.StringVar(&b.tools, "tools", "", "the `folder` that bench/run installs into")
 	flag.StringVar(&b.tree, "tree", "", "a large source `folder` to work in")
-	flag.IntVar(&b.runs, "runs", 9, "take the median of `N` runs")
+	flag.StringVar(&b.older, "older", "", "measure this git `revision` of Kerf too, beside the peers and in long sessions")
+	flag.IntVar(&b.runs, "runs", 7, "take the median of up to `N` runs")
+	flag.BoolVar(&b.patient, "patient", false, "make all the runs of slow rows too")
 	only := flag.String("only", "", "measure one `part`: peers, tree, growth, scale or worktrees")
 	flag.Parse()
 
-	fmt.Printf("%s, %d cores, %s/%s; medians of %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
+	fmt.Printf("%s, %d cores, %s/%s; medians of up to %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
 	for _, part := range []struct {
 		name    string
 		measure func() error
@@ -39,23 +44,37 @@ func main() {
 			continue
 		}
 		fmt.Println()
+		began := time.Now()
 		if err := part.measure(); err != nil {
 			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", part.name, err)
 			os.Exit(1)
 		}
+		fmt.Fprintf(os.Stderr, "bench: %s took %.0f s\n", part.name, time.Since(began).Seconds())
 	}
 }
 
-// repeat returns the results of b.runs runs, after one that only warms the caches.
+// within returns b with another allowance.
+func (b *bench) within(allowance time.Duration) *bench {
+	other := *b
+	other.allowance = allowance
+	return &other
+}
+
+// repeat returns the results of b.runs runs, or of as many as fit in b's allowance.
+// The first only warms the caches, unless there was time for no other.
 func repeat[T any](b *bench, run func() (T, error)) ([]T, error) {
-	results := make([]T, b.runs+1)
-	for i := range results {
-		var err error
-		if results[i], err = run(); err != nil {
+	var results []T
+	for began := time.Now(); len(results) <= b.runs; {
+		latest := time.Now()
+		result, err := run()
+		if err != nil {
 			return nil, err
 		}
+		if results = append(results, result); !b.patient && time.Since(began)+time.Since(latest) > b.allowance {
+			break
+		}
 	}
-	return results[1:], nil
+	return results[min(1, len(results)-1):], nil
 }
 
 func median[T any](items []T, figure func(T) float64) float64 {
@@ -64,7 +83,7 @@ func median[T any](items []T, figure func(T) float64) float64 {
 		figures[i] = figure(item)
 	}
 	slices.Sort(figures)
-	return figures[len(figures)/2]
+	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

@@ -4,32 +4,78 @@ package main
 
 import (
 	"fmt"
+	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 )
 
 // peers compares the agents on 100 shell steps, and on starting in a terminal.
 func (b *bench) peers() error {
-	var banner string
-	header("", "To first request", "Each shell step", "Peak memory", "Prompt and tools", "To a prompt that takes keys")
-	for _, a := range agents {
-		turns, err := repeat(b, func() (turn, error) { return b.echoes(a, 100) })
-		if err != nil {
-			return err
+	kerfs := b.kerfs()
+	agents := append(kerfs, peers...)
+	// They take turns, so that a slow minute of the machine's falls on all alike.
+	rounds, err := repeat(b.within(70*time.Second), func() (round []turn, err error) {
+		round = make([]turn, len(agents))
+		for i := 0; i < len(agents) && err == nil; i++ {
+			round[i], err = b.echoes(agents[i], 100)
 		}
-		starts, err := b.terminalStarts(a)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("| %s | %.1f ms | %.1f ms | %.0f MiB | %.1f KB | %.1f ms |\n", a.name,
-			median(turns, turn.startMs), median(turns, turn.stepMs), median(turns, turn.peak),
-			float64(turns[0].promptBytes)/1000, median(starts, milliseconds))
-		if a.name == kerf.name {
-			banner, _, _ = strings.Cut(turns[0].log, "\n")
-		}
+		return round, err
+	})
+	if err != nil {
+		return err
 	}
-	_, sandbox, _ := strings.Cut(banner, "sandbox: ")
-	fmt.Println("\nKerf's sandbox:", sandbox)
+	figures := make([][]float64, len(agents))
+	header("", "To first request", "Each shell step", "Main process", "All processes", "Prompt and tools", "To a prompt that takes keys")
+	for i, a := range agents {
+		starts, err := b.within(5 * time.Second).terminalStarts(a)
+		if err != nil {
+			return err
+		}
+		turns := column(rounds, i)
+		f := []float64{
+			median(turns, turn.startMs), median(turns, turn.stepMs), median(turns, turn.mainPeak), median(turns, turn.peak),
+			float64(turns[0].promptBytes) / 1000, median(starts, milliseconds),
+		}
+		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f MiB | %.0f MiB | %.1f KB | %.1f ms |\n", a.name, f[0], f[1], f[2], f[3], f[4], f[5])
+		figures[i] = f
+	}
+	fmt.Print("| The best peer, against Kerf |")
+	for measure, own := range figures[0] {
+		best := math.Inf(1)
+		for _, peer := range figures[len(kerfs):] {
+			best = min(best, peer[measure])
+		}
+		fmt.Printf(" %.1f× |", best/own)
+	}
+	_, sandbox, _ := strings.Cut(rounds[0][0].log, "sandbox: ")
+	sandbox, _, _ = strings.Cut(sandbox, "\n")
+	fmt.Printf("\n\nMedians of %d runs. Kerf's sandbox: %s\n\n", len(rounds), sandbox)
+	if err := b.floors(column(rounds, 0)); err != nil {
+		return err
+	}
+	fmt.Println()
+	return b.sizes()
+}
+
+func column[T any](rows [][]T, i int) []T {
+	cells := make([]T, len(rows))
+	for j, row := range rows {
+		cells[j] = row[i]
+	}
+	return cells
+}
+
+func (b *bench) sizes() error {
+	header("Stripped binary (the limit is 30 MB)", "Size")
+	for _, a := range b.kerfs() {
+		info, err := os.Stat(filepath.Join(b.tools, a.program))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %s | %.1f MB |\n", a.name, float64(info.Size())/1e6)
+	}
 	return nil
 }
 

@@ -15,7 +15,7 @@ import (
 // scale shows how snapshots and undo follow the size of a folder. Each row is measured
 // at a size and at a tenth of it, beside what it is compared with, in alternate runs.
 func (b *bench) scale() error {
-	header("", "Files", "Kerf", "Other", "Ratio", "Kerf against a tenth of the files")
+	header("", "Files", "Kerf", "Other", "Ratio", "Kerf against a tenth of the files", "Runs")
 	for _, row := range []struct {
 		title   string
 		files   int
@@ -28,12 +28,13 @@ func (b *bench) scale() error {
 		{"Each `write_file` step, against an empty folder", 50_000, b.writes},
 	} {
 		var own, other [2]float64
+		var runs int
 		for i, files := range []int{row.files / 10, row.files} {
 			at, err := newPlace()
 			if err != nil {
 				return err
 			}
-			times, err := repeat(b, func() (times [2]time.Duration, err error) {
+			times, err := repeat(b.within([]time.Duration{6 * time.Second, 16 * time.Second}[i]), func() (times [2]time.Duration, err error) {
 				if err := at.fill(files); err != nil {
 					return times, err
 				}
@@ -43,10 +44,11 @@ func (b *bench) scale() error {
 			if at.remove(); err != nil {
 				return fmt.Errorf("%s: %w", row.title, err)
 			}
+			runs = len(times)
 			own[i] = median(times, func(t [2]time.Duration) float64 { return milliseconds(t[0]) })
 			other[i] = median(times, func(t [2]time.Duration) float64 { return milliseconds(t[1]) })
 		}
-		fmt.Printf("| %s | %d | %.1f ms | %.1f ms | %.1f | %.1f |\n", row.title, row.files, own[1], other[1], own[1]/other[1], own[1]/own[0])
+		fmt.Printf("| %s | %d | %.1f ms | %.1f ms | %.1f | %.1f | %d |\n", row.title, row.files, own[1], other[1], own[1]/other[1], own[1]/own[0], runs)
 	}
 	return nil
 }

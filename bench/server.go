@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// toolsMark is in every request that offers tools.
+const toolsMark = `"input_schema"`
+
 // A call is the tool call that the server asks for.
 type call struct{ tool, args string }
 
@@ -26,7 +29,7 @@ type server struct {
 
 	mu       sync.Mutex
 	requests int
-	received int             // bytes
+	sizes    []int           // of the requests
 	first    time.Time       // when the first request had arrived whole
 	answered time.Time       // when the latest reply was sent
 	gaps     []time.Duration // from each reply to the next request
@@ -49,13 +52,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	if !bytes.Contains(body.Bytes(), []byte(`"input_schema"`)) { // an aside: a title, a summary
+	if !bytes.Contains(body.Bytes(), []byte(toolsMark)) { // an aside: a title, a summary
 		writeReply(w, 0, body.Len(), nil)
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.received += body.Len()
+	s.sizes = append(s.sizes, body.Len())
 	if s.requests++; s.requests == 1 {
 		s.first, s.opening = arrived, body.Bytes()
 		time.Sleep(s.thinking)

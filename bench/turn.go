@@ -13,15 +13,19 @@ import (
 	"time"
 )
 
-const patience = 10 * time.Minute
+const (
+	patience  = 10 * time.Minute
+	peakField = "VmHWM:" // of /proc/PID/status
+)
 
 // A turn is what one unattended run measured.
 type turn struct {
 	start, total time.Duration // to the first request, and to the exit
 	gaps         []time.Duration
-	peakMiB      float64
+	mainMiB      float64 // the peak of the agent's own process
+	peakMiB      float64 // and with its descendants
 	promptBytes  int
-	sentBytes    int // in all requests
+	sizes        []int // of the requests
 	log          string
 }
 
@@ -40,7 +44,11 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 	var log bytes.Buffer
 	pid := make(chan int, 1)
 	cmd.Stdout, cmd.Stderr = &log, &log
-	s.atLast = func() { t.peakMiB = memoryMiB(<-pid, "VmHWM:"); pid <- 0 }
+	s.atLast = func() {
+		main := <-pid
+		t.mainMiB, t.peakMiB = ownMiB(main, peakField), memoryMiB(main, peakField)
+		pid <- 0
+	}
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return turn{}, err
@@ -54,7 +62,7 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 	if err != nil || s.requests != len(calls)+1 || !bytes.Contains(s.closing, []byte(proof)) {
 		return turn{}, fmt.Errorf("%s made %d of %d requests, or the last lacks %q (exit: %w)\n%s", a.name, s.requests, len(calls)+1, proof, err, &log)
 	}
-	t.start, t.gaps, t.sentBytes, t.log = s.first.Sub(began), s.gaps, s.received, log.String()
+	t.start, t.gaps, t.sizes, t.log = s.first.Sub(began), s.gaps, s.sizes, log.String()
 	t.promptBytes, err = s.promptBytes()
 	return t, err
 }
@@ -72,7 +80,7 @@ func (b *bench) echoes(a agent, steps int) (turn, error) {
 func (b *bench) echoesIn(a agent, at place, steps int) (turn, error) {
 	calls := make([]call, steps)
 	for i := range calls {
-		calls[i] = call{a.shellTool, fmt.Sprintf(`{"command":"echo step'-'%d"}`, i+1)}
+		calls[i] = call{a.shellTool, fmt.Sprintf(`{"command":"echo step'-'%d"%s}`, i+1, a.shellArgs)}
 	}
 	return b.run(a, at, calls, "step-"+strconv.Itoa(steps))
 }
@@ -80,12 +88,7 @@ func (b *bench) echoesIn(a agent, at place, steps int) (turn, error) {
 // memoryMiB adds up one field of /proc/PID/status for a process and all its descendants.
 // Pages that they share count once for each.
 func memoryMiB(pid int, field string) float64 {
-	var total float64
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that has gone holds nothing
-	if _, rest, ok := strings.Cut(string(status), field); ok {
-		kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-		total = kib / 1024
-	}
+	total := ownMiB(pid, field)
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
@@ -97,7 +100,17 @@ func memoryMiB(pid int, field string) float64 {
 	return total
 }
 
-func (t turn) startMs() float64 { return milliseconds(t.start) }
-func (t turn) totalMs() float64 { return milliseconds(t.total) }
-func (t turn) stepMs() float64  { return median(t.gaps, milliseconds) }
-func (t turn) peak() float64    { return t.peakMiB }
+func ownMiB(pid int, field string) float64 {
+	var kib float64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that has gone holds nothing
+	if _, rest, ok := strings.Cut(string(status), field); ok {
+		kib, _ = strconv.ParseFloat(strings.Fields(rest)[0], 64)
+	}
+	return kib / 1024
+}
+
+func (t turn) mainPeak() float64 { return t.mainMiB }
+func (t turn) startMs() float64  { return milliseconds(t.start) }
+func (t turn) totalMs() float64  { return milliseconds(t.total) }
+func (t turn) stepMs() float64   { return median(t.gaps, milliseconds) }
+func (t turn) peak() float64     { return t.peakMiB }

@@ -1,0 +1,78 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// floors prints how far Kerf's figures are from what any program of its kind must pay.
+func (b *bench) floors(own []turn) error {
+	at, err := newPlace()
+	if err != nil {
+		return err
+	}
+	defer at.remove()
+	quick := *b
+	quick.runs = 10*b.runs + 1
+	empty, err := repeat(&quick, b.emptyProgram)
+	if err != nil {
+		return err
+	}
+	shell, err := quick.medianMs(func() error {
+		cmd := exec.Command("/bin/sh", "-c", "true")
+		cmd.Env = []string{}
+		return cmd.Run()
+	})
+	if err != nil {
+		return err
+	}
+	syncs, err := quick.syncsMs(at)
+	if err != nil {
+		return err
+	}
+	header("Kerf against the floor", "Kerf", "Floor", "Ratio")
+	row := func(title, unit string, own, floor float64) {
+		fmt.Printf("| %s | %.1f %s | %.1f %[3]s | %.1[5]f |\n", title, own, unit, floor, own/floor)
+	}
+	row("To first request, against starting an empty Go program", "ms", median(own, turn.startMs), median(empty, turn.startMs))
+	row("Each shell step, against `sh -c true`", "ms", median(own, turn.stepMs), shell)
+	row("Each shell step, against that and three synced writes", "ms", median(own, turn.stepMs), shell+syncs)
+	row("Main process, against an empty Go program", "MiB", median(own, turn.mainPeak), median(empty, turn.mainPeak))
+	return nil
+}
+
+func (b *bench) emptyProgram() (turn, error) {
+	cmd := exec.Command(filepath.Join(b.tools, "floor"))
+	cmd.Env = []string{}
+	input, inErr := cmd.StdinPipe()
+	output, outErr := cmd.StdoutPipe()
+	began := time.Now()
+	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+		return turn{}, err
+	}
+	_, err := output.Read(make([]byte, 1))
+	t := turn{start: time.Since(began), mainMiB: ownMiB(cmd.Process.Pid, peakField)}
+	return t, cmp.Or(err, input.Close(), cmd.Wait())
+}
+
+// syncsMs times what a journal needs of the disk in a step: a reply, a mark and a result, each synced.
+func (b *bench) syncsMs(at place) (float64, error) {
+	file, err := os.Create(filepath.Join(at.home, "journal"))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return b.medianMs(func() (err error) {
+		for range 3 {
+			_, writeErr := file.Write(make([]byte, 200))
+			err = cmp.Or(err, writeErr, file.Sync())
+		}
+		return err
+	})
+}
