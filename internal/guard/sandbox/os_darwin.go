@@ -10,8 +10,9 @@ import (
 
 func (s *Sandbox) openOS(limits) error {
 	reach := s.network.wanted()
-	// It fails inside another sandbox, or if this macOS rejects the profile.
-	probe := append(seatbeltArgv(&policy{}, reach), "/usr/bin/true")
+	// It fails inside another sandbox, or if this macOS rejects the profile, so it has a rule of each kind.
+	sample := &policy{rules: map[string]access{"/var/empty/a": write, "/var/empty/b": read, "/var/empty/c": hidden}}
+	probe := append(seatbeltArgv(sample, reach), "/usr/bin/true")
 	cmd := exec.Command(probe[0], probe[1:]...)
 	cmd.Env = []string{}
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -30,9 +31,12 @@ func (s *Sandbox) openOS(limits) error {
 	s.confined = &confined
 	s.info = s.describe("seatbelt", "well-known secrets unreadable; git and Kerf settings protected", "$TMPDIR (not /tmp)")
 	s.info.HidesSecrets, s.info.OwnProcesses = true, true
-	s.info.Gaps = []string{"the environment of your other processes, Kerf's included, may be readable", "only the job tool can stop what an earlier command started"}
+	s.info.Gaps = []string{"the environment of your other processes, Kerf's included, may be readable", "only the job tool can stop what an earlier command started", "your other terminals can be written to"}
 	if reach != NetOn {
 		s.info.Gaps = append(s.info.Gaps, "the host's loopback ports can be reached")
+	}
+	if reach == NetAsk {
+		s.info.Gaps = append(s.info.Gaps, "macOS fetches the addresses in a certificate that a command has it check, without the proxy")
 	}
 	return nil
 }

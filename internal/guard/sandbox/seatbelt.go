@@ -10,7 +10,8 @@ import (
 )
 
 // seatbeltBase is what any program needs. It leaves out the services that would
-// start a program outside the sandbox or open the keychain.
+// start a program outside the sandbox or open the keychain. Without configd, programs
+// that look up the system's proxy through Rust's system-configuration crate crash, even offline.
 const seatbeltBase = `(version 1)
 (deny default)
 (allow process-exec process-fork file-read* sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
@@ -19,7 +20,9 @@ const seatbeltBase = `(version 1)
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
   (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.system.logger") (global-name "com.apple.logd")
-  (global-name "com.apple.system.notification_center") (global-name "com.apple.FSEvents"))
+  (global-name "com.apple.system.notification_center") (global-name "com.apple.FSEvents")
+  (global-name "com.apple.PowerManagement.control") (global-name "com.apple.SystemConfiguration.configd"))
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
 (allow file-write-data file-ioctl
   (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx") (literal "/dev/dtracehelper")
   (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
@@ -30,12 +33,14 @@ const seatbeltLoopback = `(allow network-bind network-inbound (local ip "localho
 (allow network-outbound (remote ip "localhost:*"))
 `
 
+// seatbeltTrust lets a program have macOS check a certificate, as Go's and Swift's do for all HTTPS.
+const seatbeltTrust = `(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.trustd") (global-name "com.apple.ocspd"))
+`
+
 const seatbeltNetwork = `(allow system-socket)
 (allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup
-  (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")
-  (global-name "com.apple.networkd") (global-name "com.apple.trustd.agent") (global-name "com.apple.ocspd"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.networkd"))
 `
 
 // seatbeltArgv returns the start of a command line that runs a program on macOS under p.
@@ -44,9 +49,12 @@ func seatbeltArgv(p *policy, reach Reach) []string {
 	argv := []string{"/usr/bin/sandbox-exec"}
 	var profile strings.Builder
 	profile.WriteString(seatbeltBase)
-	if reach == NetOn {
-		profile.WriteString(seatbeltNetwork)
-	} else {
+	switch reach {
+	case NetOn:
+		profile.WriteString(seatbeltNetwork + seatbeltTrust)
+	case NetAsk:
+		profile.WriteString(seatbeltLoopback + seatbeltTrust)
+	default:
 		profile.WriteString(seatbeltLoopback)
 	}
 	rule := func(path string, rules ...string) {
@@ -65,7 +73,7 @@ func seatbeltArgv(p *policy, reach Reach) []string {
 		case read:
 			rule(path, reads, noWrites)
 		default: // stat still works, so git sees a hidden file as unchanged
-			rule(path, "(deny file-read-data (subpath %s))", noWrites)
+			rule(path, "(deny file-read-data (subpath %s))", noWrites, "(deny network-outbound (subpath %s))")
 		}
 	}
 	for _, path := range p.absent {

@@ -37,6 +37,7 @@ func TestSeatbeltPutsNarrowerRulesLater(t *testing.T) {
 	}, NetOff))
 	want := `(deny file-read-data (subpath /state))
 (deny file-write* (subpath /state))
+(deny network-outbound (subpath /state))
 (allow file-read-data (subpath /state/tmp))
 (allow file-write* (subpath /state/tmp))
 (allow network-bind network-inbound network-outbound (subpath /state/tmp))
@@ -45,6 +46,7 @@ func TestSeatbeltPutsNarrowerRulesLater(t *testing.T) {
 (allow network-bind network-inbound network-outbound (subpath /w))
 (deny file-read-data (subpath /w/.env))
 (deny file-write* (subpath /w/.env))
+(deny network-outbound (subpath /w/.env))
 (allow file-read-data (subpath /w/.git/hooks))
 (deny file-write* (subpath /w/.git/hooks))
 (deny file-write* (subpath /w/kerf.toml))
@@ -73,9 +75,11 @@ func TestNoFileNameAltersTheSeatbeltProfile(t *testing.T) {
 func TestSeatbeltNetwork(t *testing.T) {
 	for reach, network := range map[Reach]bool{NetOff: false, NetAsk: false, NetOn: true} {
 		profile, _ := readProfile(t, seatbeltArgv(&policy{}, reach))
-		for part, want := range map[string]bool{`(remote ip "*:*")`: network, "mDNSResponder": network, `(remote ip "localhost:*")`: !network} {
+		for part, want := range map[string]bool{
+			`(remote ip "*:*")`: network, "mDNSResponder": network, `(remote ip "localhost:*")`: !network, "trustd.agent": reach != NetOff,
+		} {
 			if strings.Contains(profile, part) != want {
-				t.Errorf("with network %v, %s is in the profile: %v", network, part, !want)
+				t.Errorf("with the network %s, %s is in the profile: %v", reach, part, !want)
 			}
 		}
 	}
