@@ -4,14 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
 )
@@ -84,10 +82,10 @@ func shellArgv(shell, script string) []string {
 	case "pwsh", "powershell":
 		// PowerShell alone would turn every failure into 1, and say nothing of a quote left open.
 		script += "\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
-		script = "[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); $ProgressPreference = 'SilentlyContinue'\n" +
-			". ([scriptblock]::Create('" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(script) + "'))"
-		units, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(script)))
-		return []string{shell, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(units)}
+		// With -EncodedCommand, the PowerShell that comes with Windows writes errors as XML whatever -OutputFormat says.
+		return []string{shell, "-NoProfile", "-NonInteractive", "-Command",
+			"$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new(); $ProgressPreference = 'SilentlyContinue'; " +
+				". ([scriptblock]::Create($OutputEncoding.GetString([Convert]::FromBase64String('" + base64.StdEncoding.EncodeToString([]byte(script)) + "'))))"}
 	}
 	return []string{shell, "-c", "--", script}
 }

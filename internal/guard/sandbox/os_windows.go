@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 
+	"github.com/kerf/kerf/internal/base/winjob"
 	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
 )
 
@@ -23,7 +23,7 @@ func (s *Sandbox) openOS(limits) error { return errors.New("there is none for Wi
 // whose processes Windows kills when Kerf's handle closes.
 type launcher struct {
 	mu     sync.Mutex
-	jobs   []windows.Handle
+	jobs   []winjob.Job
 	closed bool
 }
 
@@ -61,9 +61,12 @@ func (l *launcher) launch(_ context.Context, request supervisor.Request, input *
 	}
 	if err := cmd.Start(); err != nil {
 		output.Close()
+		if errors.Is(err, windows.ERROR_FILENAME_EXCED_RANGE) { // a command line holds 32,767 characters
+			err = errors.New("the command is too long for Windows; write it to a script, and run that")
+		}
 		return nil, fmt.Errorf("cannot start %s in %s: %w", cmd.Path, cmd.Dir, err)
 	}
-	job, err := resumeInJob(cmd.Process.Pid)
+	job, err := winjob.Resume(cmd.Process)
 	if err != nil {
 		_, _, _ = cmd.Process.Kill(), cmd.Wait(), output.Close()
 		return nil, fmt.Errorf("cannot tie the command's life to Kerf's: %w", err)
@@ -73,7 +76,7 @@ func (l *launcher) launch(_ context.Context, request supervisor.Request, input *
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if !l.closed {
-			_ = windows.TerminateJobObject(job, 128+uint32(syscall.SIGKILL))
+			job.Kill(128 + uint32(syscall.SIGKILL))
 		}
 	})
 	go p.follow(output, w, func() Exit {
@@ -83,39 +86,12 @@ func (l *launcher) launch(_ context.Context, request supervisor.Request, input *
 	return p, nil
 }
 
-func resumeInJob(pid int) (windows.Handle, error) {
-	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
-	if err != nil {
-		return 0, err
-	}
-	defer windows.CloseHandle(process)
-	job, err := windows.CreateJobObject(nil, nil)
-	if err != nil {
-		return 0, err
-	}
-	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	info.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)))
-	if err == nil {
-		err = windows.AssignProcessToJobObject(job, process)
-	}
-	if err == nil {
-		if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(process)); status != 0 {
-			err = windows.NTStatus(status)
-		}
-	}
-	if err != nil {
-		return 0, errors.Join(err, windows.CloseHandle(job))
-	}
-	return job, nil
-}
-
 // Close kills all that l started.
 func (l *launcher) Close() (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, job := range l.jobs {
-		err = errors.Join(err, windows.CloseHandle(job))
+		err = errors.Join(err, job.Close())
 	}
 	l.jobs, l.closed = nil, true
 	return err

@@ -2,11 +2,9 @@ package sandbox
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
 )
@@ -69,22 +67,20 @@ func TestCmdGetsTheScriptInOnePairOfQuotes(t *testing.T) {
 }
 
 func TestPowerShellGetsTheScriptEncoded(t *testing.T) {
-	const (
-		script = `echo 'a b' "it’s 漢 😀" # a comment`
-		quoted = `. ([scriptblock]::Create('echo ''a b'' "it’’s 漢 😀" # a comment`
-	)
+	const script = `echo 'a b' "it’s 漢 😀" # a comment`
 	for _, shell := range []string{`C:\Program Files\PowerShell\7\pwsh.exe`, `C:\Windows\PowerShell.exe`} {
 		argv := shellArgv(shell, script)
-		if want := []string{shell, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand"}; !slices.Equal(argv[:len(argv)-1], want) {
+		if want := []string{shell, "-NoProfile", "-NonInteractive", "-Command"}; !slices.Equal(argv[:len(argv)-1], want) {
 			t.Errorf("got %q, want %q and the script", argv, want)
 		}
-		raw, err := base64.StdEncoding.DecodeString(argv[len(argv)-1])
-		units := make([]uint16, len(raw)/2)
-		if err == nil {
-			_, err = binary.Decode(raw, binary.LittleEndian, units)
+		command := argv[len(argv)-1]
+		if strings.ContainsAny(command, "\"\\\n") {
+			t.Errorf("a Windows command line may alter %q", command)
 		}
-		lines := strings.Split(string(utf16.Decode(units)), "\n")
-		if err != nil || len(lines) != 3 || lines[1] != quoted || !strings.Contains(lines[2], "exit $LASTEXITCODE") {
+		_, encoded, _ := strings.Cut(command, "FromBase64String('")
+		decoded, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "'))))"))
+		lines := strings.Split(string(decoded), "\n")
+		if err != nil || len(lines) != 2 || lines[0] != script || !strings.Contains(lines[1], "exit $LASTEXITCODE") {
 			t.Errorf("decoded %q, %v", lines, err)
 		}
 	}
