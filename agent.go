@@ -38,7 +38,8 @@ type Agent struct {
 	// OnEvent receives events one at a time. It must not call the Agent.
 	OnEvent func(Event)
 
-	mu sync.Mutex // orders appends and events
+	mu      sync.Mutex // orders appends and events
+	schemas schemaCache
 }
 
 // Run records inputs, then works until the model answers, and returns that answer.
@@ -48,6 +49,7 @@ func (a *Agent) Run(ctx context.Context, inputs ...Input) (Reply, error) {
 	if err := a.Record(a.withSetup(inputs)...); err != nil {
 		return Reply{}, err
 	}
+	var next draft
 	for ctx.Err() == nil {
 		history := a.history().Current()
 		var err error
@@ -57,7 +59,7 @@ func (a *Agent) Run(ctx context.Context, inputs ...Input) (Reply, error) {
 		case len(end.open) > 0:
 			err = a.runCalls(ctx, end.open)
 		case end.answer == nil:
-			err = a.step(ctx, history)
+			err = a.step(ctx, history, &next)
 		default:
 			var more bool
 			if more, err = a.take(ctx, a.Answered); !more {
@@ -73,14 +75,15 @@ func (a *Agent) Run(ctx context.Context, inputs ...Input) (Reply, error) {
 
 // step makes one move toward the next reply. Each move is recorded,
 // and the loop then reads the journal again.
-func (a *Agent) step(ctx context.Context, history History) error {
+func (a *Agent) step(ctx context.Context, history History, next *draft) error {
 	if more, err := a.take(ctx, a.Queued); more || err != nil {
 		return err
 	}
 	if setup := a.withSetup(nil); len(setup) > 0 {
 		return a.Record(setup...)
 	}
-	req, window := history.Request(), a.window()
+	next.follow(history)
+	req, window := next.request(), a.window()
 	if isFull(req.Tokens, window) && slices.ContainsFunc(req.Messages, Message.isReply) && history.compactionsInARow() == 0 {
 		return a.compact(ctx, compactOrder{reason: fmt.Sprintf("the context holds about %d of %d tokens", req.Tokens, window)})
 	}

@@ -97,7 +97,7 @@ func (a *Agent) admit(ctx context.Context, tool *Tool, call Call) error {
 		}
 		return fmt.Errorf("unknown tool %q; the tools are: %s", call.Name, strings.Join(names, ", "))
 	}
-	if err := tool.checkArgs(call.Args); err != nil {
+	if err := checkArgs(a.schemas.resolve(tool.Schema), call.Args); err != nil {
 		return fmt.Errorf("invalid arguments for %s: %s\nCall it again with arguments that fit: %s",
 			call.Name, clip.Middle(err.Error(), 1000), tool.Schema)
 	}
@@ -151,7 +151,7 @@ func (h History) mendCalls(reply Reply) []Call {
 	for i := range calls {
 		call := &calls[i]
 		sameID := func(other Call) bool { return other.ID == call.ID }
-		if call.ID == "" || slices.ContainsFunc(calls[:i], sameID) || h.hasCall(sameID) {
+		if call.ID == "" || slices.ContainsFunc(calls[:i], sameID) || h.hasCall(call.ID) {
 			call.ID = "call_" + rand.Text()
 		}
 		if call.Name == "" {
@@ -173,8 +173,8 @@ func (h History) mendCalls(reply Reply) []Call {
 	return calls
 }
 
-func (h History) hasCall(match func(Call) bool) bool {
-	return slices.ContainsFunc(h, func(e Entry) bool {
-		return e.Reply != nil && slices.ContainsFunc(e.Reply.Calls, match)
-	})
+func (h History) hasCall(id string) bool {
+	return h.last(func(e *Entry) bool {
+		return e.Reply != nil && slices.ContainsFunc(e.Reply.Calls, func(call Call) bool { return call.ID == id })
+	}) >= 0
 }

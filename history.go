@@ -17,7 +17,7 @@ func (h History) LastSeq() int {
 
 // Current returns the entries that no Rewind has taken back.
 func (h History) Current() History {
-	if !slices.ContainsFunc(h, func(e Entry) bool { return e.Rewind != nil }) {
+	if h.last(func(e *Entry) bool { return e.Rewind != nil }) < 0 {
 		return h
 	}
 	var current History

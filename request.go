@@ -1,6 +1,7 @@
 package kerf
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -15,9 +16,29 @@ import (
 // This is the one pass that repairs history, so that a journal that is torn, damaged,
 // imported or written by another model still gives a request that providers accept.
 func (h History) Request() Request {
-	h = h.Current()
+	var d draft
+	d.follow(h.Current())
+	return d.request()
+}
+
+// A draft makes one request after another, converting only the entries that are new. The zero value is ready.
+type draft struct {
+	view     view
+	read     History // all that messages stand for
+	messages []Message
+
+	measured, measuredUpTo int // the tokens that a provider counted in that many messages
+}
+
+// follow brings d up to date with a history that holds no Rewind.
+func (d *draft) follow(h History) {
+	if d.onlyLacks(h) {
+		d.add(h[len(d.read):])
+		d.read = h
+		return
+	}
 	v := h.view()
-	req := Request{System: v.setup.System, Tools: v.setup.Tools, Messages: make([]Message, 0, len(v.kept)+1)}
+	*d = draft{view: v, read: h, messages: make([]Message, 0, len(v.kept)+1)}
 	if v.compaction != nil {
 		summary := Input{Kind: Background, Text: v.compaction.Summary}
 		for _, entry := range h[:len(h)-len(h.from(v.compactedAt))].Turn() { // it quotes these inputs, so it shows their images
@@ -25,33 +46,61 @@ func (h History) Request() Request {
 				summary.Images = append(summary.Images, v.input(entry).Images...)
 			}
 		}
-		req.Messages = append(req.Messages, Message{Input: &summary})
+		d.messages = append(d.messages, Message{Input: &summary})
 	}
-	measured, measuredUpTo := 0, 0
-	for i, entry := range v.kept {
+	d.add(v.kept)
+}
+
+// onlyLacks reports whether h is what d has read, and then entries that change none of its messages.
+func (d *draft) onlyLacks(h History) bool {
+	n := len(d.read)
+	if n == 0 || n > len(h) || h[n-1] != d.read[n-1] {
+		return false
+	}
+	replied := false
+	for _, entry := range h[n:] {
+		replied = replied || entry.Reply != nil
+		if entry.Setup != nil || entry.Compaction != nil || entry.Repair != nil || !replied && (entry.Started != nil || entry.Result != nil) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *draft) add(entries History) {
+	v := &d.view
+	for i, entry := range entries {
 		switch {
 		case entry.Input != nil:
 			if input := v.input(entry); strings.TrimSpace(input.Text) != "" || len(input.Images) > 0 {
-				req.Messages = append(req.Messages, Message{Input: input})
+				d.messages = append(d.messages, Message{Input: input})
 			}
 		case entry.Reply != nil && (strings.TrimSpace(entry.Reply.Text) != "" || len(entry.Reply.Calls) > 0):
-			if len(req.Messages) == 0 {
-				req.Messages = append(req.Messages, Message{Input: &Input{Kind: Background, Text: "(The first message was lost.)"}})
+			if len(d.messages) == 0 {
+				d.messages = append(d.messages, Message{Input: &Input{Kind: Background, Text: "(The first message was lost.)"}})
 			}
 			reply := v.reply(entry)
-			req.Messages = append(req.Messages, Message{Reply: reply})
+			d.messages = append(d.messages, Message{Reply: reply})
 			if used := reply.Usage; entry.Seq > v.lastBreak && used.Prompt() > 0 {
-				measured, measuredUpTo = used.Prompt()+used.Output, len(req.Messages)
+				d.measured, d.measuredUpTo = used.Prompt()+used.Output, len(d.messages)
 			}
 			for j, call := range entry.Reply.Calls {
-				req.Messages = append(req.Messages, Message{Result: v.result(v.kept[i+1:], call.ID, reply.Calls[j].ID)})
+				d.messages = append(d.messages, Message{Result: v.result(entries[i+1:], call.ID, reply.Calls[j].ID)})
 			}
 		}
 	}
-	if measured == 0 {
-		measured = v.setup.tokens()
+}
+
+// request gives out copies of the list and of its inputs, which a Model may change.
+func (d *draft) request() Request {
+	setup := d.view.setup
+	req := Request{System: setup.System, Tools: setup.Tools, Messages: slices.Clone(d.messages)}
+	for i, message := range req.Messages {
+		if message.Input != nil {
+			req.Messages[i].Input = new(*message.Input)
+		}
 	}
-	req.Tokens = measured + estimate(req.Messages[measuredUpTo:])
+	req.Tokens = cmp.Or(d.measured, setup.tokens()) + estimate(req.Messages[d.measuredUpTo:])
 	return req
 }
 
@@ -89,7 +138,7 @@ func (h History) view() view {
 
 const imageNote = "[An image was removed here, because the provider refused it.]"
 
-func (v view) input(entry Entry) *Input {
+func (v *view) input(entry Entry) *Input {
 	input := *entry.Input
 	if input.Context != "" {
 		input.Text += "\n\n" + input.Context
@@ -100,7 +149,7 @@ func (v view) input(entry Entry) *Input {
 	return &input
 }
 
-func (v view) reply(entry Entry) *Reply {
+func (v *view) reply(entry Entry) *Reply {
 	foreign := entry.Reply.Model != v.setup.Model
 	if !foreign && (entry.Seq > v.lastBreak || entry.Reply.Opaque == nil) {
 		return entry.Reply
@@ -117,7 +166,7 @@ func (v view) reply(entry Entry) *Reply {
 }
 
 // result returns the one result that answers a call, under the id that the model is shown.
-func (v view) result(after History, callID, shownID string) *Result {
+func (v *view) result(after History, callID, shownID string) *Result {
 	entry, started := after.outcome(callID)
 	switch {
 	case entry == nil && started:

@@ -1,7 +1,10 @@
 package kerf_test
 
 import (
+	"context"
 	"encoding/json"
+	"math/rand/v2"
+	"reflect"
 	"regexp"
 	"slices"
 	"testing"
@@ -112,5 +115,43 @@ func TestRewindAndItsUndoing(t *testing.T) {
 	mustRun(t, agent, task("three"))
 	if cost := agent.Journal.Entries().Spend().CostUSD; cost != nil {
 		t.Errorf("an unknown price added up to %v", *cost)
+	}
+}
+
+// The loop converts only new entries, and must come to what converting them all gives.
+func TestEachRequestIsThatOfTheWholeHistory(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		agent := &kerf.Agent{Tools: []kerf.Tool{echo()}, Journal: new(kerf.MemoryJournal)}
+		steps := 0
+		agent.Model = kerf.ModelFunc(func(_ context.Context, req kerf.Request, _ func(kerf.Event)) (kerf.Reply, error) {
+			history := agent.Journal.Entries()
+			if want := history.Request(); !reflect.DeepEqual(req, want) {
+				t.Fatalf("seed %d, step %d: got %+v, want %+v", seed, steps, req, want)
+			}
+			req.Messages[0].Input.Text, req.Messages[len(req.Messages)-1] = "a model's own change", kerf.Message{}
+			if steps++; steps > 30 {
+				return kerf.Reply{Text: "done"}, nil
+			}
+			reply := calls(call("", "echo", "a"), call("", "echo", ""))
+			reply.Opaque, reply.Usage.Input = json.RawMessage(`"signed"`), random.IntN(2)*steps
+			return reply, nil
+		})
+		agent.Queued = func(context.Context) ([]kerf.Input, error) {
+			history := agent.Journal.Entries().Current()
+			earlier := history[1+random.IntN(len(history)-1)]
+			switch random.IntN(12) {
+			case 0:
+				return []kerf.Input{{Kind: kerf.Steering, Text: "more", Context: "context"}}, nil
+			case 1:
+				return []kerf.Input{task("")}, agent.Record(kerf.Entry{Repair: &kerf.Repair{DropReasoning: true}})
+			case 2:
+				return []kerf.Input{task("")}, agent.Record(kerf.Entry{Compaction: &kerf.Compaction{Summary: "summary", KeepFrom: earlier.Seq}})
+			case 3:
+				return []kerf.Input{task("again")}, agent.Record(kerf.Entry{Rewind: &kerf.Rewind{To: earlier.Seq}})
+			}
+			return nil, nil
+		}
+		mustRun(t, agent, task("go"))
 	}
 }

@@ -65,6 +65,9 @@ func (a *Agent) generate(ctx context.Context, req Request, emit func(Event)) (Re
 
 // repairs returns those that still hold for a model, rewound or not.
 func (h History) repairs(model string) (repairs []*Repair) {
+	if h.last(func(e *Entry) bool { return e.Repair != nil }) < 0 {
+		return nil
+	}
 	current, turnStart := "", len(h)-len(h.Turn())
 	for i := range h {
 		switch entry := &h[i]; {

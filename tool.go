@@ -93,11 +93,10 @@ func schemaOf[Args any]() (json.RawMessage, error) {
 	return json.Marshal(schema)
 }
 
-// checkArgs reports whether args fit the tool's schema. A schema that cannot be
+// checkArgs reports whether args fit a tool's schema. A schema that cannot be
 // read here, as some MCP servers send, leaves the check to the tool.
-func (t Tool) checkArgs(args json.RawMessage) error {
-	resolved, ok := resolveSchema(t.Schema)
-	if !ok {
+func checkArgs(resolved *jsonschema.Resolved, args json.RawMessage) error {
+	if resolved == nil {
 		return nil
 	}
 	var fields map[string]any
@@ -117,13 +116,25 @@ func (t Tool) checkArgs(args json.RawMessage) error {
 	return resolved.Validate(fields)
 }
 
-func resolveSchema(raw json.RawMessage) (*jsonschema.Resolved, bool) {
-	var schema jsonschema.Schema
-	if json.Unmarshal(raw, &schema) != nil {
-		return nil, false
+// A schemaCache reads each schema once, since that costs far more than a check.
+// Calls are admitted one at a time, so it needs no lock.
+type schemaCache map[string]*jsonschema.Resolved
+
+// resolve returns nil for a schema that cannot be read.
+func (c *schemaCache) resolve(raw json.RawMessage) *jsonschema.Resolved {
+	resolved, known := (*c)[string(raw)]
+	if known {
+		return resolved
 	}
-	resolved, err := schema.Resolve(nil)
-	return resolved, err == nil
+	var schema jsonschema.Schema
+	if json.Unmarshal(raw, &schema) == nil {
+		resolved, _ = schema.Resolve(nil)
+	}
+	if *c == nil {
+		*c = schemaCache{}
+	}
+	(*c)[string(raw)] = resolved
+	return resolved
 }
 
 type progressKey struct{}

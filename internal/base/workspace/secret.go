@@ -36,6 +36,7 @@ type guard struct {
 
 func newGuards(o Options) []guard {
 	var guards []guard
+	resolve := resolver()
 	for i, path := range slices.Concat(o.Private, Credentials(o.Home)) {
 		if !filepath.IsAbs(path) {
 			continue

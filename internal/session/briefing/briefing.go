@@ -122,7 +122,7 @@ func (b *Briefing) Attached(path string) {
 
 // News returns a message for each fact that the model, given history, does not know as it now is.
 func (b *Briefing) News(history kerf.History) []kerf.Input {
-	req := history.Request()
+	req := withoutRoutine(history.Current()).Request()
 	mode := prompt.Fact{Topic: "mode"}
 	if b.settings.Now().Plan {
 		mode.Text = prompt.Plan
@@ -133,6 +133,33 @@ func (b *Briefing) News(history kerf.History) []kerf.Input {
 		updates = append(updates, kerf.Input{Kind: kerf.Background, Topic: "jobs", Text: ended})
 	}
 	return slices.Concat(b.projectAgain(req), updates, todo.Reminder(history))
+}
+
+// withoutRoutine leaves out the steps that have no bearing on the news, which in a long session are nearly all.
+// The latest stays, and so does the latest that named each file.
+func withoutRoutine(history kerf.History) kerf.History {
+	var kept kerf.History
+	named, needsReply := map[string]bool{}, true
+	for i := len(history) - 1; i >= 0; i-- {
+		entry := &history[i]
+		switch {
+		case entry.Started != nil:
+			continue
+		case entry.Result != nil:
+			if entry.Result.Path == "" || named[entry.Result.Path] {
+				continue
+			}
+			named[entry.Result.Path], needsReply = true, true
+		case entry.Reply != nil:
+			if !needsReply {
+				continue
+			}
+			needsReply = false
+		}
+		kept = append(kept, *entry)
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // places returns what the user attached, and where the latest calls work. What earlier calls named has been told already.

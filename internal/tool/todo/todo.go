@@ -66,6 +66,9 @@ func (a args) String() string {
 
 // Reminder returns the plan as a message, if compaction has taken its call from the model's sight.
 func Reminder(history kerf.History) []kerf.Input {
+	if !compacted(history) {
+		return nil
+	}
 	keptFrom, saved := 0, map[string]bool{}
 	for _, entry := range slices.Backward(history) {
 		switch {
@@ -90,4 +93,13 @@ func Reminder(history kerf.History) []kerf.Input {
 		}
 	}
 	return nil
+}
+
+func compacted(history kerf.History) bool {
+	for i := range history { // by index, since it runs at every step and an Entry is large
+		if history[i].Compaction != nil {
+			return true
+		}
+	}
+	return false
 }
