@@ -11,7 +11,10 @@ builds:
   - main: ./cmd/kerf
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    ldflags:
+      - -s -w -X main.version={{ .Version }}
+      # On iSH, Go's preemption by signal can hang the program before main. //go:debug does not take this setting.
+      - '{{ if eq .Arch "386" }}-X runtime.godebugDefault=asyncpreemptoff=1{{ end }}'
     mod_timestamp: "{{ .CommitTimestamp }}"
     targets:
       - linux_amd64_v1
