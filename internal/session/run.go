@@ -62,7 +62,11 @@ func (s *Session) run(ctx context.Context, verdict verifier, inputs []kerf.Input
 	default:
 		end = journal.Done
 	}
-	changes, unrecorded := r.files.Finish(context.WithoutCancel(ctx), end.Entry())
+	ending := end.Entry()
+	if err != nil && ctx.Err() == nil {
+		ending = journal.Failed(s.Redact(err.Error()))
+	}
+	changes, unrecorded := r.files.Finish(context.WithoutCancel(ctx), ending)
 	err = cmp.Or(err, unrecorded)
 	return Outcome{Text: reply.Text, Spend: r.budget.Spend(), Changes: changes}, err
 }

@@ -22,6 +22,8 @@ import (
 	"github.com/kerf/kerf/internal/session/slot"
 	"github.com/kerf/kerf/internal/session/toolbox"
 	"github.com/kerf/kerf/internal/store/transcript"
+	"github.com/kerf/kerf/internal/tool/ask"
+	"github.com/kerf/kerf/internal/tool/files"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
@@ -41,7 +43,10 @@ type Options struct {
 	Worktree          bool // work in a copy of the folder, as a resumed session that did so does anyway
 	Attempt           *Attempt
 
-	Ask gate.Asker
+	Ask       gate.Asker
+	User      ask.User     // answers the model's own questions; if nil, it can ask none
+	Editor    files.Editor // may be nil
+	Favourite string       // the model to start with, if nothing else names one
 	// OnEvent is called from any goroutine, one event at a time. It may not call the Session.
 	OnEvent func(kerf.Event)
 
@@ -140,6 +145,7 @@ func (s *Session) openSettings(ctx context.Context) (err error) {
 
 func (s *Session) openModel(ctx context.Context) error {
 	s.model = slot.New(s.log, s.settings)
+	s.model.Favourite = s.options.Favourite
 	if attempt := s.options.Attempt; attempt != nil {
 		s.model.CacheKey, s.model.Share = saved.AttemptID(attempt.ID, 1), attempt.Wrap
 	}

@@ -44,10 +44,14 @@ func (s *Session) openStation(ctx context.Context, log *record.Log, store *saved
 	}
 	brief.OwnModel = s.options.Model != nil
 	secrets := s.settings.Secrets()
-	tools := toolbox.New(toolbox.Kit{
+	kit := toolbox.Kit{
 		Site: at, Web: s.services.Web, History: log.History, MaxResult: s.model.MaxResult, Delegate: delegate,
 		Servers: s.settings.Now().LSP, Notify: log.Notify,
-	}, s.options.Tools)
+	}
+	if log == s.log { // not a sub-agent's
+		kit.User, kit.Editor = s.options.User, s.options.Editor
+	}
+	tools := toolbox.New(kit, s.options.Tools)
 	return &station{
 		Site: at, store: store, tools: tools, briefing: brief,
 		hooks: hooks.Runner{Hooks: s.settings.Now().Hooks, Site: at, Log: log, Secrets: secrets},

@@ -189,6 +189,7 @@ type Summary struct {
 	Workspace string    `json:"workspace"`
 	Updated   time.Time `json:"updated"`
 	Prompt    string    `json:"prompt"` // the first
+	Name      string    `json:"name,omitempty"`
 	Model     string    `json:"model"`
 	CostUSD   *float64  `json:"cost_usd"`
 	Error     string    `json:"error,omitempty"`    // why it cannot be read
@@ -211,6 +212,8 @@ func (st *Store) List(all bool) []Summary {
 		if i := slices.IndexFunc(contents.Entries, journal.IsTask); i >= 0 {
 			summary.Prompt = contents.Entries[i].Input.Text
 		}
+		name, _ := journal.LastNote[Name](contents.Entries)
+		summary.Name = name.Text
 		if setup := contents.Entries.Setup(); setup != nil {
 			summary.Model = setup.Model
 		}

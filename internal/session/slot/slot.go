@@ -28,6 +28,7 @@ type Model struct {
 
 // A Slot may be read concurrently, but changed only by one caller at a time.
 type Slot struct {
+	Favourite string // for Open, if the settings name no model
 	// CacheKey tells a provider which requests start alike. Share, if set, gives each run its model and limits.
 	CacheKey string
 	Share    func(kerf.Model) (kerf.Model, *Limits)
@@ -55,7 +56,7 @@ func (s *Slot) Open(ctx context.Context, flag string, own kerf.Model) error {
 	case flag == "" && now.ModelRef != "":
 		return s.connect(ctx, now.Config, now.ModelName, now.ModelRef)
 	default:
-		return s.connect(ctx, now.Config, now.Model, "")
+		return s.connect(ctx, now.Config, now.ModelOr(s.Favourite), "")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/session/site"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/ask"
 	"github.com/kerf/kerf/internal/tool/files"
 	"github.com/kerf/kerf/internal/tool/lsp"
 	"github.com/kerf/kerf/internal/tool/mcp"
@@ -30,6 +31,8 @@ type Kit struct {
 	Delegate  func(context.Context, task.Args) (string, error)
 	Servers   map[string]lsp.Server
 	Notify    func(string)
+	User      ask.User // nil if nobody can answer
+	Editor    files.Editor
 }
 
 // builtins lists the built-in tools. A new one is one more line here.
@@ -40,11 +43,12 @@ func builtins(k Kit) tool.Set {
 		k.Site.Shell.Tools(),
 		webTools(k.Web),
 		tool.Set{task.Tool(k.Delegate), todo.Tool()},
+		ask.Tools(k.User),
 	)
 }
 
 func fileOptions(k Kit) files.Options {
-	o := files.Options{MaxResult: k.MaxResult, History: k.History, Syntax: &syntax.Checker{Workspace: k.Site.Workspace, Sandbox: k.Site.Sandbox}}
+	o := files.Options{MaxResult: k.MaxResult, History: k.History, Editor: k.Editor, Syntax: &syntax.Checker{Workspace: k.Site.Workspace, Sandbox: k.Site.Sandbox}}
 	if len(k.Servers) > 0 {
 		o.Servers = &lsp.Pool{Workspace: k.Site.Workspace, Sandbox: k.Site.Sandbox, Servers: k.Servers, Notify: k.Notify}
 	}
@@ -60,7 +64,8 @@ func webTools(client *web.Client) tool.Set {
 
 // known is every built-in tool, fit only to describe calls.
 var known = sync.OnceValue(func() tool.Set {
-	return append(builtins(Kit{Site: &site.Site{Shell: new(shell.Shell)}, Web: new(web.Client)}), mcp.Gateway{}.Tool())
+	nobody := func(context.Context, ask.Question) (string, error) { return "", nil }
+	return append(builtins(Kit{User: nobody, Site: &site.Site{Shell: new(shell.Shell)}, Web: new(web.Client)}), mcp.Gateway{}.Tool())
 })
 
 // Describe returns what a call of a built-in tool does. Any other is labelled by its name and arguments.

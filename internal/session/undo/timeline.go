@@ -67,18 +67,19 @@ func (t Timeline) Undo(ctx context.Context) (Undone, error) {
 	return t.travel(ctx, turn, false, turn[0].Seq-1)
 }
 
-// Redo takes back the last Undo.
+// Redo takes back the last Undo or Rewind.
 func (t Timeline) Redo(ctx context.Context) (Undone, error) {
 	history := t.Log.History()
 	undo := lastUndo(history)
 	if undo.Rewind == nil {
 		return Undone{}, errNoUndo
 	}
-	turn := history[:slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Rewind == undo.Rewind })].Current().Turn()
-	if len(turn) == 0 {
+	before := history[:slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Rewind == undo.Rewind })].Current()
+	first := slices.IndexFunc(before, func(e kerf.Entry) bool { return e.Seq > undo.Rewind.To && journal.IsTask(e) })
+	if first < 0 {
 		return Undone{}, errNoUndo
 	}
-	return t.travel(ctx, turn, true, undo.Seq-1)
+	return t.travel(ctx, before[first:], true, undo.Seq-1)
 }
 
 // travel takes the files across each span of a stretch of history, and then the conversation to seq.

@@ -36,6 +36,7 @@ type revision struct {
 	encoding      encoding
 	before, after string
 	book          *notebook.Notebook // if set, before and after are its cells
+	editor        Editor
 	remove        bool
 }
 
@@ -44,7 +45,7 @@ func (f files) open(path string) (*revision, error) {
 		return nil, fmt.Errorf("%s names a folder; name a file, and its folders are made as needed", path)
 	}
 	t, err := f.locate(path)
-	r := &revision{target: t}
+	r := &revision{target: t, editor: f.Editor}
 	if err != nil || t.info == nil {
 		return r, err
 	}
@@ -58,9 +59,13 @@ func (f files) open(path string) (*revision, error) {
 	if r.data, err = os.ReadFile(t.path); err != nil {
 		return nil, err
 	}
-	r.digest = dataDigest(r.data)
-	if enc, isText := sniff(r.data); isText {
-		r.encoding, r.before = enc, enc.decode(r.data)
+	seen := r.data
+	if unsaved := f.unsaved(t); unsaved != nil {
+		seen = unsaved
+	}
+	r.digest = dataDigest(seen)
+	if enc, isText := sniff(seen); isText {
+		r.encoding, r.before = enc, enc.decode(seen)
 	} else {
 		r.opaque = true
 	}
@@ -78,6 +83,7 @@ func (r *revision) save() (kerf.Output, error) {
 			return kerf.Output{}, fmt.Errorf("cannot write %s: %w", r.name, err)
 		}
 	}
+	r.tell(data)
 	return kerf.Output{Path: r.name, Diff: r.diff(), Digest: dataDigest(data)}, nil
 }
 

@@ -37,6 +37,8 @@ type Options struct {
 	// Syntax and Servers say what an edit has broken.
 	Syntax  *syntax.Checker
 	Servers *lsp.Pool
+	// Editor may hold changes that the user has not saved, which reads and edits then start from.
+	Editor Editor
 }
 
 // Tools returns the file tools.
@@ -69,6 +71,14 @@ func writing(action, path string) effect.Effect {
 type files struct {
 	ws *workspace.Workspace
 	Options
+}
+
+// counted is display.Count for a noun with a plural of its own.
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
 }
 
 // room returns how many bytes a result has for content.

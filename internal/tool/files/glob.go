@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
@@ -44,14 +45,14 @@ func (f files) globTool() tool.Tool {
 	})
 }
 
-func (f files) glob(ctx context.Context, args globArgs) (string, error) {
+func (f files) glob(ctx context.Context, args globArgs) (kerf.Output, error) {
 	t, err := f.locateFolder(args.Path)
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	pattern, err := confine(args.Pattern, t)
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	base, _ := doublestar.SplitPattern(pattern)
 	found, note, err := f.find(ctx, t, func(rel string, entry *workspace.Entry) bool {
@@ -62,10 +63,11 @@ func (f files) glob(ctx context.Context, args globArgs) (string, error) {
 		return onTheWay && (strings.Contains(pattern, "**") || strings.Count(rel, "/") < strings.Count(pattern, "/"))
 	})
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	if len(found) == 0 {
-		return "No files match. Only ** crosses folders, and ignored folders are searched only when given as the path.\n" + bracketHint(pattern) + note, nil
+		none := "No files match. Only ** crosses folders, and ignored folders are searched only when given as the path.\n"
+		return kerf.Output{Text: none + bracketHint(pattern) + note, Summary: "no file"}, nil
 	}
 	for i, file := range found {
 		found[i] = oneLine(f.ws.Rel(file))
@@ -74,7 +76,7 @@ func (f files) glob(ctx context.Context, args globArgs) (string, error) {
 	if left > 0 {
 		out += fmt.Sprintf("[%d more. Narrow the pattern or the path.]\n", left)
 	}
-	return out + note, nil
+	return kerf.Output{Text: out + note, Summary: display.Count(len(found), "file")}, nil
 }
 
 // bracketHint is for a pattern that matched no file, perhaps because of a name such as app/[id].

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
@@ -39,18 +40,18 @@ func (f files) grepTool() tool.Tool {
 	})
 }
 
-func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
+func (f files) grep(ctx context.Context, args grepArgs) (kerf.Output, error) {
 	pattern, err := compilePattern(args.Pattern, args.IgnoreCase)
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	t, err := f.locate(args.Path)
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	paths, note, err := f.filesToSearch(ctx, t, args.Glob)
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	around, room := min(max(args.Context, 0), maxContext), f.room()
 	if args.FilesOnly {
@@ -58,13 +59,14 @@ func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 	}
 	results := f.searchAll(ctx, paths, pattern, searcher{around: around, room: room, namesOnly: args.FilesOnly})
 	if ctx.Err() != nil {
-		return "", ctx.Err()
+		return kerf.Output{}, ctx.Err()
 	}
 	var lines []string
 	var failures []error
+	matches, matched := 0, 0
 	for _, result := range results {
 		if result.binary && !t.info.IsDir() {
-			return "", fmt.Errorf("%s is a binary file; search it with a command", t.name)
+			return kerf.Output{}, fmt.Errorf("%s is a binary file; search it with a command", t.name)
 		}
 		if result.err != nil {
 			failures = append(failures, result.err)
@@ -72,7 +74,7 @@ func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 		if around > 0 && len(lines) > 0 && len(result.lines) > 0 {
 			lines = append(lines, "--")
 		}
-		lines = append(lines, result.lines...)
+		lines, matches, matched = append(lines, result.lines...), matches+result.matches, matched+min(1, result.matches)
 	}
 	if len(failures) > 0 {
 		note += fmt.Sprintf("[%s not fully searched: %.120s]\n", display.Count(len(failures), "file"), failures[0])
@@ -81,13 +83,18 @@ func (f files) grep(ctx context.Context, args grepArgs) (string, error) {
 		note += bracketHint(args.Glob)
 	}
 	if len(lines) == 0 {
-		return fmt.Sprintf("No matches in %s.\n%s", display.Count(len(paths), "file"), note), nil
+		return kerf.Output{Text: fmt.Sprintf("No matches in %s.\n%s", display.Count(len(paths), "file"), note), Summary: "no match"}, nil
 	}
 	out, left := fitLines(lines, room)
+	summary := display.Count(matched, "file")
+	if !args.FilesOnly {
+		summary = counted(matches, "match", "matches") + " in " + summary
+	}
 	if left > 0 {
+		summary = "at least " + summary
 		out += "[There is more. Narrow the pattern, the path or the glob.]\n"
 	}
-	return strings.ToValidUTF8(out, "?") + note, nil
+	return kerf.Output{Text: strings.ToValidUTF8(out, "?") + note, Summary: summary}, nil
 }
 
 func (f files) filesToSearch(ctx context.Context, t target, glob string) (paths []string, note string, err error) {

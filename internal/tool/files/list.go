@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/tool"
 )
@@ -24,14 +25,14 @@ func (f files) listTool() tool.Tool {
 	})
 }
 
-func (f files) list(_ context.Context, args listArgs) (string, error) {
+func (f files) list(_ context.Context, args listArgs) (kerf.Output, error) {
 	t, err := f.locateFolder(args.Path)
 	if err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	dir := f.ws.List(t.path)
 	if err := cmp.Or(dir.Err, dir.RulesErr()); err != nil {
-		return "", err
+		return kerf.Output{}, err
 	}
 	var folders, others []string
 	for _, entry := range dir.Entries {
@@ -53,5 +54,5 @@ func (f files) list(_ context.Context, args listArgs) (string, error) {
 	if unseen := len(dir.Entries) - len(folders) - len(others); unseen > 0 {
 		out += fmt.Sprintf("[%d ignored or secret, not shown.]\n", unseen)
 	}
-	return cmp.Or(out, "[The folder is empty.]"), nil
+	return kerf.Output{Text: cmp.Or(out, "[The folder is empty.]"), Summary: counted(len(folders)+len(others), "entry", "entries")}, nil
 }

@@ -72,8 +72,12 @@ func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 	}
 	defer file.Close()
 
+	var content io.Reader = file
+	if unsaved := f.unsaved(t); unsaved != nil {
+		content, note = bytes.NewReader(unsaved), note+"[This has the user's unsaved changes, which commands and grep do not see.]\n"
+	}
 	hash := sha256.New()
-	raw := bufio.NewReaderSize(io.TeeReader(interruptible{ctx, file}, hash), 64<<10)
+	raw := bufio.NewReaderSize(io.TeeReader(interruptible{ctx, content}, hash), 64<<10)
 	head, _ := raw.Peek(sniffLength) // a read that fails here fails again below
 	if picture.Is(head) {
 		return readImage(t)
@@ -99,11 +103,22 @@ func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 	if err != nil {
 		return kerf.Output{}, fmt.Errorf("%s: %w", t.name, err)
 	}
-	out := kerf.Output{Text: page + note, Path: t.name, Digest: shown.of(stampDigest(t.info))}
+	out := kerf.Output{Text: page + note, Summary: shown.String(), Path: t.name, Digest: shown.of(stampDigest(t.info))}
 	if whole {
 		out.Digest = shown.of(hashDigest(hash.Sum(nil)))
 	}
 	return out, nil
+}
+
+// String says which lines were read.
+func (e excerpt) String() string {
+	switch {
+	case e.first == 1 && e.last == e.total:
+		return display.Count(e.total, "line")
+	case e.total == 0:
+		return fmt.Sprintf("lines %d–%d", e.first, e.last)
+	}
+	return fmt.Sprintf("lines %d–%d of %d", e.first, e.last, e.total)
 }
 
 func readImage(t target) (kerf.Output, error) {

@@ -20,10 +20,11 @@ const (
 
 // fileResult is what grep shows of one file.
 type fileResult struct {
-	lines  []string
-	size   int
-	binary bool
-	err    error
+	lines   []string
+	matches int
+	size    int
+	binary  bool
+	err     error
 }
 
 // A searcher searches one file after another, a chunk at a time, in the same memory.
@@ -137,6 +138,9 @@ func (s *searcher) show(chunk []byte, start, number int, mark byte, column int) 
 	}
 	if shown = fmt.Sprintf("%s%c%d%c%s", oneLine(s.name), mark, number, mark, shown); s.namesOnly {
 		shown = oneLine(s.name)
+	}
+	if mark == ':' {
+		s.matches++
 	}
 	s.lines, s.size, s.shown = append(s.lines, shown), s.size+len(shown)+1, number
 	return next

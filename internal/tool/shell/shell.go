@@ -47,8 +47,9 @@ type Shell struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 
-	mu   sync.Mutex
-	jobs []*job
+	mu     sync.Mutex
+	jobs   []*job
+	detach context.CancelFunc // ends the wait for the model's latest command
 }
 
 // New returns a Shell that runs commands in sandbox, which the caller closes after the Shell.
@@ -106,6 +107,15 @@ func (s *Shell) Jobs() []Job {
 		}
 	}
 	return jobs
+}
+
+// Detach makes a job of the command that the model is waiting for, if there is one.
+func (s *Shell) Detach() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.detach != nil {
+		s.detach()
+	}
 }
 
 // Close kills the commands that are running, and returns when they have ended.

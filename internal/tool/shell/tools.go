@@ -87,6 +87,11 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 		}
 	}
 	command := sandbox.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host, Terminal: args.TTY}
+	waiting, detach := context.WithCancel(ctx)
+	defer detach()
+	s.mu.Lock()
+	s.detach = detach
+	s.mu.Unlock()
 	j, err := s.start(command, script, seconds(args.Timeout))
 	if err != nil {
 		return kerf.Output{}, err
@@ -94,9 +99,9 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 	var idle string
 	asked := args.Background || args.TTY
 	if asked {
-		j.awaitStart(ctx, s.options.BackgroundAfter)
+		j.awaitStart(waiting, s.options.BackgroundAfter)
 	} else {
-		j.await(ctx, j.exited, s.options.BackgroundAfter, idleInterval, func() bool {
+		j.await(waiting, j.exited, s.options.BackgroundAfter, idleInterval, func() bool {
 			if !isClosed(j.exited) {
 				idle = j.idleReason()
 			}
@@ -114,6 +119,9 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 	case !isClosed(j.exited):
 		s.keep(j)
 		j.opening.Store(new(j.fresh()))
+		if waiting.Err() != nil {
+			idle = "the user moved it to the background, so it is"
+		}
 		why := cmp.Or(idle, fmt.Sprintf("still running after %v,", s.options.BackgroundAfter))
 		return s.report(j, fmt.Sprintf("%s now as job %s: use the job tool to wait for it or kill it", why, j.id), ""), nil
 	case s.keepIfRunning(j):

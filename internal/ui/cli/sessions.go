@@ -73,7 +73,7 @@ func printSessions(sessions []saved.Summary, withFolder bool) error {
 	rows := [][]string{{"ID", "AGE", "FIRST PROMPT", "MODEL", "COST", "FOLDER"}}
 	for _, s := range sessions {
 		rows = append(rows, []string{
-			s.ID, display.Age(time.Since(s.Updated)), cmp.Or(s.Error, display.Line(s.Prompt, 50)), s.Model, display.Cost(s.CostUSD), s.Workspace,
+			s.ID, display.Age(time.Since(s.Updated)), cmp.Or(s.Error, display.Line(cmp.Or(s.Name, s.Prompt), 50)), s.Model, display.Cost(s.CostUSD), s.Workspace,
 		})
 	}
 	if !withFolder {
