@@ -24,7 +24,8 @@ type editor struct {
 
 	updates   []string // as JSON, since the last request
 	questions []string
-	choices   []string // the ids of the options to pick, in order; "" cancels
+	choices   []string                                                    // the ids of the options to pick, in order; "" cancels
+	serve     func(method string, params json.RawMessage) (result string) // Kerf's other requests
 }
 
 type rpcMessage struct {
@@ -33,7 +34,9 @@ type rpcMessage struct {
 	Error              *struct{ Message string }
 }
 
-func (w *world) editor(flags ...string) *editor {
+func (w *world) editor(flags ...string) *editor { return w.capableEditor(`{}`, flags...) }
+
+func (w *world) capableEditor(capabilities string, flags ...string) *editor {
 	w.t.Helper()
 	e := &editor{world: w, cmd: w.command(append([]string{"acp"}, flags...)...)}
 	e.cmd.Dir, e.cmd.Stderr = w.home, &e.stderr // the editor's cwd counts, not the process's
@@ -46,7 +49,7 @@ func (w *world) editor(flags ...string) *editor {
 	e.lines.Buffer(nil, 1<<26)
 	w.must(e.cmd.Start())
 	w.t.Cleanup(func() { e.quit() })
-	e.call("initialize", `{"protocolVersion":1}`)
+	e.call("initialize", `{"protocolVersion":1,"clientCapabilities":`+capabilities+`}`)
 	return e
 }
 
@@ -100,6 +103,8 @@ func (e *editor) next() (m rpcMessage) {
 			outcome = `{"outcome":"selected","optionId":` + quote(choice) + `}`
 		}
 		e.tell(fmt.Sprintf(`"id":%s,"result":{"outcome":%s}`, m.ID, outcome))
+	case "fs/read_text_file", "fs/write_text_file", "elicitation/create":
+		e.tell(fmt.Sprintf(`"id":%s,"result":%s`, m.ID, e.serve(m.Method, m.Params)))
 	}
 	return m
 }

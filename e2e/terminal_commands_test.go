@@ -149,8 +149,8 @@ func TestTerminalOffersTheUsersOwnModels(t *testing.T) {
 	w.settings("[models.mine]\nprovider = \"anthropic\"\nmodel = \"homemade-7b\"\n")
 	c := w.terminal()
 	c.send("/model")
-	c.shows("› mine", "homemade-7b", "opus")
-	c.press(keyEnter)
+	c.shows("  mine", "homemade-7b", "› opus")
+	c.press(keyUp, keyEnter)
 	c.rests("Now anthropic/homemade-7b")
 	c.does("/effort high", "The level has no effect")
 }

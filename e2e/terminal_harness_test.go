@@ -30,7 +30,7 @@ const (
 	keyUp, keyDown, keyLeft                = "\x1b[A", "\x1b[B", "\x1b[D"
 	ctrlC, ctrlD, ctrlG, ctrlJ             = "\x03", "\x04", "\x07", "\n"
 	ctrlO, ctrlR, ctrlT, ctrlZ             = "\x0f", "\x12", "\x14", "\x1a"
-	ctrlU                                  = "\x15"
+	ctrlB, ctrlU, ctrlV, ctrlUnderscore    = "\x02", "\x15", "\x16", "\x1f"
 	kittyEsc                               = "\x1b[27u" // a key of its own, as when Enter follows it late
 )
 
@@ -46,6 +46,7 @@ type console struct {
 	emulator *vt.Emulator
 	raw      strings.Builder
 	bells    int
+	title    string
 }
 
 // terminal starts kerf at 80 by 24, and waits for its banner.
@@ -61,7 +62,7 @@ func (w *world) attach(cmd *exec.Cmd, width, height int) *console {
 	w.t.Helper()
 	c := &console{t: w.t, cmd: cmd, emulator: vt.NewEmulator(width, height), exited: make(chan struct{})}
 	c.emulator.SetScrollbackSize(20_000)
-	c.emulator.SetCallbacks(vt.Callbacks{Bell: func() { c.bells++ }})
+	c.emulator.SetCallbacks(vt.Callbacks{Bell: func() { c.bells++ }, Title: func(title string) { c.title = title }})
 	var err error
 	c.pty, c.tty, err = pty.Open()
 	w.must(err)
@@ -152,6 +153,15 @@ func (c *console) rung() int {
 	return c.bells
 }
 
+func (c *console) titled(want string) {
+	c.t.Helper()
+	eventually(c.t, "the title "+want, func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.title == want
+	})
+}
+
 // until waits for the text to satisfy done, and returns it.
 func (c *console) until(what string, done func(text string) bool) string {
 	c.t.Helper()
@@ -227,7 +237,7 @@ func (c *console) exits(code int) string {
 		c.t.Fatalf("exit code %d, want %d:\n%s", got, code, c.text())
 	}
 	output := c.output()
-	for on, off := range map[string]string{"[?2004h": "[?2004l", "[?25l": "[?25h", "[?7l": "[?7h", "[>5u": "[<u", "[>4;2m": "[>4m"} {
+	for on, off := range map[string]string{"[?2004h": "[?2004l", "[?25l": "[?25h", "[?7l": "[?7h", "[>5u": "[<u", "[>4;2m": "[>4m", "[22;2t": "[23;2t"} {
 		if strings.LastIndex(output, "\x1b"+on) > strings.LastIndex(output, "\x1b"+off) {
 			c.t.Errorf("the terminal is left after ESC %s", on)
 		}
@@ -236,7 +246,10 @@ func (c *console) exits(code int) string {
 }
 
 // holdBlocks makes each block of a reply stay open until a value is sent, or the channel is closed.
-func (w *world) holdBlocks() chan<- struct{} {
+func (w *world) holdBlocks() chan<- struct{} { return w.holdAt("event: content_block_stop") }
+
+// holdAt is holdBlocks for each line of a response that holds mark.
+func (w *world) holdAt(mark string) chan<- struct{} {
 	release, upstream := make(chan struct{}), w.server.URL
 	proxy := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		request, _ := http.NewRequestWithContext(in.Context(), in.Method, upstream+in.URL.RequestURI(), in.Body)
@@ -250,7 +263,7 @@ func (w *world) holdBlocks() chan<- struct{} {
 		maps.Copy(out.Header(), response.Header)
 		out.WriteHeader(response.StatusCode)
 		for lines := bufio.NewScanner(response.Body); lines.Scan(); {
-			if lines.Text() == "event: content_block_stop" {
+			if strings.Contains(lines.Text(), mark) {
 				out.(http.Flusher).Flush()
 				select {
 				case <-release:

@@ -35,7 +35,7 @@ func TestTerminalTakesAPasteAsOneDraft(t *testing.T) {
 
 	long := strings.Repeat("\tq\n", 5000) + "the end"
 	c.paste(long)
-	c.shows("  the end\n──")
+	c.shows("> [Pasted #1: 5001 lines]\n──")
 	c.press(keyEnter)
 	c.rests("and 4981 more lines", "Reply 2.")
 	if !strings.Contains(conversation(w.request(1)), "user: "+long+"\n") {
@@ -54,7 +54,7 @@ func TestTerminalMakesNewLines(t *testing.T) {
 	wantIn(t, "the request", conversation(w.request(0)), "user: a\nb\nc\nd!\ne\nf\n")
 
 	const cyrillicCtrlC = "\x1b[1089::99;5u"
-	c.press(cyrillicCtrlC)
+	c.press(cyrillicCtrlC, cyrillicCtrlC)
 	c.exits(0)
 }
 
@@ -120,15 +120,15 @@ func TestTerminalCompletes(t *testing.T) {
 	wantNotIn(t, "the request", conversation(w.request(0)), "CODE INSIDE")
 
 	c.press("/re")
-	c.shows("› /redo", "/review  Look it over")
-	c.press(keyDown, keyTab, "@sr", keyTab, keyTab, keyEnter)
+	c.shows("› /resume", "/review", "Look it over")
+	c.press(keyUp, keyTab, "@sr", keyTab, keyTab, keyEnter)
 	c.rests("> /review @src/example.go", "Reply 2.")
 	wantIn(t, "the request", conversation(w.request(1)), "SKILL BODY", "CODE INSIDE")
 
 	c.send("/skil")
 	c.rests("> /skills", "/review  Look it over")
 	c.send("/revue")
-	c.shows("there is no command or skill /revue", "> /revue\n──")
+	c.shows("there is no command or skill /revue; did you mean /review?", "> /revue\n──")
 }
 
 func TestTerminalRunsNoPastedCommand(t *testing.T) {

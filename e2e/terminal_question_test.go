@@ -63,7 +63,7 @@ func TestTerminalAsksForTrust(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("kerf.toml", "model = \"haiku\"\n")
-	for key, code := range map[string]int{ctrlC: 130, ctrlD: 0} {
+	for key, code := range map[string]int{ctrlC + ctrlC: 130, ctrlD: 0} {
 		c := w.attach(w.command(), 80, 24)
 		c.answer(key)
 		c.exits(code)

@@ -50,14 +50,14 @@ func TestTerminalFixesABug(t *testing.T) {
 
 	c.send("fix the test")
 	text := c.rests("> fix the test", "Thinking: Run it first.", "Run sh test.sh\n  116\n", "✗ exit 3", "15 more lines",
-		"Read file add.sh", "Edit file add.sh\n    1   # adds\n    2 - echo $(($1 - $2))\n    2 + echo $(($1 + $2))\n", "✓ exit 0",
+		"Read file add.sh", "Edit file add.sh +1 −1\n    1   # adds\n    2 - echo $(($1 - $2))\n    2 + echo $(($1 + $2))\n", "✓ exit 0",
 		"It subtracted.", "\nif true; then\n    sh add.sh 2 3\nfi\n", "Case       │ Sum\n", "two, three │   5\n", "Changed 1 file", "modified add.sh")
 	wantOnce(t, text, "fix the test", "It subtracted.", "Read file", "> Ask for")
 	wantNotIn(t, "the screen", text, "  115\n", "[exit code")
 	c.shows("> Ask for", "opus-4-7 max", "10%", "cache 9", "last $0.0795, total $0.1")
 	for part, colour := range map[string]ansi.BasicColor{
 		"● Kerf": ansi.Green, "Read file": ansi.Yellow, "sh ./test.sh": ansi.Cyan, "Thinking:": ansi.Magenta, "✗ exit": ansi.Red,
-		"- echo": ansi.Red, "+ echo": ansi.Green, "then": ansi.Magenta,
+		"2 - echo": ansi.Red, "2 + echo": ansi.Green, "then": ansi.Magenta,
 	} {
 		if got := c.styleOf(part).Fg; got != colour {
 			t.Errorf("%q has colour %v, want %v", part, got, colour)
@@ -67,7 +67,7 @@ func TestTerminalFixesABug(t *testing.T) {
 	c.press(ctrlO)
 	c.rests("All of sh ./test.sh:\n101\n", "120\n")
 	c.send("/diff")
-	c.rests("> /diff", "add.sh\n", "2 + echo")
+	c.rests("> /diff", "add.sh +1 −1\n", "2 + echo")
 	c.send("/undo")
 	c.rests("Undid: fix the test\nrestored add.sh")
 	w.wantFile("add.sh", "# adds\necho $(($1 - $2))\n")
@@ -168,7 +168,7 @@ func TestTerminalSteers(t *testing.T) {
 	c.shows("Not run: /effort low", "Cancelled.", "> too late\n──")
 	c.press(ctrlC)
 	c.rests("Cancelled.")
-	c.press(ctrlC)
+	c.press(ctrlC, ctrlC)
 	c.exits(0)
 }
 
@@ -177,7 +177,7 @@ func TestTerminalCountsDownARetry(t *testing.T) {
 	w := newWorld(t, kerftest.Fail(&kerf.ModelError{Kind: kerf.Transient, Message: "Slow down", RetryAfter: 10 * time.Minute}),
 		kerftest.Fail(&kerf.ModelError{Message: "No such thing"}))
 	c := w.terminal("go")
-	c.shows("Slow down", "Retrying in 10m0s (attempt 1)", "Retrying in 9m")
+	wantOnce(t, c.shows("Retrying in 9m", "(attempt 1)", "Slow down"), "Retrying")
 	c.press(keyEsc)
 	c.rests("Cancelled.")
 	c.send("/continue")
@@ -406,7 +406,7 @@ func TestTerminalDisarmsControlSequences(t *testing.T) {
 			c.shows("> /diff", "1 + ␛]0;owned")
 			c.send("/sessions")
 			c.shows("> /sessions", "go␛]0;owned")
-			wantNotIn(t, "the output", c.output(), "\x1b]", "\x1b[2J", "\u009b", "\u202e")
+			wantNotIn(t, "the output", c.output(), "\x1b]0;", "\x1b[2J", "\u009b", "\u202e")
 		})
 	}
 }

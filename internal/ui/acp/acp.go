@@ -28,10 +28,10 @@ const (
 
 // server is Kerf's side of one connection.
 type server struct {
-	ctx     context.Context // ends when the editor has gone, or Kerf is told to stop
-	base    session.Options
-	conn    *sdk.AgentSideConnection
-	notices atomic.Bool // the editor can show a notice outside the conversation
+	ctx    context.Context // ends when the editor has gone, or Kerf is told to stop
+	base   session.Options
+	conn   *sdk.AgentSideConnection
+	editor atomic.Pointer[sdk.ClientCapabilities]
 
 	opening sync.RWMutex // read-locked while a session opens, so that none opens after the last is closed
 	mu      sync.Mutex
@@ -45,6 +45,7 @@ func Serve(ctx context.Context, base session.Options, in io.Reader, out io.Write
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := &server{ctx: serving, base: base, threads: map[sdk.SessionId]*thread{}, modes: map[sdk.SessionId]sdk.SessionModeId{}}
+	s.editor.Store(new(sdk.ClientCapabilities))
 	w := newWire(out, func() { stop(session.ErrInterrupted) })
 	s.conn = sdk.NewAgentSideConnection(s, w, w)
 	s.conn.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
@@ -58,8 +59,7 @@ func Serve(ctx context.Context, base session.Options, in io.Reader, out io.Write
 }
 
 func (s *server) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.InitializeResponse, error) {
-	can := req.ClientCapabilities.Session
-	s.notices.Store(can != nil && can.Notices != nil)
+	s.editor.Store(&req.ClientCapabilities)
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		AgentInfo:       &sdk.Implementation{Name: "kerf", Title: new("Kerf"), Version: s.base.Version},
@@ -77,15 +77,11 @@ func (s *server) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.I
 }
 
 func (*server) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
-	return sdk.AuthenticateResponse{}, refusal(codeInvalidParams, "Kerf has no login; it takes its key from the environment or kerf.toml")
+	return sdk.AuthenticateResponse{}, refusal(codeInvalidParams, "run `kerf login` in a terminal, or give the key in the environment")
 }
 
 func (*server) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
 	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
-}
-
-func (*server) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
-	return sdk.SetSessionConfigOptionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
 }
 
 // refusal puts its words in the error's message, which is the part that editors show.

@@ -10,6 +10,7 @@ import (
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/session/gate"
+	"github.com/kerf/kerf/internal/session/toolbox"
 )
 
 // Each update replaces all of a call's content, so live output is paced, and only its end is sent.
@@ -20,6 +21,7 @@ const (
 
 // A card is a call that the editor shows as not yet ended.
 type card struct {
+	plan     []effect.Step   // that it sets
 	changes  []effect.Change // what it is about to do to files
 	live     string
 	flush    *time.Timer // set while live has more than the editor
@@ -62,7 +64,7 @@ func (v *view) endTurn() {
 // The methods below need v.mu held.
 
 func (v *view) announce(call kerf.Call) *card {
-	v.cards[call.ID], v.midText = &card{}, false
+	v.cards[call.ID], v.midText = &card{plan: toolbox.Describe(call).Plan}, false
 	v.send(sdk.SessionUpdate{ToolCall: &sdk.SessionUpdateToolCall{
 		ToolCallId: sdk.ToolCallId(call.ID), Title: titleOf(call), Name: &call.Name, Kind: kindOf(call),
 		Status: sdk.ToolCallStatusPending, Locations: v.locations(call), RawInput: call.Args,
@@ -99,6 +101,9 @@ func (v *view) output(delta kerf.ToolDelta) {
 func (v *view) finish(result *kerf.Result) {
 	if c := v.cards[result.CallID]; c != nil {
 		v.end(result.CallID, !result.IsError, sdk.WithUpdateContent(v.outcome(result, c.changes)))
+		if c.plan != nil && !result.IsError {
+			v.send(planOf(c.plan))
+		}
 	}
 }
 

@@ -56,6 +56,7 @@ func (t *thread) resume(ctx context.Context) error {
 	_, err := t.session.Resume(ctx)
 	if now := t.mode(); now != before { // a turn that began in plan mode ends in it
 		t.view.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: now}})
+		t.view.send(sdk.SessionUpdate{ConfigOptionUpdate: &sdk.SessionConfigOptionUpdate{ConfigOptions: t.options()}})
 	}
 	return err
 }

@@ -114,3 +114,18 @@ func (v *view) diff(change effect.Change) sdk.ToolCallContent {
 func code(language, s string) sdk.ToolCallContent {
 	return sdk.ToolContent(sdk.TextBlock(display.Fenced(language, s)))
 }
+
+func planOf(steps []effect.Step) sdk.SessionUpdate {
+	entries := []sdk.PlanEntry{}
+	for _, step := range steps {
+		status := sdk.PlanEntryStatusPending
+		switch step.State {
+		case effect.Doing:
+			status = sdk.PlanEntryStatusInProgress
+		case effect.Done:
+			status = sdk.PlanEntryStatusCompleted
+		}
+		entries = append(entries, sdk.PlanEntry{Content: display.Printable(step.Text), Priority: sdk.PlanEntryPriorityMedium, Status: status})
+	}
+	return sdk.UpdatePlan(entries...)
+}

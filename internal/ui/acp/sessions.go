@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"path/filepath"
 	"time"
@@ -23,7 +24,7 @@ func (s *server) NewSession(ctx context.Context, req sdk.NewSessionRequest) (sdk
 		return sdk.NewSessionResponse{}, err
 	}
 	context.AfterFunc(ctx, t.greet) // ctx ends once the answer is sent; until then the editor does not know the id
-	return sdk.NewSessionResponse{SessionId: t.view.id, Modes: t.modes()}, nil
+	return sdk.NewSessionResponse{SessionId: t.view.id, Modes: t.modes(), ConfigOptions: t.options()}, nil
 }
 
 func (s *server) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
@@ -33,7 +34,7 @@ func (s *server) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (s
 	}
 	t.view.replay(t.session.History().Current())
 	context.AfterFunc(ctx, t.greet)
-	return sdk.LoadSessionResponse{Modes: t.modes()}, nil
+	return sdk.LoadSessionResponse{Modes: t.modes(), ConfigOptions: t.options()}, nil
 }
 
 func (s *server) ResumeSession(ctx context.Context, req sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
@@ -42,7 +43,7 @@ func (s *server) ResumeSession(ctx context.Context, req sdk.ResumeSessionRequest
 		return sdk.ResumeSessionResponse{}, err
 	}
 	context.AfterFunc(ctx, t.greet)
-	return sdk.ResumeSessionResponse{Modes: t.modes()}, nil
+	return sdk.ResumeSessionResponse{Modes: t.modes(), ConfigOptions: t.options()}, nil
 }
 
 func (s *server) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
@@ -78,7 +79,7 @@ func (s *server) ListSessions(_ context.Context, req sdk.ListSessionsRequest) (s
 		if saved.Error == "" && saved.Workspace != "" {
 			infos = append(infos, sdk.SessionInfo{
 				SessionId: sdk.SessionId(saved.ID), Cwd: saved.Workspace,
-				Title: new(display.Line(saved.Prompt, maxTitle)), UpdatedAt: new(saved.Updated.Format(time.RFC3339)),
+				Title: new(display.Line(cmp.Or(saved.Name, saved.Prompt), maxTitle)), UpdatedAt: new(saved.Updated.Format(time.RFC3339)),
 			})
 		}
 	}
@@ -109,10 +110,14 @@ func (s *server) open(resume, cwd string, servers []sdk.McpServer) (*thread, err
 	if s.ctx.Err() != nil {
 		return nil, refusal(codeFailed, "Kerf is shutting down")
 	}
-	t := &thread{view: newView(s.conn, s.notices.Load())}
+	can := s.editor.Load()
+	t := &thread{view: newView(s.conn, can.Session != nil && can.Session.Notices != nil), forms: can.Elicitation != nil && can.Elicitation.Form != nil}
 	t.ctx, t.end = context.WithCancelCause(s.ctx)
 	options := s.base
 	options.Dir, options.Resume, options.Ask, options.OnEvent = cwd, resume, t.ask, t.view.show
+	if options.User = t.inquire; can.Fs.ReadTextFile {
+		options.Editor = &buffers{thread: t, writes: can.Fs.WriteTextFile, clean: map[string][sha256.Size]byte{}}
+	}
 	options.MCP = append(mcpServers(servers, t.view), s.base.MCP...)
 	var err error
 	if t.session, err = session.Open(t.ctx, options); err != nil {

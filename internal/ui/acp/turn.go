@@ -17,6 +17,7 @@ type thread struct {
 	end     context.CancelCauseFunc
 	session *session.Session
 	view    *view
+	forms   bool // the editor can ask the user to type something
 	greeted sync.Once
 
 	prompting sync.Mutex // a new prompt cancels the one before it, and waits here for its end

@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/tool"
 )
 
@@ -102,6 +103,8 @@ func (v *view) replay(history kerf.History) {
 				v.send(sdk.UpdateAgentThoughtText(display.Printable(e.Reply.Thinking)))
 			}
 			v.say(e.Reply.Text)
+		case journal.FailureOf(e) != "":
+			v.aside("The turn failed here: " + journal.FailureOf(e))
 		case e.Compaction != nil:
 			v.aside("The conversation was compacted here.")
 		}

@@ -11,19 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
-	"github.com/kerf/kerf/internal/base/picture"
 	"github.com/kerf/kerf/internal/session"
-	"github.com/kerf/kerf/internal/session/inbox"
-	"github.com/kerf/kerf/internal/session/saved"
-	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/transcript"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
-	"github.com/kerf/kerf/internal/ui/tui/menu"
-	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
 const initPrompt = `Draft an AGENTS.md at the root of this project, for coding agents that are new to it. If there is one, improve it.
@@ -44,93 +36,10 @@ func (a *app) resume(string) error {
 	return nil
 }
 
-func (a *app) clear(string) error {
-	old := a.current()
-	a.open(a.successor(""), func() {
-		if a.Notice("This is a new session."); old.Saved {
-			a.Say(ink.Faint, "/sessions "+old.ID+" returns to the last one.")
-		}
-	})
-	return nil
-}
-
-func (a *app) fork(string) error {
-	old := a.current().ID
-	id, err := a.session.Fork()
-	if err == nil {
-		a.open(a.successor(id), func() {
-			a.Notice(fmt.Sprintf("This is session %s, a copy of %s. The two share the folder's files.", id, old))
-		})
-	}
-	return err
-}
-
-func (a *app) sessions(id string) error {
-	status := a.current()
-	change := func(id string) {
-		if strings.HasPrefix(status.ID, strings.ToLower(id)) {
-			a.Notice("That is this session.")
-			return
-		}
-		options := a.options
-		options.Resume = id
-		a.open(options, func() { a.begin(inbox.Prompt{}) })
-	}
-	if id != "" {
-		change(id)
-		return nil
-	}
-	store, err := saved.OpenStore(a.options.Env, status.Dir)
-	if err != nil {
-		return err
-	}
-	var items []menu.Item
-	for _, s := range store.List(false) {
-		detail := fmt.Sprintf("%s · %s · %s", display.Age(time.Since(s.Updated)), display.Cost(s.CostUSD), s.ID)
-		if s.ID == status.ID {
-			detail += " · this one"
-		}
-		items = append(items, menu.Item{Value: s.ID, Label: display.Line(cmp.Or(s.Error, s.Prompt), 36), Detail: detail})
-	}
-	if len(items) == 0 {
-		a.Notice("This folder has no saved session yet.")
-	} else {
-		a.picker = &menu.Picker{Title: "Change to which session?", Items: items, Choose: change}
-	}
-	return nil
-}
-
 func (a *app) compact(focus string) error {
 	s, before := a.session, a.current().Tokens
 	a.try("Compacting", func(ctx context.Context) error { return s.Compact(ctx, focus) }, func() {
 		a.Say(ink.Faint, fmt.Sprintf("The context went from about %s tokens to %s.", display.Tokens(before), display.Tokens(a.current().Tokens)))
-	})
-	return nil
-}
-
-func (a *app) diff(string) error {
-	s := a.session
-	var diff string
-	a.try("Comparing", func(ctx context.Context) (err error) { diff, err = s.Diff(ctx); return err }, func() {
-		if a.Gap(); diff == "" {
-			a.Notice("The last turn changed no file.")
-		}
-		a.Add(view.DiffRows(diff)...)
-	})
-	return nil
-}
-
-func (a *app) undo(string) error { return a.travel("Undid", a.session.Undo) }
-func (a *app) redo(string) error { return a.travel("Redid", a.session.Redo) }
-
-func (a *app) travel(did string, move func(context.Context) (undo.Undone, error)) error {
-	var undone undo.Undone
-	a.try("Restoring", func(ctx context.Context) (err error) { undone, err = move(ctx); return err }, func() {
-		a.Notice(did + ": " + display.Line(undone.Prompt, 70))
-		a.Say(ink.Plain, undone.String())
-		if where := undone.WhereKept(); where != "" {
-			a.Say(ink.Faint, where)
-		}
 	})
 	return nil
 }
@@ -164,36 +73,6 @@ func (a *app) locate(written string) (string, error) {
 	}
 	at, err := a.session.Workspace().Locate(strings.ReplaceAll(strings.Trim(strings.TrimPrefix(written, "@"), `"'`), `\ `, " "))
 	return at.Path, err
-}
-
-func (a *app) image(written string) error {
-	path, err := a.locate(written)
-	if err == nil {
-		a.attach(func(context.Context) (kerf.Image, error) { return picture.Load(path) })
-	}
-	return err
-}
-
-func (a *app) pasteImage(string) error {
-	env := a.options.Env
-	a.attach(func(ctx context.Context) (kerf.Image, error) { return picture.Clipboard(ctx, env) })
-	return nil
-}
-
-func (a *app) attach(load func(context.Context) (kerf.Image, error)) {
-	var image kerf.Image
-	read := func(ctx context.Context) (err error) { image, err = load(ctx); return err }
-	add := func() {
-		a.images = append(a.images, image)
-		a.Notice(display.Count(len(a.images), "image") + " will go with your next message.")
-	}
-	if a.work == nil {
-		a.try("Reading the image", read, add)
-	} else if err := read(a.ctx); err != nil { // here and now, since the next line may steer the turn
-		a.report(err)
-	} else {
-		add()
-	}
 }
 
 func (a *app) export(where string) error {

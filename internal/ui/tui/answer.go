@@ -7,6 +7,8 @@ import (
 
 	"github.com/kerf/kerf/internal/session/gate"
 	"github.com/kerf/kerf/internal/ui/tui/editor"
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
 // answerPause is how long y or n must stand alone. A choice that lasts must for typingPause.
@@ -20,7 +22,7 @@ func (r *rich) answerKey(k editor.Key) bool {
 	answer, isAnswer := q.parse(q.held)
 	switch {
 	case r.explaining == q && k.Name == "enter":
-		r.respond(gate.Answer{Choice: gate.No, Reason: r.reason.Text()})
+		r.respond(gate.Answer{Choice: gate.No, Reason: r.reason.Message()})
 	case r.explaining == q && k.Name == "esc":
 		r.explaining = nil
 	case r.explaining == q:
@@ -28,10 +30,25 @@ func (r *rich) answerKey(k editor.Key) bool {
 	case k.Name == "esc" && len(q.Trust) > 0:
 		r.respond(gate.Answer{Choice: gate.No})
 	case !q.armed:
+		if k.Name == "enter" && r.draft.Text() == "" {
+			r.lastTyped = time.Now() // so that one held down never answers
+			return true
+		}
 		return false
+	case q.inquiry != nil:
+		return r.inquiryKey(k)
 	case k.Name == "enter" && isAnswer:
 		r.respond(answer)
+	case k.Name == "enter" && q.held == "" && q.marked >= 0:
+		if c := q.rows()[q.marked]; c.word == "" {
+			r.explaining, r.reason = q, editor.Draft{}
+		} else {
+			r.respond(gate.Answer{Choice: c.Choice})
+		}
 	case k.Name == "enter": // the draft is out of sight
+	case k.Name == "up" || k.Name == "down":
+		q.held = ""
+		q.move(k, len(q.rows()))
 	case k.Text != "" && !k.Pasted && q.begins(q.held+k.Text):
 		q.held, q.heldAt = q.held+k.Text, time.Now()
 	case k.Name == "tab" && len(q.Trust) == 0:
@@ -42,6 +59,48 @@ func (r *rich) answerKey(k editor.Key) bool {
 		return false
 	}
 	return true
+}
+
+// rows returns the choices as the menu shows them. The one without a word asks for a reason.
+func (q *question) rows() []choice {
+	if len(q.Trust) > 0 {
+		return q.choices()
+	}
+	return append(q.choices(), choice{meaning: "no, and say why"})
+}
+
+func (r *rich) approvalRows(limit int) []string {
+	q := r.question
+	var labels, held []string
+	for _, c := range q.rows() {
+		key := "Tab"
+		if c.word != "" {
+			key = c.word[:1]
+		}
+		labels = append(labels, ink.Yellow.With(ink.Bold).Paint("["+key+"]")+ink.Plain.Paint(" "+c.word+c.meaning))
+	}
+	marked := q.marked
+	if q.held != "" {
+		held, marked = []string{ink.Cyan.With(ink.Bold).Paint("> ") + ink.Plain.Paint(q.held)}, -1
+	}
+	return append(menu.Choices(labels, marked, r.Width, limit-len(held)), held...)
+}
+
+// armQuestion is arm, and marks the first row.
+// Under a draft no row is marked, since an Enter may be meant to send that.
+func (r *rich) armQuestion() time.Duration {
+	q := r.question
+	was := q.armed
+	wait := q.arm(r.lastTyped)
+	if q.armed && !was {
+		if q.marked = 0; r.draft.Text() != "" {
+			q.marked = -1
+		}
+		if q.inquiry != nil {
+			r.reason = editor.Draft{}
+		}
+	}
+	return wait
 }
 
 // begins reports whether typed is the start of a choice's word.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
@@ -20,7 +21,9 @@ import (
 
 const (
 	frame    = 12 * time.Millisecond // the least time between two refreshes while work goes on
-	longWork = 10 * time.Second      // rings the bell when it ends
+	quitTime = 3 * time.Second       // for a second Ctrl+C
+	quitHint = "Press Ctrl+C again to quit."
+	longWork = 10 * time.Second // rings the bell when it ends
 )
 
 // A face shows the app, and passes it what the user types.
@@ -46,17 +49,24 @@ type app struct {
 
 	session *session.Session // nil until the first has opened
 	status  session.Status
+	name    string // the session's
+	branch  string
 	stale   bool     // status is out of date
 	early   []string // notices that wait for the banner
 
-	work     *work // nil when idle
-	question *question
-	picker   *menu.Picker
-	waiting  []string       // lines that wait for the work to end
-	steered  []inbox.Prompt // messages that the turn has yet to take
-	images   []kerf.Image   // for the next message
-	failure  error          // of the last turn
-	ring     bool
+	work        *work // nil when idle
+	question    *question
+	picker      *menu.Picker
+	offer       *offer
+	secret      *secret
+	arriving    *arriving
+	asking      chan struct{}  // holds a value while a question is open
+	interrupted time.Time      // when Ctrl+C last said that another would quit
+	waiting     []string       // lines that wait for the work to end
+	steered     []inbox.Prompt // messages that the turn has yet to take
+	images      []kerf.Image   // for the next message
+	failure     error          // of the last turn
+	ring        bool
 
 	leaving bool
 	err     error // what Run returns
@@ -71,9 +81,12 @@ type work struct {
 	cancelled bool
 }
 
-func newApp(ctx context.Context, options Options, out io.Writer) *app {
-	a := &app{ctx: ctx, options: options.Session, out: out, mail: tty.NewMailbox()}
+func newApp(ctx context.Context, options Options, out io.Writer, typed bool) *app {
+	a := &app{ctx: ctx, options: options.Session, out: out, mail: tty.NewMailbox(), asking: make(chan struct{}, 1)}
 	a.options.Ask = a.ask
+	if typed { // a script neither answers questions nor depends on what was picked by hand
+		a.options.User, a.options.Favourite = a.inquire, favourite(a.options.Env)
+	}
 	a.options.OnEvent = func(event kerf.Event) { a.mail.Post(func() { a.event(event) }) }
 	a.carried = a.options
 	return a
@@ -92,7 +105,7 @@ func (a *app) loop(interrupts <-chan os.Signal) {
 		select {
 		case <-a.mail.Ready():
 			if a.work != nil && a.session != nil {
-				time.Sleep(frame - time.Since(refreshed))
+				a.mail.Gather(frame - time.Since(refreshed))
 			}
 			a.mail.Deliver()
 		case <-tick:
@@ -107,7 +120,7 @@ func (a *app) loop(interrupts <-chan os.Signal) {
 // current returns the session's status.
 func (a *app) current() session.Status {
 	if a.stale && a.session != nil {
-		a.status, a.stale = a.session.Status(), false
+		a.status, a.name, a.branch, a.stale = a.session.Status(), a.session.Name(), display.Line(a.session.Workspace().Branch(), 60), false
 	}
 	return a.status
 }
@@ -116,7 +129,7 @@ func (a *app) current() session.Status {
 func (a *app) start(label string, do func(context.Context) (then func())) {
 	ctx, cancel := context.WithCancelCause(a.ctx)
 	w := &work{label: label, started: time.Now(), cancel: cancel}
-	a.work, a.picker = w, nil // a pick could start other work
+	a.work, a.picker, a.offer = w, nil, nil // a pick could start other work
 	a.mail.Spawn(func() {
 		defer cancel(nil)
 		then := do(ctx)
@@ -154,12 +167,27 @@ func (a *app) report(err error) {
 
 // cancel stops the work, and reports whether there was any to stop.
 func (a *app) cancel() bool {
-	if a.work == nil || a.work.cancelled {
-		return false
+	if dropped := a.dropArriving(); a.work == nil || a.work.cancelled {
+		return dropped
 	}
 	a.work.cancelled, a.question = true, nil
 	a.work.cancel(context.Canceled)
 	return true
+}
+
+// quitting reports whether Ctrl+C has just said that another would quit.
+func (a *app) quitting() bool { return time.Since(a.interrupted) < quitTime }
+
+// quit leaves at the second Ctrl+C.
+func (a *app) quit() {
+	switch {
+	case !a.quitting():
+		a.interrupted = time.Now()
+	case a.session == nil:
+		a.leave(session.ErrInterrupted)
+	default:
+		a.leave(nil)
+	}
 }
 
 // leave ends the loop. With an error, a turn that is cut short goes on by itself on resume.

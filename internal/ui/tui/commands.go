@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/config/skills"
 	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/ui/tui/command"
@@ -16,21 +17,28 @@ func commands() command.Table[*app] {
 	return command.Table[*app]{
 		{Name: "help", Help: "list the commands and keys", Anytime: true, Do: (*app).help},
 		{Name: "continue", Help: "go on with a cancelled or failed turn", Do: (*app).resume},
-		{Name: "clear", Help: "start a new session", Do: (*app).clear},
+		{Name: "new", Help: "start a new session", Do: (*app).clear},
+		{Name: "clear", Help: "the same as /new", Do: (*app).clear},
 		{Name: "compact", Takes: "[FOCUS]", Help: "summarise the conversation, to free context", Do: (*app).compact},
-		{Name: "sessions", Takes: "[ID]", Help: "change to another session", Do: (*app).sessions},
+		{Name: "resume", Takes: "[ID|NAME]", Help: "change to another session", Offers: (*app).sessionItems, Do: (*app).sessions},
+		{Name: "sessions", Takes: "[ID|NAME]", Help: "the same as /resume", Offers: (*app).sessionItems, Do: (*app).sessions},
+		{Name: "rename", Takes: "NAME", Help: "give this session a name", Do: (*app).rename},
 		{Name: "fork", Help: "go on in a copy of this session", Do: (*app).fork},
-		{Name: "model", Takes: "[NAME]", Help: "change the model", Do: (*app).model},
-		{Name: "effort", Takes: "[LEVEL]", Help: "change how hard the model works", Do: (*app).effort},
-		{Name: "thinking", Takes: "[on|off]", Help: "turn thinking on or off", Do: (*app).thinking},
-		{Name: "plan", Takes: "[on|off]", Help: "only read and plan, changing nothing", Anytime: true, Do: (*app).plan},
+		{Name: "model", Takes: "[NAME]", Help: "change the model", Offers: (*app).modelItems, Do: (*app).model},
+		{Name: "login", Help: "store a provider's key", Do: (*app).login},
+		{Name: "effort", Takes: "[LEVEL]", Help: "change how hard the model works", Offers: words(config.Efforts()...), Do: (*app).effort},
+		{Name: "thinking", Takes: "[on|off]", Help: "turn thinking on or off", Offers: words("on", "off"), Do: (*app).thinking},
+		{Name: "plan", Takes: "[on|off]", Help: "only read and plan, changing nothing", Anytime: true, Offers: words("on", "off"), Do: (*app).plan},
 		{Name: "check", Takes: "[COMMAND|off]", Help: "a command that must pass before a turn ends", Do: (*app).check},
 		{Name: "diff", Help: "show the last turn's changes to files", Do: (*app).diff},
 		{Name: "undo", Help: "take back the last turn and its changes", Do: (*app).undo},
-		{Name: "redo", Help: "take back the last undo", Do: (*app).redo},
+		{Name: "rewind", Help: "take files and conversation back to before any prompt", Do: (*app).rewind},
+		{Name: "redo", Help: "take back the last undo or rewind", Do: (*app).redo},
+		{Name: "copy", Help: "copy the last answer", Anytime: true, Do: (*app).copy},
+		{Name: "status", Help: "show the session, its model and its sandbox", Anytime: true, Do: (*app).showStatus},
 		{Name: "context", Help: "show what fills the context window", Anytime: true, Do: (*app).context},
 		{Name: "cost", Help: "show where the money went, and each cache miss", Anytime: true, Do: (*app).cost},
-		{Name: "output", Takes: "[thinking]", Help: "show the last folded output in full", Anytime: true, Do: (*app).showFolded},
+		{Name: "output", Takes: "[thinking]", Help: "show the last folded output in full", Anytime: true, Offers: words("thinking"), Do: (*app).showFolded},
 		{Name: "mount", Takes: "[DIR]", Help: "also work in another folder", Do: (*app).mount},
 		{Name: "jobs", Help: "list background commands", Anytime: true, Do: (*app).jobs},
 		{Name: "skills", Help: "list the skills; /NAME runs one", Anytime: true, Do: (*app).skills},
@@ -68,6 +76,13 @@ func (a *app) misspelt(line string) error {
 	}
 	if _, err := os.Stat(strings.Fields(line)[0]); err == nil {
 		return nil
+	}
+	var known []string
+	for _, it := range (&names{app: a}).Commands() {
+		known = append(known, strings.Trim(it.Value, "/ "))
+	}
+	if nearest := command.Nearest(name, known); nearest != "" {
+		return fmt.Errorf("there is no command or skill /%s; did you mean /%s?", name, nearest)
 	}
 	return fmt.Errorf("there is no command or skill /%s; /help lists the commands, and a space before the / sends it as a message", name)
 }
@@ -107,12 +122,14 @@ func (a *app) help(string) error {
 	if !a.Plain {
 		keys = append(keys, [][2]string{
 			{"Esc", "cancel the turn at once"},
-			{"Ctrl+C", "cancel the turn, or clear the draft, or leave"},
-			{"Shift+Enter, Ctrl+J", "new line; also Alt+Enter, or Esc then Enter"},
+			{"Ctrl+C", "cancel the turn, or clear the draft; twice, leave"},
+			{"Shift+Enter, Ctrl+J", "new line; also \\ then Enter, or Alt+Enter"},
 			{"Tab, Shift+Tab", "complete; turn plan mode on or off"},
-			{"Up, Down, Ctrl+R", "earlier messages; search them"},
+			{"Up, Down, Ctrl+R", "a queued message, then earlier ones; search them"},
+			{"Ctrl+_", "undo an edit of the draft"},
+			{"Ctrl+B", "make the running command a background job"},
 			{"Ctrl+G", "edit the draft in $EDITOR"},
-			{"Ctrl+O, Ctrl+T", "show the folded output; the thinking"},
+			{"Ctrl+O, Ctrl+T", "show the running or folded output; the thinking"},
 			{"Ctrl+V", "attach the image on the clipboard"},
 		}...)
 	}

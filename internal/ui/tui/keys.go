@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -10,8 +11,10 @@ import (
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/ui/tui/command"
+	"github.com/kerf/kerf/internal/ui/tui/diff"
 	"github.com/kerf/kerf/internal/ui/tui/editor"
 	"github.com/kerf/kerf/internal/ui/tui/menu"
+	"github.com/kerf/kerf/internal/ui/tui/tty"
 )
 
 func (r *rich) input(event uv.Event) {
@@ -21,6 +24,12 @@ func (r *rich) input(event uv.Event) {
 	switch e := event.(type) {
 	case nil:
 		r.leave(session.ErrInterrupted)
+	case uv.BackgroundColorEvent:
+		if e.Color != nil {
+			r.Theme = diff.ThemeOn(e.Color, e.IsDark(), isOneOf(r.options.Env.Get("COLORTERM"), "truecolor", "24bit"))
+		}
+	case uv.TerminalVersionEvent:
+		r.screen.Narrowing = cmp.Or(r.screen.Narrowing, tty.NarrowingOf(e.Name))
 	case uv.PasteEvent:
 		r.press(editor.Key{Text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content), Pasted: true})
 	case uv.KeyPressEvent:
@@ -40,6 +49,9 @@ func (r *rich) press(k editor.Key) {
 		k.Name = "alt+enter"
 	}
 	r.escaped = k.Name == "esc" || k.Name == "alt+esc"
+	if k.Name != "ctrl+c" {
+		r.interrupted = time.Time{}
+	}
 	switch k.Name {
 	case "alt+esc": // two in quick succession
 		k.Name = "esc"
@@ -59,7 +71,10 @@ func (r *rich) press(k editor.Key) {
 	case r.question != nil && r.answerKey(k):
 	case r.picker != nil:
 		r.pickerKey(k)
-	case !r.completionKey(k):
+	case r.secret != nil:
+		r.secretKey(k)
+	case r.offered() && r.offerKey(k):
+	case r.session == nil || r.question != nil || !r.completer.Press(k, &r.draft, &r.names):
 		r.draftKey(k)
 	}
 }
@@ -72,15 +87,21 @@ func (r *rich) pickerKey(k editor.Key) {
 	}
 	if chosen != nil {
 		picker.Choose(chosen.Value)
+	} else if done && picker.Cancel != nil {
+		picker.Cancel()
 	}
 }
 
 func (r *rich) draftKey(k editor.Key) {
 	switch k.Name {
 	case "enter":
-		r.send()
+		if before := r.draft.Before(); strings.HasSuffix(before, `\`) {
+			r.draft.Replace(len(before)-1, len(before), "\n")
+		} else {
+			r.send()
+		}
 	case "esc":
-		if r.session != nil {
+		if r.session != nil || r.work != nil && r.work.label == loggingIn {
 			r.cancel()
 		}
 	case "ctrl+d":
@@ -96,6 +117,12 @@ func (r *rich) draftKey(k editor.Key) {
 		r.search()
 	case "ctrl+g":
 		r.compose()
+	case "ctrl+b":
+		if r.Commanding() {
+			r.session.Detach()
+		} else {
+			r.draft.Edit(k)
+		}
 	case "ctrl+o":
 		r.Unfold()
 	case "ctrl+t":
@@ -108,7 +135,7 @@ func (r *rich) draftKey(k editor.Key) {
 			r.stale = true
 		}
 	default:
-		if len(r.draft.Text())+len(k.Text) > maxMessage {
+		if k.Pasted && len(r.draft.Message())+len(k.Text) > maxMessage {
 			r.report(errTooLong)
 			return
 		}
@@ -121,8 +148,7 @@ func (r *rich) draftKey(k editor.Key) {
 }
 
 func (r *rich) send() {
-	line := r.draft.Text()
-	r.draft.Set("")
+	line := r.draft.Take()
 	r.lastTyped = time.Time{}
 	if !isCancel(line) && !isExit(line) {
 		r.sent = append(r.sent, line)
@@ -146,9 +172,16 @@ func (r *rich) vertical(by int) {
 	if r.draft.MoveRow(by, r.draftWidth()) {
 		return
 	}
-	if recalled, ok := r.history.Move(by, r.draft.Text()); ok {
+	recalled, ok := "", false
+	if by < 0 && r.draft.Text() == "" {
+		recalled, ok = r.unqueue()
+	}
+	if !ok {
+		recalled, ok = r.history.Move(by, r.draft.Text())
+	}
+	if ok {
 		r.draft.Set(recalled)
-		r.completer.dismiss(&r.draft) // so that Up and Down stay with the history
+		r.completer.Dismiss(&r.draft) // so that Up and Down stay with the history
 	}
 }
 

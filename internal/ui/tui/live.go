@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -50,11 +49,9 @@ func (r *rich) aboveRows() []string {
 func (r *rich) activity() string {
 	frames, elapsed := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Since(r.work.started)
 	label, hint := r.work.label, " · "+view.Seconds(elapsed)
-	switch wait := time.Until(r.RetryAt); {
+	switch {
 	case r.work.cancelled:
 		label = "Cancelling"
-	case wait > 0:
-		label, hint = "Retrying in "+view.Seconds(wait+time.Second-1), ""
 	case r.Compacting:
 		label = "Compacting"
 	case len(r.early) > 0:
@@ -62,6 +59,9 @@ func (r *rich) activity() string {
 	}
 	if r.session != nil {
 		hint += " · Esc to cancel"
+	}
+	if r.Commanding() {
+		hint += " · Ctrl+B makes it a job"
 	}
 	return ink.Green.Paint(string(frames[int(elapsed/spin)%len(frames)])+" "+label) + ink.Faint.Paint(hint)
 }
@@ -74,6 +74,9 @@ func (r *rich) queuedRows() []string {
 	for _, line := range ink.Last(r.waiting, queuedRows) {
 		rows = append(rows, ink.Faint.Paint("  afterwards: ")+ink.Cyan.Paint(display.Line(line, 200)))
 	}
+	if len(rows) > 0 && r.draft.Text() == "" {
+		rows = append(rows, ink.Faint.Paint("  Up takes it back to edit"))
+	}
 	return rows
 }
 
@@ -82,21 +85,10 @@ func (r *rich) entryRows(limit int) ([]string, ink.Place) {
 	switch q := r.question; {
 	case q != nil && r.explaining == q:
 		return r.draftRows(&r.reason, "Tell the model why not. Enter refuses; Esc goes back.", limit)
+	case q != nil && q.armed && q.inquiry != nil:
+		return r.inquiryRows(limit)
 	case q != nil && q.armed:
-		var offers []string
-		for _, c := range q.choices() {
-			offers = append(offers, ink.Yellow.With(ink.Bold).Paint("["+c.word[:1]+"]")+ink.Plain.Paint(" "+c.word+c.meaning))
-		}
-		if len(q.Trust) == 0 {
-			offers = slices.Insert(offers, 2, ink.Yellow.With(ink.Bold).Paint("[Tab]")+" no, and say why")
-		}
-		var rows []string
-		for _, row := range ink.Flow(offers, "   ", r.Width) {
-			rows = append(rows, ink.Wrap(row, r.Width)...)
-		}
-		if q.held != "" {
-			rows = append(rows, ink.Cyan.With(ink.Bold).Paint("> ")+ink.Plain.Paint(q.held))
-		}
+		rows := r.approvalRows(limit)
 		return rows[:min(len(rows), limit)], ink.Place{}
 	case q != nil && r.draft.Text() == "":
 		return []string{""}, ink.Place{}
@@ -104,12 +96,20 @@ func (r *rich) entryRows(limit int) ([]string, ink.Place) {
 		return r.draftRows(&r.draft, "", limit)
 	case r.picker != nil:
 		return r.draftRows(&r.picker.Filter, r.picker.Title, 1)
+	case r.secret != nil:
+		var dots editor.Draft
+		dots.Set(strings.Repeat("•", min(len(r.secret.typed.Message()), 40)))
+		return r.draftRows(&dots, r.secret.title, 1)
 	case r.work != nil && r.work.turn:
 		rows, cursor := r.draftRows(&r.draft, "Type to steer", limit)
 		cursor.Visible = r.draft.Text() != ""
 		return rows, cursor
 	}
-	return r.draftRows(&r.draft, "Ask for anything. @ attaches a file, / lists commands, ! runs one.", limit)
+	placeholder := "Ask for anything. @ attaches a file, / lists commands, ! runs one."
+	if len(placeholder) > r.draftWidth() {
+		placeholder = "Ask for anything. / lists commands."
+	}
+	return r.draftRows(&r.draft, placeholder, limit)
 }
 
 func (r *rich) draftRows(d *editor.Draft, placeholder string, limit int) ([]string, ink.Place) {
@@ -130,19 +130,25 @@ func (r *rich) draftWidth() int { return max(1, r.Width-2) }
 // belowRows shows any menu, and the footer.
 func (r *rich) belowRows(room int) []string {
 	rows := []string{ink.Faint.Paint(strings.Repeat("─", r.Width))}
-	if r.session == nil {
-		return rows
+	var status []string
+	if r.session != nil {
+		now := r.current()
+		status = view.Footer(now, r.short(now.Dir), r.branch, r.Width)
 	}
-	status := footer(r.current(), r.Width)
-	status = status[:min(len(status), 3)]
+	if r.quitting() {
+		status = append([]string{ink.Yellow.Paint(quitHint)}, ink.Last(status, len(status)-1)...)
+	}
 	room -= len(status) + 2
 	switch items := r.completions(); {
 	case r.picker != nil:
-		matches := r.picker.Matches()
-		rows = append(rows, menu.Rows(matches, r.picker.Selected, room)...)
-		rows = append(rows, ink.Faint.Paint(fmt.Sprintf("  %d of %d · type to filter, Enter picks, Esc closes", len(matches), len(r.picker.Items))))
+		rows = append(rows, menu.Rows(r.picker.Matches(), r.picker.Selected, r.Width, room)...)
+		rows = append(rows, ink.Faint.Paint("  Type to filter, Enter picks, Esc closes"))
+	case r.offered():
+		rows = append(rows, menu.Rows(r.offer.Items, r.offer.Selected, r.Width, room)...)
 	case len(items) > 0:
-		rows = append(rows, menu.Rows(items, r.completer.selected, room)...)
+		rows = append(rows, menu.Rows(items, r.completer.Selected, r.Width, room)...)
+	case r.arriving != nil:
+		rows = append(rows, ink.Cyan.Paint("Reading the image. What you send waits for it."))
 	case len(r.images) > 0:
 		rows = append(rows, ink.Cyan.Paint(display.Count(len(r.images), "image")+" attached"))
 	}

@@ -3,10 +3,12 @@ package tui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/inbox"
 	"github.com/kerf/kerf/internal/tool/shell"
@@ -28,7 +30,7 @@ func (a *app) open(options session.Options, then func()) {
 			switch {
 			case err == nil:
 				a.session, a.carried, a.failure = opened, options, nil
-				a.ForgetFolds()
+				a.Forget()
 				a.banner()
 				a.stopped(jobs)
 				if closing != nil {
@@ -40,6 +42,10 @@ func (a *app) open(options session.Options, then func()) {
 			case a.leaving:
 			case old == nil && errors.Is(err, context.Canceled):
 				a.leave(session.ErrInterrupted)
+			case old == nil && errors.Is(err, config.ErrNoKey) && !a.Plain:
+				a.showEarly()
+				a.Notice("Kerf needs an API key, and has found none. Log in here, or press Esc for other ways.")
+				a.offerLogin(func() { a.open(options, then) }, func() { a.leave(err) })
 			case old == nil:
 				a.showEarly()
 				a.leave(err)
@@ -60,22 +66,26 @@ func (a *app) stopped(jobs []shell.Job) {
 	}
 }
 
-func (a *app) banner() {
+func (a *app) fact(name, value string) { a.Hang(ink.Faint.Paint(fmt.Sprintf("%-9s", name)), value) }
+
+// setting says with what and where the session works.
+func (a *app) setting() {
 	status := a.current()
+	a.fact("model", ink.Plain.Paint(tuning(status)))
+	a.fact("folder", ink.Cyan.Paint(a.short(status.Dir)))
+	for _, dir := range a.session.Workspace().Mounts() {
+		a.fact("mounted", ink.Cyan.Paint(a.short(dir)))
+	}
+	a.fact("sandbox", ink.Plain.Paint(status.Sandbox.Kind+": "+status.Sandbox.Summary))
+	for _, gap := range status.Sandbox.Gaps {
+		a.fact("", ink.Yellow.Paint("not enforced: "+gap))
+	}
+}
+
+func (a *app) banner() {
 	a.Gap()
 	a.Add(ink.Bold.With(ink.Green).Paint("Kerf") + ink.Faint.Paint(" "+a.options.Version))
-	row := func(name, value string) {
-		a.Hang(ink.Faint.Paint(name), value)
-	}
-	row("model    ", ink.Plain.Paint(tuning(status)))
-	row("folder   ", ink.Cyan.Paint(a.short(status.Dir)))
-	for _, dir := range a.session.Workspace().Mounts() {
-		row("mounted  ", ink.Cyan.Paint(a.short(dir)))
-	}
-	row("sandbox  ", ink.Plain.Paint(status.Sandbox.Kind+": "+status.Sandbox.Summary))
-	for _, gap := range status.Sandbox.Gaps {
-		row("         ", ink.Yellow.Paint("not enforced: "+gap))
-	}
+	a.setting()
 	if a.Plain {
 		a.Say(ink.Faint, "/help lists the commands. c and Enter cancels a turn; q and Enter exits.")
 	}

@@ -5,14 +5,19 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/gate"
+	"github.com/kerf/kerf/internal/ui/tui/command"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 	"github.com/kerf/kerf/internal/ui/tui/menu"
+	"github.com/kerf/kerf/internal/ui/tui/tty"
 )
 
 // plain is the face that works line by line, and never moves the cursor.
@@ -20,6 +25,7 @@ import (
 // Typed lines act when they come. Piped lines are a script: each waits until Kerf wants a line.
 type plain struct {
 	*app
+	in    *os.File
 	typed bool
 
 	next      *string       // the piped line whose turn has not come
@@ -27,7 +33,9 @@ type plain struct {
 	ended     bool          // the input has
 	endErr    error
 	lastTyped time.Time // when a line last came during work
-	continued string    // lines that ended with a backslash
+	pasting   bool      // the last line was part of a paste that goes on
+	bracketed bool      // and the terminal will say where that ends
+	continued string    // lines that ended with a backslash, or were pasted
 
 	listed   *menu.Picker // that has been printed
 	prompted bool         // a prompt is the last thing printed
@@ -35,8 +43,8 @@ type plain struct {
 	taken    int          // the bytes of the stream that begun shows
 }
 
-func newPlain(a *app, in io.Reader, typed bool) *plain {
-	p := &plain{app: a, typed: typed, more: make(chan struct{}, 1)}
+func newPlain(a *app, in *os.File, typed bool) *plain {
+	p := &plain{app: a, in: in, typed: typed, more: make(chan struct{}, 1)}
 	a.Plain, a.echoed = true, typed
 	a.mail.Spawn(func() {
 		lines := bufio.NewScanner(in)
@@ -75,11 +83,16 @@ func (p *plain) refresh() time.Duration {
 func (p *plain) read(line string) bool {
 	if p.typed {
 		p.prompted = false // its echo ended the line
+		var whole bool
+		if line, whole = p.gather(line); !whole {
+			p.lastTyped = time.Now()
+			return true
+		}
 	}
 	if q := p.question; q != nil && (q.armed || !p.typed) {
 		answer, ok := q.parse(line)
 		switch {
-		case ok:
+		case ok && (q.inquiry != nil || !strings.Contains(line, "\n")):
 			p.respond(answer)
 			return true
 		case !p.typed && !isCancel(line):
@@ -114,6 +127,22 @@ func (p *plain) read(line string) bool {
 	return true
 }
 
+// gather joins the lines of a paste, and reports whether line is now all that the user has sent.
+func (p *plain) gather(line string) (_ string, whole bool) {
+	if start, end := strings.LastIndex(line, ansi.BracketedPasteStart), strings.LastIndex(line, ansi.BracketedPasteEnd); start != end {
+		p.bracketed = start > end
+		line = strings.NewReplacer(ansi.BracketedPasteStart, "", ansi.BracketedPasteEnd, "").Replace(line)
+	}
+	if p.bracketed || tty.Pasting(p.in) {
+		p.continued, p.pasting, p.prompted = p.continued+line+"\n", true, true
+		return "", false
+	}
+	if p.pasting {
+		line, p.continued, p.pasting = command.Escape(p.continued+line), "", false
+	}
+	return line, true
+}
+
 // atEnd leaves once no more can be done without input. For a script, the last turn decides the exit status.
 func (p *plain) atEnd() {
 	switch {
@@ -127,6 +156,9 @@ func (p *plain) atEnd() {
 }
 
 func (p *plain) print() {
+	if p.offer != nil {
+		p.picker, p.offer = &p.offer.Picker, nil
+	}
 	if picker := p.picker; picker != nil && picker != p.listed {
 		p.listed = picker
 		var rows [][]string
@@ -174,6 +206,9 @@ func (p *plain) invite() time.Duration {
 		if len(q.Trust) == 0 {
 			offers = append(offers, "n REASON = no, and why")
 		}
+		if q.inquiry != nil {
+			offers = []string{"Your answer"}
+		}
 		prompt = ink.Yellow.Paint(strings.Join(offers, "; ") + ": ")
 	case p.work == nil && p.typed:
 		if prompt = ink.Cyan.With(ink.Bold).Paint("> "); p.Inked && p.continued == "" {
@@ -201,8 +236,11 @@ func (p *plain) interrupt() {
 	switch {
 	case !p.typed:
 		p.leave(session.ErrInterrupted)
-	case !p.cancel():
-		p.leave(nil)
+	case p.session == nil || !p.cancel():
+		p.continued, p.pasting, p.bracketed = "", false, false
+		if p.quit(); !p.leaving {
+			p.Say(ink.Yellow, quitHint)
+		}
 	}
 }
 

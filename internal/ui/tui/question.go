@@ -12,7 +12,12 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session/gate"
+	"github.com/kerf/kerf/internal/session/toolbox"
+	"github.com/kerf/kerf/internal/tool/ask"
+	"github.com/kerf/kerf/internal/ui/tui/diff"
+	"github.com/kerf/kerf/internal/ui/tui/editor"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
@@ -28,11 +33,13 @@ const (
 // A question is one that the session is waiting on.
 type question struct {
 	gate.Question
-	answer chan gate.Answer
-	shown  time.Time // when a face first printed it
-	armed  bool      // the choices are on show, and keys answer it
-	held   string    // typed since, and so far the start of a choice's word
-	heldAt time.Time
+	inquiry *ask.Question // set instead, for a question of the model's own
+	answer  chan gate.Answer
+	marked  int       // the row that Enter takes, or -1
+	shown   time.Time // when a face first printed it
+	armed   bool      // the choices are on show, and keys answer it
+	held    string    // typed since, and so far the start of a choice's word
+	heldAt  time.Time
 }
 
 // A choice is one answer that a question offers.
@@ -43,7 +50,18 @@ type choice struct {
 
 // ask is called by the session.
 func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error) {
-	q := &question{Question: asked, answer: make(chan gate.Answer, 1)}
+	return a.await(ctx, &question{Question: asked})
+}
+
+// await puts a question once no other is open, and returns its answer.
+func (a *app) await(ctx context.Context, q *question) (gate.Answer, error) {
+	select {
+	case a.asking <- struct{}{}:
+		defer func() { <-a.asking }()
+	case <-ctx.Done():
+		return gate.Answer{}, context.Cause(ctx)
+	}
+	q.answer = make(chan gate.Answer, 1)
 	a.mail.Post(func() {
 		if ctx.Err() == nil {
 			a.question, a.picker, a.ring = q, nil, true
@@ -55,8 +73,10 @@ func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error)
 		return answer, nil
 	case <-ctx.Done():
 		a.mail.Post(func() {
-			if a.question == q && q.Host != "" { // the turn goes on without it
-				a.question = nil
+			if a.question != q {
+				return
+			}
+			if a.question = nil; q.Host != "" { // the turn goes on without it
 				a.Say(ink.Faint, "The command no longer waits for "+q.Host+".")
 			}
 		})
@@ -68,7 +88,12 @@ func (a *app) ask(ctx context.Context, asked gate.Question) (gate.Answer, error)
 func (a *app) pose(q *question) {
 	a.Gap()
 	mark, start := ink.Yellow.With(ink.Bold), a.Len()
-	switch command := view.CommandOf(q.Call); {
+	described := toolbox.Describe(q.Call)
+	described.Target = "" // it follows in full
+	switch {
+	case q.inquiry != nil:
+		a.poseInquiry(q.inquiry)
+		return
 	case len(q.Trust) > 0:
 		a.Add(mark.Paint("Trust this folder's settings?"))
 		for _, file := range q.Trust {
@@ -79,19 +104,20 @@ func (a *app) pose(q *question) {
 		a.Hang(mark.Paint("Approve? "), "Connect to "+ink.Cyan.Paint(q.Host))
 	case len(q.Changes) > 0:
 		for _, change := range q.Changes {
-			a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false)+" "+ink.Cyan.Paint(change.Path))
-			diff := change.Diff
-			if strings.HasSuffix(diff, " more bytes of diff]\n") {
-				diff = udiff.Unified("a", "b", change.Old, change.New)
+			text := change.Diff
+			if diff.IsCut(text) {
+				text = udiff.Unified("a/"+change.Path, "b/"+change.Path, change.Old, change.New)
 			}
-			a.Add(view.DiffRows(diff)...)
+			files := diff.Parse(text)
+			a.Hang(mark.Paint("Approve? "), view.Label(described.Label)+" "+ink.Cyan.Paint(change.Path)+diff.Total(files).Suffix())
+			a.Diff(files, false)
 		}
 		a.Previewed(q.Call.ID)
-	case command != "":
-		a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false))
-		a.Code("sh", command)
+	case described.Command != nil:
+		a.Hang(mark.Paint("Approve? "), view.Label(described.Label))
+		a.Code("sh", described.Command.Script)
 	default:
-		a.Hang(mark.Paint("Approve? "), view.LabelOf(q.Call, false))
+		a.Hang(mark.Paint("Approve? "), view.Label(described.Label))
 		var args bytes.Buffer
 		_ = json.Indent(&args, q.Call.Args, "", "  ") // recorded arguments are JSON
 		a.Code("json", args.String())
@@ -115,6 +141,9 @@ func (q *question) choices() []choice {
 
 // parse reads a choice's word or letter. What follows a no is the reason.
 func (q *question) parse(line string) (gate.Answer, bool) {
+	if q.inquiry != nil {
+		return reply(q.inquiry, line), strings.TrimSpace(line) != "" && !isCancel(line) && !isExit(line)
+	}
 	word, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
 	choices := q.choices()
 	i := slices.IndexFunc(choices, func(c choice) bool { return isOneOf(strings.TrimRight(word, ",.:"), c.word, c.word[:1]) })
@@ -122,6 +151,15 @@ func (q *question) parse(line string) (gate.Answer, bool) {
 		return gate.Answer{}, false
 	}
 	return gate.Answer{Choice: choices[i].Choice, Reason: strings.TrimSpace(reason)}, true
+}
+
+// move marks the next or the last of n rows.
+func (q *question) move(k editor.Key, n int) {
+	if k.Name == "down" {
+		q.marked = menu.Step(q.marked, 1, n)
+	} else {
+		q.marked = menu.Step(max(q.marked, 0), -1, n)
+	}
 }
 
 // arm lets keys answer if it is time, and otherwise returns how long that will be.
@@ -138,11 +176,13 @@ func (a *app) respond(answer gate.Answer) {
 	q := a.question
 	a.question = nil
 	switch {
+	case q.inquiry != nil:
+		a.Say(ink.Green, "✓ "+answer.Reason)
 	case answer.Choice == gate.No && len(q.Trust) > 0:
 		a.Say(ink.Red, "✗ Not trusted")
 	case answer.Choice == gate.No:
 		a.Say(ink.Red, strings.TrimSuffix("✗ Refused: "+answer.Reason, ": "))
-		a.Refused(q.Call.ID)
+		a.Answered(q.Call.ID)
 	case len(q.Trust) > 0:
 		a.Say(ink.Green, "✓ Trusted until these files change")
 	case answer.Choice == gate.Always:

@@ -17,6 +17,20 @@ import (
 
 const barWidth = 20
 
+func (a *app) showStatus(string) error {
+	status := a.current()
+	a.Gap()
+	a.fact("session", ink.Plain.Paint(strings.TrimSpace(status.ID+" "+a.name)))
+	a.setting()
+	for _, fact := range [][2]string{{"branch", a.branch}, {"check", status.Check}, {"version", a.options.Version}} {
+		if fact[1] != "" {
+			a.fact(fact[0], ink.Plain.Paint(fact[1]))
+		}
+	}
+	a.fact("so far", view.Figures(status))
+	return nil
+}
+
 func (a *app) context(string) error {
 	status, shares := a.current(), slot.Context(a.session.History())
 	if len(shares) == 0 {
@@ -24,14 +38,14 @@ func (a *app) context(string) error {
 		return nil
 	}
 	a.Notice(fmt.Sprintf("The context holds %s of %s tokens (%s). By estimate:",
-		display.Tokens(status.Tokens), display.Tokens(status.Window), fullness(status)))
+		display.Tokens(status.Tokens), display.Tokens(status.Window), view.Fullness(status)))
 	total := 0
 	for _, share := range shares {
 		total += share.Tokens
 	}
 	var rows [][]string
 	for _, share := range shares {
-		part := percent(share.Tokens, total)
+		part := view.Percent(share.Tokens, total)
 		row := []string{ink.Plain.Paint(share.Name), fmt.Sprintf("%6s %3d%%", display.Tokens(share.Tokens), part)}
 		if !a.Plain {
 			row = append(row, ink.Green.Paint(strings.Repeat("■", (part*barWidth+99)/100)))
@@ -55,7 +69,7 @@ func (a *app) cost(string) error {
 	var groups []group
 	var misses [][]string
 	for i, expense := range expenses {
-		name := fmt.Sprintf("turn %d, %s", expense.Turn, modelID(expense.Model))
+		name := fmt.Sprintf("turn %d, %s", expense.Turn, view.ModelID(expense.Model))
 		if expense.Side {
 			name = fmt.Sprintf("turn %d, summaries and sub-agents", expense.Turn)
 		}
@@ -72,7 +86,7 @@ func (a *app) cost(string) error {
 	}
 	total := a.current().Spend
 	a.Notice(fmt.Sprintf("Cost: %s for %s. The cache held %d%% of the input.",
-		display.Cost(total.CostUSD), display.Count(total.Requests, "request"), hitRate(total.Usage)))
+		display.Cost(total.CostUSD), display.Count(total.Requests, "request"), view.HitRate(total.Usage)))
 	rows := [][]string{{"", "requests", "input", "cached", "written", "output", "cost"}}
 	for i, title := range rows[0] {
 		rows[0][i] = ink.Faint.Paint(title)

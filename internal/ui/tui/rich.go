@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/ui/tui/editor"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 	"github.com/kerf/kerf/internal/ui/tui/tty"
 )
 
@@ -31,17 +33,19 @@ type rich struct {
 	draft     editor.Draft
 	history   editor.History
 	sent      []string // and not yet in the history
-	completer completer
+	completer menu.Completer
+	names     names
 	lastTyped time.Time
 	escaped   bool // the last key was Esc
 
-	reason     editor.Draft // for a no
+	reason     editor.Draft // for a no, or the answer to a question of the model's
 	explaining *question    // that reason is being typed for
 }
 
 func newRich(a *app, in, out *os.File) (*rich, error) {
 	env := a.options.Env
-	r := &rich{app: a, terminal: tty.Terminal{In: in, Out: out, Env: env}, screen: tty.Screen{Out: a.out, Reflows: tty.Reflows(env)}}
+	r := &rich{app: a, terminal: tty.Terminal{In: in, Out: out, Env: env}, screen: tty.Screen{Out: a.out, Narrowing: tty.NarrowingIn(env)}}
+	r.names.app = a
 	if dirs, err := env.Dirs(); err == nil { // otherwise the session will not open, and says why
 		r.history = editor.NewHistory(dirs.State)
 	}
@@ -61,13 +65,16 @@ func (r *rich) refresh() (again time.Duration) {
 	r.screen.Resize(cmp.Or(width, 80), cmp.Or(height, 24))
 	r.Width = max(1, r.screen.Width-1)
 	if wait := r.answerHeld(); r.question != nil {
-		again = cmp.Or(r.question.arm(r.lastTyped), wait)
-	} else if r.work != nil {
+		again = cmp.Or(r.armQuestion(), wait)
+	} else if r.work != nil || r.quitting() {
 		again = spin
 	}
 	rows, cursor := r.live()
 	if r.screen.Draw(r.Take(), rows, cursor) != nil {
 		r.leave(session.ErrInterrupted) // the terminal has gone
+	}
+	if r.session != nil || r.work == nil || r.question != nil {
+		r.terminal.Settle(r.title(), r.screen.Narrowing == tty.Unknown)
 	}
 	if r.ring {
 		r.ring = false
@@ -79,16 +86,37 @@ func (r *rich) refresh() (again time.Duration) {
 func (r *rich) interrupt() {
 	switch {
 	case !r.terminal.Held(): // it was meant for the editor
-	case r.picker != nil:
-		r.picker = nil
+	case r.session == nil: // there is nothing to go back to
+		r.quit()
+	case r.picker != nil || r.secret != nil:
+		r.picker, r.secret = nil, nil
 	case r.cancel():
-	case r.draft.Text() != "" || len(r.images) > 0:
+	default:
+		if draft := r.draft.Message(); draft != "" {
+			r.sent, r.interrupted = append(r.sent, draft), time.Time{}
+			r.remember()
+		}
 		r.draft.Clear()
 		r.history.Rewind()
 		r.images = nil
-	default:
-		r.leave(nil)
+		r.quit()
 	}
+}
+
+// title names the session for the terminal's tab, and says whether it works or waits.
+func (r *rich) title() string {
+	title := "Kerf"
+	if r.session != nil {
+		dir := r.current().Dir
+		title += ": " + cmp.Or(r.name, filepath.Base(dir))
+	}
+	switch {
+	case r.question != nil:
+		return "? " + title
+	case r.work != nil && r.work.turn:
+		return "● " + title
+	}
+	return title
 }
 
 func (r *rich) takeBack(message string) {
@@ -142,7 +170,7 @@ func (r *rich) lend(borrow func(context.Context) error, then func()) {
 
 // compose edits the draft in the user's editor.
 func (r *rich) compose() {
-	env, content := r.options.Env, r.draft.Text()
+	env, content := r.options.Env, r.draft.Message()
 	editor := cmp.Or(env.Get("VISUAL"), env.Get("EDITOR"), defaultEditor)
 	r.lend(func(ctx context.Context) error {
 		file, err := os.CreateTemp("", "kerf-*.md")

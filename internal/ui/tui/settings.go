@@ -3,47 +3,18 @@ package tui
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kerf/kerf/internal/config"
-	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
-func (a *app) model(name string) error {
-	s := a.session
-	change := func(name string) {
-		a.retune(func(ctx context.Context) error { return s.SetModel(ctx, name) }, config.Settings{Model: name})
-	}
-	if name != "" {
-		change(name)
-		return nil
-	}
-	settings, err := config.Load(a.current().Dir, a.options.Env)
-	if err != nil {
-		return err
-	}
-	var items []menu.Item
-	for _, name := range slices.Sorted(maps.Keys(settings.Models)) {
-		items = append(items, menu.Item{Value: name, Label: name, Detail: settings.Models[name].Model})
-	}
-	for _, alias := range catalog.Aliases() {
-		if _, hidden := settings.Models[alias.Name]; !hidden {
-			items = append(items, menu.Item{Value: alias.Name, Label: alias.Name, Detail: alias.ID})
-		}
-	}
-	a.picker = &menu.Picker{Title: "Now " + a.current().Model + ". Pick another, or give any name to /model.", Items: items, Choose: change}
-	return nil
-}
-
 func (a *app) effort(level string) error {
 	s := a.session
 	change := func(level string) {
-		a.retune(func(ctx context.Context) error { return s.SetEffort(ctx, level) }, config.Settings{Effort: level})
+		a.retune(func(ctx context.Context) error { return s.SetEffort(ctx, level) }, config.Settings{Effort: level}, func() {})
 	}
 	if level != "" {
 		change(level)
@@ -53,7 +24,7 @@ func (a *app) effort(level string) error {
 	for i, level := range config.Efforts() {
 		a.picker.Items = append(a.picker.Items, menu.Item{Value: level, Label: level})
 		if level == a.current().Effort {
-			a.picker.Items[i].Detail, a.picker.Selected = "now", i
+			a.picker.Items[i].Detail, a.picker.Selected = current, i
 		}
 	}
 	return nil
@@ -63,13 +34,13 @@ func (a *app) thinking(argument string) error {
 	s := a.session
 	on, err := toggle(a.current().Thinking, argument)
 	if err == nil {
-		a.retune(func(ctx context.Context) error { return s.SetThinking(ctx, on) }, config.Settings{Thinking: &on})
+		a.retune(func(ctx context.Context) error { return s.SetThinking(ctx, on) }, config.Settings{Thinking: &on}, func() {})
 	}
 	return err
 }
 
 // retune changes the model's settings and, if that works, carries the change to later sessions.
-func (a *app) retune(change func(context.Context) error, asked config.Settings) {
+func (a *app) retune(change func(context.Context) error, asked config.Settings, then func()) {
 	a.try("Changing", change, func() {
 		flags := &a.carried.Flags
 		flags.Model, flags.Effort, flags.Thinking = cmp.Or(asked.Model, flags.Model), cmp.Or(asked.Effort, flags.Effort), cmp.Or(asked.Thinking, flags.Thinking)
@@ -77,6 +48,7 @@ func (a *app) retune(change func(context.Context) error, asked config.Settings) 
 		if why := unmet(asked, a.current()); why != "" {
 			a.Say(ink.Yellow, why)
 		}
+		then()
 	})
 }
 
@@ -134,4 +106,20 @@ func toggle(now bool, argument string) (bool, error) {
 	}
 	on, err := config.ParseSwitch(argument)
 	return err == nil && *on, err
+}
+
+// tuning names the model, and how hard it thinks.
+func tuning(status session.Status) string {
+	said := status.Model
+	if status.Effort != "" {
+		said += ", effort " + status.Effort
+	}
+	return said + ", thinking " + onOff(status.Thinking)
+}
+
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
 }

@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/inbox"
+	"github.com/kerf/kerf/internal/ui/tui/diff"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
+	"github.com/kerf/kerf/internal/ui/tui/view"
 )
 
 const (
 	maxMessage = 4 << 20 // bytes
-	maxChanges = 12      // files named after a turn
 )
 
 var errTooLong = fmt.Errorf("a message may hold %d MiB; save the text in a file, and name that", maxMessage>>20)
@@ -41,6 +41,8 @@ func (a *app) submit(line string) {
 		if !a.cancel() && a.work == nil {
 			a.Notice("Nothing is running.")
 		}
+	case a.arriving != nil:
+		a.arriving.behind = append(a.arriving.behind, line)
 	case a.work == nil, a.session != nil && found.Anytime, steers && (attaches(found.Name) || !isCommand && a.misspelt(line) != nil):
 		a.act(line)
 	case steers && !isCommand && line[0] != '!':
@@ -84,10 +86,31 @@ func (a *app) returnUnsent() {
 			unsent = append(unsent, line)
 		}
 	}
-	if len(unsent) > 0 {
-		a.face.takeBack(strings.Join(unsent, "\n"))
-	}
+	a.giveBack(unsent)
 	a.steered, a.waiting = nil, nil
+}
+
+// unqueue takes back the newest message that still waits, and reports false if none does.
+func (a *app) unqueue() (string, bool) {
+	if n := len(a.waiting); n > 0 {
+		line := a.waiting[n-1]
+		a.waiting = a.waiting[:n-1]
+		return line, true
+	}
+	if len(a.steered) == 0 {
+		return "", false
+	}
+	taken := max(0, len(a.steered)-a.session.Withdraw()) // by the turn, whose word of it is on its way
+	withdrawn := slices.Clone(a.steered[taken:])
+	if a.steered = a.steered[:taken]; len(withdrawn) == 0 {
+		return "", false
+	}
+	newest := withdrawn[len(withdrawn)-1]
+	for _, prompt := range withdrawn[:len(withdrawn)-1] {
+		a.steer(prompt)
+	}
+	a.images = append(a.images, newest.Images...)
+	return newest.Text, true
 }
 
 // prompt makes a message of text and the images that wait for one.
@@ -111,17 +134,19 @@ func (a *app) chat(prompt inbox.Prompt) {
 }
 
 func (a *app) turn(run func(context.Context) (session.Outcome, error)) {
+	s := a.session
 	a.start("Working", func(ctx context.Context) func() {
 		outcome, err := run(ctx)
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		return func() { a.endTurn(outcome, err) }
+		files := counted(ctx, s, outcome)
+		return func() { a.endTurn(outcome, files, err) }
 	})
 	a.work.turn = true
 }
 
-func (a *app) endTurn(outcome session.Outcome, err error) {
+func (a *app) endTurn(outcome session.Outcome, files []diff.File, err error) {
 	a.failure = err
 	if err != nil {
 		a.report(err)
@@ -129,10 +154,10 @@ func (a *app) endTurn(outcome session.Outcome, err error) {
 			a.Say(ink.Faint, "/continue goes on with this turn.")
 		}
 	}
-	a.changes(outcome)
+	a.changes(outcome.Changes, files)
 	if a.Plain {
 		a.Gap()
-		a.Add(footer(a.current(), 0)...)
+		a.Add(view.Figures(a.current()))
 	}
 	a.session.Unsteer() // a.steered has them as they were typed
 	if err != nil || a.leaving {
@@ -144,21 +169,8 @@ func (a *app) endTurn(outcome session.Outcome, err error) {
 		}
 		a.Echo(late[0].Text)
 		a.chat(late[0])
-	}
-}
-
-func (a *app) changes(outcome session.Outcome) {
-	if len(outcome.Changes) == 0 {
-		return
-	}
-	a.Gap()
-	a.Hang("", ink.Bold.Paint("Changed "+display.Count(len(outcome.Changes), "file"))+ink.Faint.Paint(" · /diff shows the changes, /undo takes them back"))
-	for i, change := range outcome.Changes {
-		if i == maxChanges {
-			a.Say(ink.Faint, fmt.Sprintf("  and %d more", len(outcome.Changes)-i))
-			break
-		}
-		a.Add(ink.Faint.Paint(fmt.Sprintf("  %-8s ", change.Kind)) + ink.Cyan.Paint(change.Path))
+	} else if a.current().Plan && outcome.Text != "" {
+		a.offerPlan()
 	}
 }
 

@@ -45,7 +45,7 @@ func Run(ctx context.Context, options Options) error {
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 
-	a := newApp(ctx, options, out)
+	a := newApp(ctx, options, out, typed)
 	if options.Plain || !capable || !typed {
 		a.face = newPlain(a, options.Stdin, typed)
 	} else {

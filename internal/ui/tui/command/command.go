@@ -5,21 +5,27 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
 // A Command is what /name does to a Host.
 type Command[Host any] struct {
-	Name, Takes, Help string // Takes is in brackets if it may be left out
-	Anytime           bool   // it need not wait for a turn to end
+	Name, Takes, Help string                      // Takes is in brackets if it may be left out
+	Anytime           bool                        // it need not wait for a turn to end
+	Offers            func(host Host) []menu.Item // if not nil, the arguments to complete; otherwise paths are
 	Do                func(host Host, argument string) error
 }
+
+// Needs reports whether the command cannot run without an argument.
+func (c Command[Host]) Needs() bool { return c.Takes != "" && c.Takes[0] != '[' }
 
 // Run does the command, if argument is what it takes.
 func (c Command[Host]) Run(host Host, argument string) error {
 	switch {
 	case c.Takes == "" && argument != "":
 		return fmt.Errorf("/%s takes nothing after it", c.Name)
-	case c.Takes != "" && c.Takes[0] != '[' && argument == "":
+	case c.Needs() && argument == "":
 		return fmt.Errorf("use /%s %s", c.Name, c.Takes)
 	}
 	return c.Do(host, argument)

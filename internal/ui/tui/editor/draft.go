@@ -19,9 +19,49 @@ type Draft struct {
 	text   string
 	cursor int    // in bytes, between characters
 	killed string // for Ctrl+Y
+	pastes []paste
+	past   []state // for Ctrl+_, the oldest first
+	typing bool    // the last edit was a letter, so the next is undone with it
 }
 
-// Text returns the whole draft.
+type state struct {
+	text   string
+	cursor int
+}
+
+const maxUndone = 100
+
+// save keeps the present state for Ctrl+_.
+func (d *Draft) save() {
+	d.past, d.typing = append(ink.Last(d.past, maxUndone-1), state{d.text, d.cursor}), false
+}
+
+func (d *Draft) undo() {
+	if n := len(d.past); n > 0 {
+		d.text, d.cursor, d.past = d.past[n-1].text, d.past[n-1].cursor, d.past[:n-1]
+	}
+}
+
+// insert adds text at the cursor. A word that is typed is one edit.
+func (d *Draft) insert(k Key) {
+	if k.Pasted {
+		d.Replace(d.cursor, d.cursor, d.fold(k.Text))
+		return
+	}
+	if !d.typing {
+		d.save()
+	}
+	d.text, d.cursor, d.typing = d.text[:d.cursor]+k.Text+d.text[d.cursor:], d.cursor+len(k.Text), k.Text != " "
+}
+
+// Take returns the Message, and starts a new draft.
+func (d *Draft) Take() string {
+	message := d.Message()
+	*d = Draft{killed: (&Draft{text: d.killed, pastes: d.pastes}).Message()}
+	return message
+}
+
+// Text returns the draft as it is shown.
 func (d *Draft) Text() string { return d.text }
 
 // Before returns the text before the cursor.
@@ -31,15 +71,21 @@ func (d *Draft) Before() string { return d.text[:d.cursor] }
 func (d *Draft) Clear() { d.cut(0, len(d.text)) }
 
 // Set replaces the text, and puts the cursor at its end.
-func (d *Draft) Set(s string) { d.text, d.cursor = s, len(s) }
+func (d *Draft) Set(s string) { d.Replace(0, len(d.text), s) }
 
 // Replace puts with in place of some bytes, and the cursor after it.
 func (d *Draft) Replace(from, to int, with string) {
+	from, _ = d.markerAround(from)
+	if _, to = d.markerAround(to); d.text[from:to] != with {
+		d.save()
+	}
 	d.text, d.cursor = d.text[:from]+with+d.text[to:], from+len(with)
 }
 
 func (d *Draft) cut(from, to int) {
 	if from < to {
+		from, _ = d.markerAround(from)
+		_, to = d.markerAround(to)
 		d.killed = d.text[from:to]
 		d.Replace(from, to, "")
 	}
@@ -51,9 +97,13 @@ func (d *Draft) Edit(k Key) {
 	restOfLine, _, _ := strings.Cut(after, "\n")
 	lineStart, lineEnd := strings.LastIndexByte(before, '\n')+1, d.cursor+len(restOfLine)
 	next, _ := character(after)
+	d.typing = d.typing && k.Name == ""
+	defer d.leaveMarker(d.cursor)
 	switch k.Name {
 	case "":
-		d.Replace(d.cursor, d.cursor, k.Text)
+		d.insert(k)
+	case "ctrl+_", "ctrl+-", "ctrl+shift+-", "ctrl+shift+_", "ctrl+/": // as each kind of terminal reports it
+		d.undo()
 	case "shift+enter", "alt+enter", "ctrl+enter", "ctrl+j":
 		d.Replace(d.cursor, d.cursor, "\n")
 	case "left", "ctrl+b":
@@ -172,6 +222,7 @@ func (d *Draft) MoveRow(by, width int) bool {
 	if to < 0 || to >= len(rows) {
 		return false
 	}
+	defer d.leaveMarker(d.cursor)
 	column, end := ink.Width(shown(d.text[rows[current].start:d.cursor])), rows[to].end
 	wrapped := to+1 < len(rows) && rows[to+1].start == end // its end is the next row's start
 	for d.cursor = rows[to].start; d.cursor < end; {

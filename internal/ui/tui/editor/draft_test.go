@@ -57,3 +57,32 @@ func TestDraftAlwaysFits(t *testing.T) {
 		}
 	}
 }
+
+func TestAFoldedPasteIsOneCharacter(t *testing.T) {
+	long := strings.Repeat("line\n", 11)
+	for keys, want := range map[string]string{
+		"":                        "a " + long,
+		"backspace":               "a ",
+		"ctrl+w":                  "a ",
+		"left delete":             "a ",
+		"alt+b backspace":         "a" + long,
+		"ctrl+w ctrl+y ctrl+y":    "a " + long + long,
+		"backspace ctrl+_":        "a " + long,
+		"ctrl+_ ctrl+_ ctrl+_":    "",
+		"home alt+f alt+f ctrl+k": "a " + long,
+	} {
+		var d Draft
+		d.Edit(Key{Text: "a"})
+		d.Edit(Key{Text: " "})
+		d.Edit(Key{Text: long, Pasted: true})
+		for name := range strings.FieldsSeq(keys) {
+			d.Edit(Key{Name: name})
+		}
+		if strings.Contains(d.Text(), "line\n") {
+			t.Errorf("after %q the draft shows %q", keys, d.Text())
+		}
+		if got := d.Take(); got != want {
+			t.Errorf("after %q the message is %q, want %q", keys, got, want)
+		}
+	}
+}

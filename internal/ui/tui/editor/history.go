@@ -50,7 +50,12 @@ func (h *History) Rewind() { h.back = 0 }
 // Add reports only the first failure to save.
 func (h *History) Add(message string) error {
 	h.Rewind()
-	if strings.TrimSpace(message) == "" || len(message) > maxRemembered {
+	if strings.TrimSpace(message) == "" {
+		return nil
+	}
+	if len(message) > maxRemembered { // so only until Kerf exits
+		h.load()
+		h.messages = append(h.messages, message)
 		return nil
 	}
 	err := h.save(message)

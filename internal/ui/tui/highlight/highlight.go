@@ -3,6 +3,7 @@
 package highlight
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/kerf/kerf/internal/ui/tui/ink"
@@ -30,22 +31,35 @@ func New(name string) Lexer {
 
 // Line returns the next line, coloured and otherwise unchanged.
 func (l *Lexer) Line(line string) string {
-	switch {
-	case l.language.diff:
-		return diffStyle(line).Paint(line)
-	case l.language.spans == nil:
-		return ink.Plain.Paint(line)
-	}
 	var b strings.Builder
-	for at := 0; at < len(line); {
-		n, style := l.token(line, at)
-		b.WriteString(style.Paint(line[at : at+n]))
-		at += n
-	}
-	if !l.within.multiline {
-		l.within = span{}
+	for token, style := range l.Tokens(line) {
+		b.WriteString(style.Paint(token))
 	}
 	return b.String()
+}
+
+// Tokens yields the pieces of the next line, each with its style.
+func (l *Lexer) Tokens(line string) iter.Seq2[string, ink.Style] {
+	return func(yield func(string, ink.Style) bool) {
+		switch {
+		case l.language.diff:
+			yield(line, diffStyle(line))
+			return
+		case l.language.spans == nil:
+			yield(line, ink.Plain)
+			return
+		}
+		for at := 0; at < len(line); {
+			n, style := l.token(line, at)
+			if !yield(line[at:at+n], style) {
+				break
+			}
+			at += n
+		}
+		if !l.within.multiline {
+			l.within = span{}
+		}
+	}
 }
 
 // token returns the length and the style of the token at line[at].

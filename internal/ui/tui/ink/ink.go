@@ -22,6 +22,7 @@ const (
 	Faint     Style = "2"
 	Italic    Style = "3"
 	Underline Style = "4"
+	Reverse   Style = "7"
 	Strike    Style = "9"
 	Red       Style = "31"
 	Green     Style = "32"
@@ -93,6 +94,26 @@ func Wrap(line string, width int) []string {
 			return rows
 		}
 	}
+}
+
+// Break cuts a styled line of code into rows of width columns, keeping every space.
+func Break(line string, width int) []string {
+	line = strings.ReplaceAll(line, "\t", Tab)
+	var rows []string
+	start, used, opening, style := 0, 0, "", ""
+	for i := 0; i < len(line); {
+		piece, columns, n, _ := ansi.DecodeSequence(line[i:], ansi.NormalState, nil)
+		if piece == reset {
+			style = ""
+		} else if line[i] == ansi.ESC {
+			style = piece
+		}
+		if used += columns; used > width && used > columns {
+			rows, start, used, opening = append(rows, opening+line[start:i]+reset), i, columns, style
+		}
+		i += max(n, 1)
+	}
+	return append(rows, opening+line[start:])
 }
 
 // rowEnd returns where the first row of line ends, and the style in force there.

@@ -1,7 +1,7 @@
 // Package markdown renders Markdown for a terminal while it arrives.
 //
 // A line is rendered once, when it ends, so time is linear in the text. Only a table is
-// held back, to size its columns. Code is never wrapped, indented or padded, so it copies clean.
+// held back, to size its columns. Code is never wrapped or padded, and indented only as its list is, so it copies clean.
 // What would change a line already shown (setext headings, reference links) stays as written.
 package markdown
 
@@ -31,6 +31,7 @@ type Stream struct {
 	fence   string // that opened the code block, if in one
 	indent  int    // of the fence
 	quotes  int    // around the fence
+	margin  string // of a code block in a list
 	code    highlight.Lexer
 	item    int  // the column of the open list item's text, or 0
 	inText  bool // the last line was neither blank nor indented code
@@ -118,6 +119,9 @@ func (s *Stream) line(line string) {
 			s.emit(ink.Green.Paint(bullet(mark)))
 		}
 		s.fence, s.indent, s.quotes, s.code = fence, indent+len(mark), quotes, highlight.New(language)
+		if s.margin = ""; !s.Verbatim && quotes == 0 {
+			s.margin = strings.Repeat(" ", s.item)
+		}
 		s.border(line, language)
 	case s.Verbatim:
 		s.emit(ink.Plain.Paint(line))
@@ -137,8 +141,11 @@ func (s *Stream) fenced(line string) bool {
 	if fence, language := fenceOf(body); quotes < s.quotes || strings.HasPrefix(fence, s.fence) && language == "" && indent < s.indent+4 {
 		s.fence = ""
 		s.border(line, "")
+		s.margin = ""
+	} else if s.Verbatim || body == "" {
+		s.emit(s.code.Line(inner))
 	} else {
-		s.emit(s.code.Line(inner[min(indent, s.indent):]))
+		s.emit(s.margin + s.code.Line(inner[min(indent, s.indent):]))
 	}
 	return quotes == s.quotes
 }
@@ -176,7 +183,7 @@ func (s *Stream) border(line, title string) {
 	if title != "" {
 		title = "── " + display.Line(title, ruleWidth/2) + " "
 	}
-	s.emit(ink.Faint.Paint(title + strings.Repeat("─", max(0, min(s.Width, ruleWidth)-ink.Width(title)))))
+	s.emit(s.margin + ink.Faint.Paint(title+strings.Repeat("─", max(0, min(s.Width-len(s.margin), ruleWidth)-ink.Width(title)))))
 }
 
 func (s *Stream) prose(line string) {

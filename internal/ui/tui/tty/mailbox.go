@@ -4,18 +4,21 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 )
 
 // A Mailbox carries functions to the goroutine that owns the state. Posting never waits.
 type Mailbox struct {
-	ready chan struct{}
+	ready, urgent chan struct{}
 
 	mu    sync.Mutex
 	queue []func()
 }
 
 // NewMailbox returns an empty Mailbox.
-func NewMailbox() *Mailbox { return &Mailbox{ready: make(chan struct{}, 1)} }
+func NewMailbox() *Mailbox {
+	return &Mailbox{ready: make(chan struct{}, 1), urgent: make(chan struct{}, 1)}
+}
 
 // Ready yields a value when there is something to deliver.
 func (m *Mailbox) Ready() <-chan struct{} { return m.ready }
@@ -25,8 +28,26 @@ func (m *Mailbox) Post(do func()) {
 	m.mu.Lock()
 	m.queue = append(m.queue, do)
 	m.mu.Unlock()
+	signal(m.ready)
+}
+
+// Hurry is Post for what the user waits to see, such as a key.
+func (m *Mailbox) Hurry(do func()) {
+	m.Post(do)
+	signal(m.urgent)
+}
+
+// Gather lets more mail come for a while, unless some is in a hurry.
+func (m *Mailbox) Gather(wait time.Duration) {
 	select {
-	case m.ready <- struct{}{}:
+	case <-m.urgent:
+	case <-time.After(wait):
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
 	default:
 	}
 }

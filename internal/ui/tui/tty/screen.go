@@ -2,6 +2,7 @@ package tty
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -15,7 +16,7 @@ import (
 type Screen struct {
 	Out           io.Writer
 	Width, Height int
-	Reflows       bool // the terminal rewraps its rows when it narrows
+	Narrowing     Narrowing
 
 	rows    []string // as drawn
 	cursor  ink.Place
@@ -27,7 +28,7 @@ func (s *Screen) Resize(width, height int) {
 	if width == s.Width && height == s.Height {
 		return
 	}
-	if s.Reflows && width < s.Width {
+	if s.Narrowing == Rewraps && width < s.Width {
 		above := s.cursor.Column / width
 		for _, row := range s.rows[:s.cursor.Row] {
 			above += max(1, (ink.Width(row)+width-1)/width)
@@ -40,6 +41,7 @@ func (s *Screen) Resize(width, height int) {
 
 // Draw writes all in one piece, and nothing if nothing has changed. Rows must fit the screen.
 func (s *Screen) Draw(finished, rows []string, cursor ink.Place) error {
+	rows, cursor = s.park(rows, cursor)
 	var b strings.Builder
 	at, old := s.cursor.Row, s.rows
 	moveTo := func(row int) {
@@ -77,6 +79,20 @@ func (s *Screen) Draw(finished, rows []string, cursor ink.Place) error {
 	s.rows, s.cursor, s.damaged = rows, cursor, false
 	_, err := io.WriteString(s.Out, ansi.SetModeSynchronizedOutput+ansi.HideCursor+b.String()+ansi.ResetModeSynchronizedOutput)
 	return err
+}
+
+// park draws the cursor, and leaves the real one at the start of the rows, if an unknown terminal could rewrap what lies between.
+func (s *Screen) park(rows []string, cursor ink.Place) ([]string, ink.Place) {
+	const narrowest = 20 // columns that a window is taken to keep
+	wide := func(row string) bool { return ink.Width(row) >= narrowest }
+	if s.Narrowing != Unknown || !cursor.Visible || cursor.Column < narrowest && !slices.ContainsFunc(rows[:cursor.Row], wide) {
+		return rows, cursor
+	}
+	rows = slices.Clone(rows)
+	row := rows[cursor.Row]
+	under, width := ansi.FirstGraphemeCluster(ansi.Strip(ansi.TruncateLeft(row, cursor.Column, ""))+" ", ansi.GraphemeWidth)
+	rows[cursor.Row] = ansi.Truncate(row, cursor.Column, "") + ink.Reverse.Paint(under) + ansi.TruncateLeft(row, cursor.Column+width, "")
+	return rows, ink.Place{}
 }
 
 // Wipe clears the screen, but not the scrollback.

@@ -10,6 +10,7 @@ import (
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
 )
 
@@ -19,11 +20,16 @@ const (
 	modesOff = "\x1b[>4m" + "\x1b[<u" + ansi.ResetModeBracketedPaste + ansi.ShowCursor
 )
 
+const pushTitle, popTitle = "\x1b[22;2t", "\x1b[23;2t"
+
 // A Terminal is the user's, which Kerf holds in raw mode and can lend out.
 type Terminal struct {
 	In, Out *os.File
 	Env     config.Env
 	release func() // restores it; nil unless it is held
+	dismiss func() // its guardian
+	title   string
+	asked   bool
 }
 
 // Hold enters raw mode and posts each input event to handle, and nil if the input ends.
@@ -49,7 +55,7 @@ func (t *Terminal) Hold(mail *Mailbox, handle func(uv.Event)) error {
 	mail.Spawn(func() {
 		defer close(done)
 		for event := range events {
-			mail.Post(func() { handle(event) })
+			mail.Hurry(func() { handle(event) })
 		}
 		if ctx.Err() == nil {
 			mail.Post(func() { handle(nil) })
@@ -62,21 +68,45 @@ func (t *Terminal) Hold(mail *Mailbox, handle func(uv.Event)) error {
 		}
 		// These fail only if the terminal has gone.
 		_ = reader.Close()
+		if t.title != "" { // emptied first, for a terminal that keeps no stack of titles
+			t.title = ""
+			_, _ = io.WriteString(t.Out, ansi.SetWindowTitle("")+popTitle)
+		}
 		_, _ = io.WriteString(t.Out, modesOff)
-		_ = console.Restore()
+		if _ = console.Restore(); t.dismiss != nil {
+			t.dismiss()
+			t.dismiss = nil
+		}
 	}
 	return nil
 }
 
-// Reflows reports whether the terminal is one of those known to rewrap its rows when it narrows.
-// A wrong yes would erase finished output, and a wrong no only leaves a stale row.
-func Reflows(env config.Env) bool {
-	for _, name := range []string{"TMUX", "TERM_PROGRAM", "VTE_VERSION", "WT_SESSION", "KONSOLE_VERSION", "KITTY_WINDOW_ID", "ALACRITTY_WINDOW_ID"} {
-		if env.Get(name) != "" {
-			return true
-		}
+// Settle does what can wait until Kerf is sure to stay, and then keeps the title up to date. Once for each
+// Hold it guards against a crash, and once in all it asks for the background's colour and, with askName, the terminal's name.
+// The answers come as events, if at all.
+func (t *Terminal) Settle(title string, askName bool) {
+	if t.dismiss == nil {
+		t.dismiss = guard(t.Out)
 	}
-	return false
+	if t.Env.Get("TERM") == "linux" { // it would print some of what follows
+		return
+	}
+	var out string
+	if t.title == "" {
+		out = pushTitle
+	}
+	if title = display.Line(title, 100); title != t.title {
+		t.title, out = title, out+ansi.SetWindowTitle(title)
+	}
+	if !t.asked && t.Env.Get("NO_COLOR") == "" {
+		out += ansi.RequestBackgroundColor
+	}
+	if !t.asked && askName {
+		out += ansi.RequestNameVersion
+	}
+	if t.asked = true; out != "" {
+		_, _ = io.WriteString(t.Out, out) // the next draw meets any error
+	}
 }
 
 // Held reports whether Kerf has the terminal.

@@ -1,14 +1,19 @@
 package view
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/ui/tui/diff"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
 const (
 	previewRows  = 12
 	thinkingRows = 6
+	writingRows  = 8
 )
 
 // Live returns the rows that show what is in progress, parted from what follows.
@@ -27,26 +32,81 @@ func (v *View) Live() []string {
 		gap()
 		rows = append(append(rows, ink.Magenta.Paint(thinkingLabel)), v.thinkingPanel()...)
 	}
-	for i, call := range v.running {
-		if !call.own {
-			if i == 0 && !v.list {
-				gap()
-			}
-			timer := ink.Faint.Paint(" · " + Seconds(time.Since(call.started)))
-			rows = append(rows, ink.Fit(call.label, max(1, v.Width-ink.Width(timer)))+timer)
+	if calls := append(v.partialRows(), v.callRows()...); len(calls) > 0 {
+		if !v.list && (len(v.calls) == 0 || !v.calls[len(v.calls)-1].own) {
+			gap()
 		}
-		for _, line := range ink.Last(outputLines(call.live), max(1, tailLines/len(v.running))) {
-			rows = append(rows, "  "+ink.Faint.Paint(line))
+		rows = append(rows, calls...)
+	}
+	if r := v.retry; r.Attempt > 0 {
+		when := "Retrying"
+		if wait := time.Until(v.retryAt); wait > 0 {
+			when += " in " + Seconds(wait+time.Second-1)
 		}
+		gap()
+		rows = append(rows, ink.Red.Paint(fmt.Sprintf("%s (attempt %d): %s", when, r.Attempt, display.Line(r.Reason, 300))))
 	}
 	gap()
+	return rows
+}
+
+// beside returns a label with a figure after it, which stays when they do not both fit.
+func (v *View) beside(label, figure string) string {
+	figure = ink.Faint.Paint(" · " + figure)
+	return ink.Fit(label, max(1, v.Width-ink.Width(figure))) + figure
+}
+
+func (v *View) partialRows() (rows []string) {
+	for i, p := range v.partials {
+		described := p.describe()
+		if p.lines == 0 {
+			rows = append(rows, Label(described.Label))
+			continue
+		}
+		body := strings.ToValidUTF8(end(p.body, maxLive), "")
+		lines, count := SplitLines(body), p.lines
+		if !strings.HasSuffix(body, "\n") {
+			count++
+		}
+		if rows = append(rows, v.beside(Label(described.Label), display.Count(count, "line"))); i == len(v.partials)-1 {
+			lexer := diff.Lexer(described.Path)
+			for _, line := range ink.Last(lines, writingRows) {
+				rows = append(rows, ink.Faint.Paint("  │ ")+lexer.Line(line))
+			}
+		}
+	}
+	return rows
+}
+
+// callRows shows the calls that run, and those whose results wait behind one that does.
+func (v *View) callRows() (rows []string) {
+	running := 0
+	for _, c := range v.calls {
+		if c.running() {
+			running++
+		}
+	}
+	for _, c := range v.calls {
+		switch {
+		case c.answered || c.own:
+		case c.result != nil:
+			rows = append(rows, c.label())
+		case c.running():
+			rows = append(rows, v.beside(c.label(), Seconds(time.Since(c.started))))
+		}
+		if c.running() {
+			for _, line := range ink.Last(outputLines(end(c.output, maxLive)), max(1, tailLines/running)) {
+				rows = append(rows, "  "+ink.Faint.Paint(line))
+			}
+		}
+	}
 	return rows
 }
 
 func (v *View) thinkingPanel() []string {
 	var rows []string
 	bar := ink.Magenta.Paint("│ ")
-	for _, line := range ink.Last(SplitLines(string(ink.Last(v.thought, maxLive))), thinkingRows) {
+	for _, line := range ink.Last(SplitLines(end(v.thought, maxLive)), thinkingRows) {
 		if line != "" {
 			rows = append(rows, ink.Hang(bar, bar, ink.Faint.With(ink.Italic).Paint(line), v.Width)...)
 		}

@@ -3,6 +3,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/session"
+	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/ui/tui/diff"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 	"github.com/kerf/kerf/internal/ui/tui/markdown"
 )
@@ -24,19 +27,19 @@ const (
 // A View turns events into lines on a page, and keeps what is still in progress.
 type View struct {
 	Page
+	Theme diff.Theme
 	Plain bool // nothing can be redrawn, so what is in progress is printed as it comes
 
 	stream   *markdown.Stream // the answer that is arriving; in plain mode, the thinking too
 	thought  []byte           // the thinking that is arriving
 	streamed bool             // some of this reply has come as deltas
 
-	calls   map[string]kerf.Call // of the last reply
-	running []*running
-	refused []string // ids of the calls that an answer has already shown as refused
-	shown   string   // the id of the call whose diff an approval has shown
+	partials []*partial // the calls that are arriving
+	calls    []*call    // of the last reply, in order, until their results are shown
 
 	Compacting bool
-	RetryAt    time.Time
+	retry      kerf.Retrying // the latest, until a request succeeds
+	retryAt    time.Time
 
 	folds       []fold
 	lastThought string
@@ -44,28 +47,28 @@ type View struct {
 
 // Show takes the next event.
 func (v *View) Show(event kerf.Event) {
+	switch event.(type) {
+	case kerf.ThinkingDelta, kerf.TextDelta, kerf.CallDelta:
+		v.endRetries()
+	}
 	switch e := event.(type) {
 	case kerf.Requesting:
-		v.Settle()
+		v.endReply()
+		v.Compacting = false
 	case kerf.ThinkingDelta:
 		v.streamed = true
 		v.think(e.Text)
 	case kerf.TextDelta:
 		v.streamed = true
 		v.answer(e.Text)
+	case kerf.CallDelta:
+		v.draftCall(e)
 	case kerf.Running:
-		v.startCall(e.Call)
+		v.startCall(e.Call.ID)
 	case kerf.ToolDelta:
 		v.progress(e)
 	case kerf.Retrying:
-		message := fmt.Sprintf("%s\nRetrying in %s (attempt %d).", e.Reason, Duration(e.Wait), e.Attempt)
-		if v.streamed {
-			message += " The reply above broke off, and starts again."
-		}
-		v.endReply()
-		v.Gap()
-		v.Say(ink.Red, message)
-		v.RetryAt = time.Now().Add(e.Wait)
+		v.retrying(e)
 	case kerf.Compacting:
 		v.Notice("Compacting the conversation: " + e.Reason + ".")
 		v.Compacting = true
@@ -83,15 +86,12 @@ func (v *View) entry(e kerf.Entry) {
 	case e.Input != nil && e.Input.Topic == session.TopicCheck:
 		v.note("the check", e.Input.Text)
 	case e.Reply != nil:
-		if !v.streamed {
+		if v.endRetries(); !v.streamed {
 			v.think(e.Reply.Thinking)
 			v.answer(e.Reply.Text)
 		}
 		v.endReply()
-		v.calls, v.refused = map[string]kerf.Call{}, nil
-		for _, call := range e.Reply.Calls {
-			v.calls[call.ID] = call
-		}
+		v.expect(e.Reply.Calls)
 	case e.Result != nil:
 		v.endCall(e.Result)
 	case e.Compaction != nil:
@@ -105,19 +105,53 @@ func (v *View) Replay(history kerf.History) {
 	for _, e := range history {
 		switch {
 		case e.Input != nil && e.Input.Kind == kerf.Task:
+			v.Settle()
 			v.Echo(e.Input.Text)
 		case e.Input != nil && e.Input.Topic == session.TopicShell:
 			v.note("your command", e.Input.Text)
+		case journal.FailureOf(e) != "":
+			v.Settle()
+			v.Gap()
+			v.Say(ink.Red, "Error: "+journal.FailureOf(e))
 		default:
 			v.entry(e)
 		}
 	}
+	v.Settle()
 }
 
 // Settle ends all that is in progress.
 func (v *View) Settle() {
 	v.endReply()
-	v.running, v.Compacting, v.RetryAt = nil, false, time.Time{}
+	v.endRetries()
+	v.flush(true)
+	v.calls, v.Compacting = slices.DeleteFunc(v.calls, func(c *call) bool { return c.own }), false
+	for _, c := range v.calls { // they run again if the turn goes on
+		c.started, c.output, c.answered = time.Time{}, nil, false
+	}
+}
+
+func (v *View) retrying(e kerf.Retrying) {
+	broke := v.streamed
+	if v.endReply(); broke {
+		v.Gap()
+		v.Say(ink.Red, "The reply above broke off, and starts again.")
+	}
+	if !v.Plain {
+		v.retry, v.retryAt = e, time.Now().Add(e.Wait)
+		return
+	}
+	v.Gap()
+	v.Say(ink.Red, display.Retry(e))
+}
+
+// endRetries leaves one line for all the failed attempts at a request.
+func (v *View) endRetries() {
+	if r := v.retry; r.Attempt > 0 {
+		v.retry = kerf.Retrying{}
+		v.Gap()
+		v.Say(ink.Faint, display.Count(r.Attempt, "attempt")+" failed: "+display.Line(r.Reason, 300))
+	}
 }
 
 // Echo adds a message of the user's.
@@ -207,7 +241,7 @@ func (v *View) endStream() {
 func (v *View) endReply() {
 	v.endThought()
 	v.endStream()
-	v.streamed = false
+	v.streamed, v.partials = false, nil
 }
 
 // Duration writes how long something took.

@@ -8,16 +8,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/session"
 )
-
-func TestDiffRows(t *testing.T) {
-	diff := "diff --git a/my q.sql b/my q.sql\n--- a/my q.sql\n+++ b/my q.sql\n@@ -9,2 +9,2 @@\n a\r\n--- b\n+++ c\n@@ -20 +20,0 @@\n-d\n" +
-		"diff --git a/empty b/empty\nnew file mode 100644\n"
-	want := "my q.sql\n    9   a\n   10 - -- b\n   10 + ++ c\n    ⋮\n   20 - d\n\nempty\n      new file mode 100644"
-	if got := ansi.Strip(strings.Join(DiffRows(diff), "\n")); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-}
 
 func TestOutputLines(t *testing.T) {
 	got := outputLines("\x1b[32mok\x1b[m\r\n10%\r100%\n\x1b]0;never closed\nstill shown\n")
@@ -35,7 +27,61 @@ func TestABrokenReplyDoesNotRunIntoTheNext(t *testing.T) {
 		v.Show(event)
 	}
 	got := ansi.Strip(strings.Join(v.Take(), "\n"))
-	if !strings.HasSuffix(got, "half\n\ndropped\nRetrying in 0.0s (attempt 1). The reply above broke off, and starts again.\n\n● Kerf\nwhole") {
+	if !strings.HasSuffix(got, "half\n\nThe reply above broke off, and starts again.\n\n1 attempt failed: dropped\n\n● Kerf\nwhole") {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestResultsAreShownInTheOrderAsked(t *testing.T) {
+	for _, plain := range []bool{false, true} {
+		v := View{Page: Page{Width: 200}, Plain: plain}
+		var calls []kerf.Call
+		for _, id := range []string{"a", "b", "c"} {
+			calls = append(calls, kerf.Call{ID: id, Name: "read_file", Args: []byte(`{"path":"` + id + `"}`)})
+		}
+		v.Show(kerf.Entry{Reply: &kerf.Reply{Calls: calls}})
+		for _, call := range slices.Backward(calls) {
+			v.Show(kerf.Running{Call: call})
+			if v.Len() > 0 {
+				t.Errorf("%q is printed before the first result", v.Take())
+			}
+			v.Show(kerf.Entry{Result: &kerf.Result{CallID: call.ID, Output: kerf.Output{Summary: "2 lines"}}})
+		}
+		want := "📄 Read file a · 2 lines\n📄 Read file b · 2 lines\n📄 Read file c · 2 lines"
+		if got := ansi.Strip(strings.Join(v.Take(), "\n")); got != want {
+			t.Errorf("got\n%s", got)
+		}
+	}
+}
+
+func TestACallIsShownAsItArrivesInPiecesOfAnySize(t *testing.T) {
+	args := `{"path":"my \"x\".txt","content":"` + strings.Repeat(`a \\n filler\n`, 5000) + `\u00e9 漢\/\nthe en`
+	for _, size := range []int{1, 2, 3, 7, len(args)} {
+		v := View{Page: Page{Width: 200}}
+		for piece := range slices.Chunk([]byte(args), size) {
+			v.Show(kerf.CallDelta{Name: "write_file", Args: string(piece)})
+			if len(v.partials[0].body) < 100 {
+				v.Live()
+			}
+		}
+		got := ansi.Strip(strings.Join(v.Live(), "\n"))
+		if !strings.Contains(got, `Write file my "x".txt · 5002 lines`) || !strings.HasSuffix(got, "  │ a \\n filler\n  │ é 漢/\n  │ the en\n") {
+			t.Errorf("in pieces of %d:\n%s", size, got)
+		}
+	}
+}
+
+func TestTheFooterDropsTheLeastUsefulFirst(t *testing.T) {
+	status := session.Status{Model: "anthropic/claude-opus-4-7", Effort: "max", Plan: true, Tokens: 10, Window: 100, Spend: kerf.Spend{CostUSD: new(2.0)}}
+	status.Sandbox.Kind = "os"
+	for width, want := range map[int]string{
+		140: "plan · ~/code/shop · main · sandbox os · claude-opus-4-7 max · context 10% · 0 in, 0 out · cache 0% · last $0.00, total $2.00",
+		70:  "plan · ~/code/shop · main · sandbox os\nopus-4-7 max · ctx 10% · ↑0 ↓0 · cache 0% · last $0.00, total $2.00",
+		36:  "plan · shop · main · sandbox os\nopus-4-7 max · ctx 10% · total $2.00",
+		12:  "plan · shop\nctx 10%",
+	} {
+		if got := ansi.Strip(strings.Join(Footer(status, "~/code/shop", "main", width), "\n")); got != want {
+			t.Errorf("at %d columns:\n%s", width, got)
+		}
 	}
 }

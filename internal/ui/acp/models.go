@@ -1,0 +1,59 @@
+package acp
+
+import (
+	"context"
+	"slices"
+
+	sdk "github.com/coder/acp-go-sdk"
+)
+
+// The ids of the options, which are also their categories.
+const (
+	optionMode  sdk.SessionConfigId = "mode"
+	optionModel sdk.SessionConfigId = "model"
+)
+
+// options returns what the editor lets the user set: the mode, which editors then take from here alone, and the model.
+func (t *thread) options() []sdk.SessionConfigOption {
+	var modes, models sdk.SessionConfigSelectOptionsUngrouped
+	for _, mode := range t.modes().AvailableModes {
+		modes = append(modes, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(mode.Id), Name: mode.Name, Description: mode.Description})
+	}
+	var current sdk.SessionConfigValueId
+	now := t.session.Status().Model
+	for _, m := range t.session.Models() {
+		models = append(models, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(m.Name), Name: m.Name, Description: new(m.About())})
+		if m.Ref == now && current == "" {
+			current = sdk.SessionConfigValueId(m.Name)
+		}
+	}
+	if current == "" {
+		current = sdk.SessionConfigValueId(now)
+		models = slices.Insert(models, 0, sdk.SessionConfigSelectOption{Value: current, Name: now})
+	}
+	option := func(id sdk.SessionConfigId, name string, current sdk.SessionConfigValueId, values sdk.SessionConfigSelectOptionsUngrouped) sdk.SessionConfigOption {
+		o := sdk.NewSessionConfigOptionSelect(current, sdk.SessionConfigSelectOptions{Ungrouped: &values})
+		o.Select.Id, o.Select.Name, o.Select.Category = id, name, new(sdk.SessionConfigOptionCategory(id))
+		return o
+	}
+	return []sdk.SessionConfigOption{option(optionMode, "Mode", sdk.SessionConfigValueId(t.mode()), modes), option(optionModel, "Model", current, models)}
+}
+
+func (s *server) SetSessionConfigOption(ctx context.Context, req sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
+	set := req.ValueId
+	if set == nil || set.ConfigId != optionMode && set.ConfigId != optionModel {
+		return sdk.SetSessionConfigOptionResponse{}, refusal(codeInvalidParams, "the options are %s and %s, and each takes a name", optionMode, optionModel)
+	}
+	t, err := s.thread(set.SessionId)
+	switch {
+	case err != nil:
+	case set.ConfigId == optionMode:
+		_, err = s.SetSessionMode(ctx, sdk.SetSessionModeRequest{SessionId: set.SessionId, ModeId: sdk.SessionModeId(set.Value)})
+	default:
+		err = failure(t.session.SetModel(ctx, string(set.Value)))
+	}
+	if err != nil {
+		return sdk.SetSessionConfigOptionResponse{}, err
+	}
+	return sdk.SetSessionConfigOptionResponse{ConfigOptions: t.options()}, nil
+}

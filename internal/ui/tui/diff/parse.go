@@ -1,0 +1,138 @@
+// Package diff shows unified diffs: numbered, coloured as their language is, and with the changed words marked.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kerf/kerf/internal/ui/tui/ink"
+)
+
+// A File is the part of a diff that is about one file.
+type File struct {
+	Name string
+	New  bool
+	Tally
+	lines []line
+}
+
+// A Tally counts the lines that a change adds and removes. The zero Tally says nothing.
+type Tally struct{ Added, Removed int }
+
+// Plus returns the sum of two tallies.
+func (t Tally) Plus(other Tally) Tally {
+	return Tally{t.Added + other.Added, t.Removed + other.Removed}
+}
+
+// Suffix returns " +N −M", styled, to follow a name.
+func (t Tally) Suffix() string {
+	if t == (Tally{}) {
+		return ""
+	}
+	return " " + ink.Green.Paint(fmt.Sprintf("+%d", t.Added)) + " " + ink.Red.Paint(fmt.Sprintf("−%d", t.Removed))
+}
+
+// Total adds up the tallies of files.
+func Total(files []File) (total Tally) {
+	for _, file := range files {
+		total = total.Plus(file.Tally)
+	}
+	return total
+}
+
+// The signs of a line. The first three are the format's own.
+const (
+	same, removed, added = ' ', '-', '+'
+	skipped, remark      = '@', '#'
+)
+
+// A line's number is as it was if it is removed, and otherwise as it is.
+type line struct {
+	sign   byte
+	number int
+	text   string
+}
+
+// Parse reads a unified diff of any number of files, with or without git's headers.
+func Parse(diff string) []File {
+	var (
+		files         []File
+		before, after side
+		headed        bool // a git header has begun the file, so its --- line does not
+	)
+	for text := range strings.Lines(diff) {
+		text = strings.TrimRight(text, "\r\n")
+		inHunk := before.left+after.left > 0 && text != "" && strings.Contains(" -+", text[:1])
+		if len(files) == 0 || strings.HasPrefix(text, "diff --git ") || !inHunk && !headed && strings.HasPrefix(text, "--- ") {
+			files, before, after = append(files, File{}), side{}, side{}
+		}
+		f := &files[len(files)-1]
+		switch {
+		case inHunk && text[0] == removed:
+			f.lines, f.Removed = append(f.lines, line{removed, before.next(), text[1:]}), f.Removed+1
+		case inHunk && text[0] == added:
+			f.lines, f.Added = append(f.lines, line{added, after.next(), text[1:]}), f.Added+1
+		case inHunk:
+			before.next()
+			f.lines = append(f.lines, line{same, after.next(), text[1:]})
+		case strings.HasPrefix(text, "@@ -") && len(strings.Fields(text)) > 2:
+			if f.Tally != (Tally{}) {
+				f.lines = append(f.lines, line{sign: skipped})
+			}
+			fields := strings.Fields(text)
+			before, after = sideOf(fields[1]), sideOf(fields[2])
+		case strings.HasPrefix(text, "diff --git "):
+			names := strings.TrimPrefix(text, "diff --git ") // the same name twice
+			f.Name, headed = nameOf(names[:len(names)/2]), true
+		case strings.HasPrefix(text, "--- "):
+			name, note, _ := strings.Cut(text[4:], "\t")
+			if f.Name, f.New, headed = cmp.Or(f.Name, nameOf(name)), name == "/dev/null", false; note != "" {
+				f.lines = append(f.lines, line{sign: remark, text: "replaces " + note})
+			}
+		case strings.HasPrefix(text, "+++ "):
+			f.Name = cmp.Or(nameOf(strings.TrimSuffix(text[4:], "\t")), f.Name)
+		case IsCut(text + "\n"):
+			if f.lines = append(f.lines, line{sign: remark, text: text}); f.New {
+				f.Added += after.left
+			} else {
+				f.Tally = Tally{} // since the rest is unknown
+			}
+			before, after = side{}, side{}
+		default:
+			f.lines = append(f.lines, line{sign: remark, text: text})
+		}
+	}
+	return files
+}
+
+// IsCut reports whether a tool has left out the end of its diff.
+func IsCut(diff string) bool { return strings.HasSuffix(diff, " more bytes of diff]\n") }
+
+// nameOf reads a/path, b/path or either in quotes. It is "" for /dev/null.
+func nameOf(written string) string {
+	if unquoted, err := strconv.Unquote(written); err == nil {
+		written = unquoted
+	}
+	if written == "/dev/null" {
+		return ""
+	}
+	return written[strings.IndexByte(written, '/')+1:]
+}
+
+// side is the place in one of a hunk's two files.
+type side struct{ line, left int }
+
+// sideOf reads "-12,3" or "+12".
+func sideOf(field string) (s side) {
+	line, length, _ := strings.Cut(field[1:], ",")
+	s.line, _ = strconv.Atoi(line)
+	s.left, _ = strconv.Atoi(cmp.Or(length, "1"))
+	return s
+}
+
+func (s *side) next() int {
+	s.line, s.left = s.line+1, s.left-1
+	return s.line - 1
+}

@@ -1,0 +1,84 @@
+package diff
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
+
+// maxCompared is how many bytes a run of changed lines may have, and still be compared word by word.
+const maxCompared = 16 << 10
+
+// changedBytes returns, for each of lines, which of its bytes differ from the lines that it replaces
+// or is replaced by. That is nil for a line with too little in common with them for marks to help.
+func changedBytes(lines []line) [][]bool {
+	marks := make([][]bool, len(lines))
+	run := func(from int, sign byte) (end, size int) {
+		for end = from; end < len(lines) && lines[end].sign == sign; end++ {
+			size += len(lines[end].text)
+		}
+		return end, size
+	}
+	for start := 0; start < len(lines); {
+		middle, oldSize := run(start, removed)
+		end, newSize := run(middle, added)
+		if start < middle && middle < end && oldSize+newSize <= maxCompared {
+			old, now := wordsOf(lines[start:middle]), wordsOf(lines[middle:end])
+			oldChanged, nowChanged := make([]bool, len(old)), make([]bool, len(now))
+			for _, d := range lcs.DiffLines(old, now) {
+				fill(oldChanged[d.Start:d.End])
+				fill(nowChanged[d.ReplStart:d.ReplEnd])
+			}
+			spread(marks[start:middle], old, oldChanged)
+			spread(marks[middle:end], now, nowChanged)
+		}
+		start = max(end, start+1)
+	}
+	return marks
+}
+
+func fill(changed []bool) {
+	for i := range changed {
+		changed[i] = true
+	}
+}
+
+// wordsOf cuts lines into words and single other characters, with a "\n" after each line.
+func wordsOf(lines []line) (words []string) {
+	inWord := func(r rune) bool { return r == '_' || unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
+	for _, l := range lines {
+		start, joins := 0, false
+		for at, r := range l.text + "\n" {
+			if at > 0 && (!joins || !inWord(r)) {
+				words, start = append(words, l.text[start:at]), at
+			}
+			joins = inWord(r)
+		}
+		words = append(words, "\n")
+	}
+	return words
+}
+
+// spread turns the marks of words into those of each line's bytes.
+func spread(marks [][]bool, words []string, changed []bool) {
+	var bytes []bool
+	kept, lost := 0, 0 // bytes other than spaces
+	for i, word := range words {
+		if word == "\n" {
+			if 2*kept >= lost {
+				marks[0] = bytes
+			}
+			marks, bytes, kept, lost = marks[1:], nil, 0, 0
+			continue
+		}
+		for range len(word) {
+			bytes = append(bytes, changed[i] || word == " " && i > 0 && changed[i-1] && changed[i+1]) // one mark for a phrase
+		}
+		if size := len(strings.TrimSpace(word)); changed[i] {
+			lost += size
+		} else {
+			kept += size
+		}
+	}
+}
