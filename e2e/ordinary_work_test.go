@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,16 +14,6 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/kerftest"
 )
-
-const gitIdentity = "[user]\nname = a\nemail = a@example.com\n"
-
-func (w *world) needPrograms(names ...string) {
-	for _, name := range names {
-		if _, err := exec.LookPath(name); err != nil {
-			w.lacking(name)
-		}
-	}
-}
 
 // finishes runs the script under -p with default settings, and wants no call refused, failed or blamed on the sandbox.
 func (w *world) finishes(kind string) {

@@ -21,31 +21,6 @@ import (
 
 const blockedNote = "the sandbox may have blocked this"
 
-// lacking skips a test for want of something, or fails it where nothing may be missing.
-func (w *world) lacking(what string) {
-	w.t.Helper()
-	if os.Getenv("KERF_TEST_STRICT") == "1" {
-		w.t.Fatal("missing: " + what)
-	}
-	w.t.Skip("missing: " + what)
-}
-
-// runIn runs kerf on a machine whose best sandbox is kind.
-// For Landlock, that is a user namespace in which no other can be made.
-func (w *world) runIn(kind string, args ...string) ran {
-	w.t.Helper()
-	probe := exec.Command("unshare", "--map-root-user", "--mount-proc", "--pid", "--fork", "true")
-	if err := probe.Run(); err != nil {
-		w.lacking("unshare and user namespaces: " + err.Error())
-	}
-	cmd := w.command(args...)
-	if kind == "landlock" {
-		forbid := `echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"`
-		cmd.Path, cmd.Args = probe.Path, append([]string{"unshare", "--map-root-user", "sh", "-c", forbid, "sh"}, cmd.Args...)
-	}
-	return w.start(cmd).wait()
-}
-
 func eachOSSandbox(t *testing.T, test func(t *testing.T, kind string)) {
 	t.Parallel()
 	for _, kind := range []string{"namespaces", "landlock"} {
