@@ -2,10 +2,7 @@ package session
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,8 +32,8 @@ type crew struct {
 // a crash or a cancel has the call run again, the sub-agent goes on where it was.
 func delegate(ctx context.Context, args task.Args) (answer string, err error) {
 	r := ctx.Value(runKey{}).(*run)
-	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, tool.CallID(ctx), args.Prompt)))
-	path := filepath.Join(record.TaskFolder(r.session.log.Folder), name+".journal")
+	name := record.TaskName(tool.CallID(ctx), args.Prompt)
+	path := record.TaskJournal(r.session.log.Folder, name)
 	file, err := journal.OpenOrNew(path, name, r.at.Workspace.Root())
 	if err != nil {
 		return "", err

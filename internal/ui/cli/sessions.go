@@ -117,14 +117,17 @@ func (a *app) exportCommand() *cobra.Command {
 				warn(warning)
 			}
 			var out strings.Builder
-			meta := transcript.Meta{ID: contents.Header.ID, Workspace: contents.Header.Workspace, Title: toolbox.Title}
+			meta := transcript.Meta{
+				ID: contents.Header.ID, Workspace: contents.Header.Workspace, Title: toolbox.Title,
+				Version: a.version, Subagents: store.Subagents(contents.Header.ID, contents.Entries),
+			}
 			if err := transcript.Write(&out, format, meta, contents.Entries); err != nil {
 				return err
 			}
 			return printExactly(out.String())
 		}),
 	}
-	export.Flags().StringVar(&format, "format", "md", "`FORMAT`: md, html or debug")
+	export.Flags().StringVar(&format, "format", "md", "`FORMAT`: md, html, debug or atif")
 	return export
 }
 
