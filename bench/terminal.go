@@ -4,9 +4,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -29,24 +31,14 @@ func (b *bench) startInTerminal(a agent, at place, url string) (time.Duration, e
 	if err != nil {
 		return 0, err
 	}
-	master, terminal, err := silentTerminal()
+	screen := vt.NewEmulator(columns, rows)
+	began := time.Now()
+	master, err := startOnTerminal(cmd)
 	if err != nil {
 		return 0, err
 	}
 	defer master.Close()
-	screen := vt.NewEmulator(columns, rows)
-	go io.Copy(master, screen) //nolint:errcheck // it answers the agent's queries until either end closes
-
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 5 * time.Second
-	began := time.Now()
-	err = cmd.Start()
-	terminal.Close()
-	if err != nil {
-		return 0, err
-	}
+	go io.Copy(master, screen)                  //nolint:errcheck // it answers the agent's queries until either end closes
 	defer func() { cancel(); _ = cmd.Wait() }() // it ends by a signal
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
@@ -63,6 +55,23 @@ func (b *bench) startInTerminal(a agent, at place, url string) (time.Duration, e
 			return took, err
 		}
 	}
+}
+
+// startOnTerminal starts cmd on a terminal of its own, and returns the other end.
+func startOnTerminal(cmd *exec.Cmd) (*os.File, error) {
+	master, terminal, err := silentTerminal()
+	if err != nil {
+		return nil, err
+	}
+	defer terminal.Close()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 5 * time.Second
+	if err := cmd.Start(); err != nil {
+		return nil, errors.Join(err, master.Close())
+	}
+	return master, nil
 }
 
 // silentTerminal returns a terminal that echoes nothing by itself.

@@ -43,6 +43,7 @@ func TestTerminalMarksAndWrapsADiff(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Call("edit_file", `{"path":"a.go","old_string":"before","new_string":"after"}`), kerftest.Say("Done."))
 	w.write("a.go", "package a\n\nvar x = before // "+strings.Repeat("-", 53)+"wrapped\n")
+	w.setenv("COLORTERM", "truecolor")
 	c := w.terminal()
 	c.rests()
 	c.send("go")

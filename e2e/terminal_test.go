@@ -260,6 +260,14 @@ func TestTerminalSurvivesResizing(t *testing.T) {
 // tmux, like most terminals and unlike the emulator, rewraps its rows when it narrows.
 func TestTerminalSurvivesResizingInTmux(t *testing.T) {
 	t.Parallel()
+	t.Run("locally", func(t *testing.T) { resizeInTmux(t, program, "go") })
+	t.Run("as through ssh", func(t *testing.T) {
+		resizeInTmux(t, "env", "-u", "TMUX", "-u", "TERM_PROGRAM", "TERM=xterm", program, "go")
+	})
+}
+
+func resizeInTmux(t *testing.T, command ...string) {
+	t.Parallel()
 	if _, err := exec.LookPath("tmux"); err != nil && os.Getenv("KERF_TEST_STRICT") != "1" {
 		t.Skip("needs tmux")
 	}
@@ -289,7 +297,7 @@ func TestTerminalSurvivesResizingInTmux(t *testing.T) {
 			shows("\n> ", "\n"+strings.Repeat("─", width-1)+"\n")
 		}
 	}
-	tmux("new-session", "-d", "-x80", "-y50", program, "go")
+	tmux(append([]string{"new-session", "-d", "-x80", "-y50"}, command...)...)
 	shows("narrow window.", "Type to steer")
 	narrowAndWiden()
 	close(release)

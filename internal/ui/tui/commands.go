@@ -18,10 +18,8 @@ func commands() command.Table[*app] {
 		{Name: "help", Help: "list the commands and keys", Anytime: true, Do: (*app).help},
 		{Name: "continue", Help: "go on with a cancelled or failed turn", Do: (*app).resume},
 		{Name: "new", Help: "start a new session", Do: (*app).clear},
-		{Name: "clear", Help: "the same as /new", Do: (*app).clear},
 		{Name: "compact", Takes: "[FOCUS]", Help: "summarise the conversation, to free context", Do: (*app).compact},
 		{Name: "resume", Takes: "[ID|NAME]", Help: "change to another session", Offers: (*app).sessionItems, Do: (*app).sessions},
-		{Name: "sessions", Takes: "[ID|NAME]", Help: "the same as /resume", Offers: (*app).sessionItems, Do: (*app).sessions},
 		{Name: "rename", Takes: "NAME", Help: "give this session a name", Do: (*app).rename},
 		{Name: "fork", Help: "go on in a copy of this session", Do: (*app).fork},
 		{Name: "model", Takes: "[NAME]", Help: "change the model", Offers: (*app).modelItems, Do: (*app).model},
@@ -47,6 +45,8 @@ func commands() command.Table[*app] {
 		{Name: "paste-image", Help: "attach the image on the clipboard", Do: (*app).pasteImage},
 		{Name: "export", Takes: "[FILE|FORMAT]", Help: "save a transcript as md, html, debug or atif", Anytime: true, Do: (*app).export},
 		{Name: "init", Help: "have the model draft an AGENTS.md", Do: (*app).initialise},
+		{Name: "clear", Help: "the same as /new", Do: (*app).clear},
+		{Name: "sessions", Takes: "[ID|NAME]", Help: "the same as /resume", Offers: (*app).sessionItems, Do: (*app).sessions},
 		{Name: "exit", Help: "leave; the session is saved", Anytime: true, Do: func(a *app, _ string) error { a.leave(nil); return nil }},
 	}
 }

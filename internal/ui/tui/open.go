@@ -73,6 +73,9 @@ func (a *app) setting() {
 	status := a.current()
 	a.fact("model", ink.Plain.Paint(tuning(status)))
 	a.fact("folder", ink.Cyan.Paint(a.short(status.Dir)))
+	if status.Worktree != "" {
+		a.fact("worktree", ink.Cyan.Paint(a.short(status.Worktree)))
+	}
 	for _, dir := range a.session.Workspace().Mounts() {
 		a.fact("mounted", ink.Cyan.Paint(a.short(dir)))
 	}

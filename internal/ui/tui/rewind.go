@@ -49,7 +49,7 @@ func (a *app) foresee(prompt kerf.Entry, turns int) {
 			a.Say(ink.Faint, "A file that was changed outside those turns is left alone.")
 		}
 		a.picker = &menu.Picker{Title: "Rewind?", Items: []menu.Item{
-			{Value: "yes", Label: "yes", Detail: "restore the files and the conversation; /redo takes it back"},
+			{Value: "yes", Label: "yes", Detail: "restore files and conversation; /redo returns"},
 			{Value: "no", Label: "no", Detail: "change nothing"},
 		}, ByLabel: true, Choose: func(value string) {
 			if value == "yes" {

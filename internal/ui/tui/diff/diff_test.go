@@ -24,7 +24,7 @@ func TestRows(t *testing.T) {
 		"--- a/one\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n--- /dev/null\n+++ \"b/t\\303\\251\"\n@@ -0,0 +1 @@\n+y\n": "one +0 −1\n    1 - x\n\nté +1 −0\n    1 + y",
 		"--- /dev/null\n+++ b/big\n@@ -0,0 +1,900 @@\n+x\n[… 7 more bytes of diff]\n":                            "big +900 −0\n    1 + x\n      [… 7 more bytes of diff]",
 		"--- a/big\n+++ b/big\n@@ -1,9 +1,9 @@\n-x\n[… 7 more bytes of diff]\n":                                  "big\n    1 - x\n      [… 7 more bytes of diff]",
-		"--- a/f\n+++ b/f\n@@ -0,0 +1 @@\n+\tone two three four five six\n":                                      "f +1 −0\n    1 +     one two three four\n      +  five six",
+		"--- a/f\n+++ b/f\n@@ -0,0 +1 @@\n+\tone two three four five six\n":                                      "f +1 −0\n    1 +     one two three \n      + four five six",
 	} {
 		if got := shown(diff, 30); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -38,6 +38,7 @@ func TestOnlyTheChangedWordsAreMarked(t *testing.T) {
 		{"return a - b\n", "return a + b\n", "return a «-» b\nreturn a «+» b"},
 		{"say héllo big world to all of them\n", "say tschüß to all of them\n", "say «héllo big world» to all of them\nsay «tschüß» to all of them"},
 		{"total := 1\n", "check()\ntotal := 2\n", "total := «1»\ncheck()\ntotal := «2»"},
+		{"sum(item[a] for all)\n", "sum(item[a] * item[b] for all)\n", "sum(item[a] for all)\nsum(item[a] «* item[b] »for all)"},
 		{"nothing alike\n", "quite different\n", "nothing alike\nquite different"},
 	} {
 		var got []string

@@ -16,8 +16,8 @@ type tint struct{ line, word ink.Style }
 // ThemeOn returns the Theme for a terminal's background. Without trueColor, it uses 256 colours.
 func ThemeOn(background color.Color, dark, trueColor bool) Theme {
 	switch {
-	case !trueColor && dark:
-		return Theme{tint{"48;5;52", "48;5;88"}, tint{"48;5;22", "48;5;28"}}
+	case !trueColor && dark: // the darkest of these are too loud for whole lines
+		return Theme{tint{word: "48;5;52"}, tint{word: "48;5;22"}}
 	case !trueColor:
 		return Theme{tint{"48;5;224", "48;5;217"}, tint{"48;5;194", "48;5;157"}}
 	}

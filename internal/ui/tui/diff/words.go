@@ -30,6 +30,8 @@ func changedBytes(lines []line) [][]bool {
 				fill(oldChanged[d.Start:d.End])
 				fill(nowChanged[d.ReplStart:d.ReplEnd])
 			}
+			slide(old, oldChanged)
+			slide(now, nowChanged)
 			spread(marks[start:middle], old, oldChanged)
 			spread(marks[middle:end], now, nowChanged)
 		}
@@ -41,6 +43,20 @@ func changedBytes(lines []line) [][]bool {
 func fill(changed []bool) {
 	for i := range changed {
 		changed[i] = true
+	}
+}
+
+// slide moves each run of changed words as far right as it means the same, so that f(a)«, g(b)» is not marked as f(a«), g(b»).
+func slide(words []string, changed []bool) {
+	start := 0
+	for end := range words {
+		switch {
+		case changed[end]:
+		case start < end && words[start] == words[end] && words[end] != "\n":
+			changed[start], changed[end], start = false, true, start+1
+		default:
+			start = end + 1
+		}
 	}
 }
 

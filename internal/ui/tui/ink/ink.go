@@ -96,11 +96,13 @@ func Wrap(line string, width int) []string {
 	}
 }
 
-// Break cuts a styled line of code into rows of width columns, keeping every space.
+// Break cuts a styled line of code into rows of width columns, keeping every space. It cuts after one if that is near.
 func Break(line string, width int) []string {
+	const near = 12 // columns
 	line = strings.ReplaceAll(line, "\t", Tab)
 	var rows []string
 	start, used, opening, style := 0, 0, "", ""
+	space, spaceStyle := 0, ""
 	for i := 0; i < len(line); {
 		piece, columns, n, _ := ansi.DecodeSequence(line[i:], ansi.NormalState, nil)
 		if piece == reset {
@@ -109,9 +111,15 @@ func Break(line string, width int) []string {
 			style = piece
 		}
 		if used += columns; used > width && used > columns {
-			rows, start, used, opening = append(rows, opening+line[start:i]+reset), i, columns, style
+			if space > start {
+				i, style = space, spaceStyle
+			}
+			rows, start, used, opening = append(rows, opening+line[start:i]+reset), i, 0, style
+			continue
 		}
-		i += max(n, 1)
+		if i += max(n, 1); piece == " " && used > width-near {
+			space, spaceStyle = i, style
+		}
 	}
 	return append(rows, opening+line[start:])
 }

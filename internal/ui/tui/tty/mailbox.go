@@ -11,8 +11,8 @@ import (
 type Mailbox struct {
 	ready, urgent chan struct{}
 
-	mu    sync.Mutex
-	queue []func()
+	mu             sync.Mutex
+	queue, hurried []func()
 }
 
 // NewMailbox returns an empty Mailbox.
@@ -31,10 +31,13 @@ func (m *Mailbox) Post(do func()) {
 	signal(m.ready)
 }
 
-// Hurry is Post for what the user waits to see, such as a key.
+// Hurry is Post for what the user waits to see, such as a key. It passes all other mail.
 func (m *Mailbox) Hurry(do func()) {
-	m.Post(do)
+	m.mu.Lock()
+	m.hurried = append(m.hurried, do)
+	m.mu.Unlock()
 	signal(m.urgent)
+	signal(m.ready)
 }
 
 // Gather lets more mail come for a while, unless some is in a hurry.
@@ -52,15 +55,24 @@ func signal(c chan struct{}) {
 	}
 }
 
-// Deliver runs all that has been posted, in order.
+// Deliver runs what has been posted, in order. It leaves the rest for later once anything is in a hurry.
 func (m *Mailbox) Deliver() {
 	m.mu.Lock()
-	queue := m.queue
-	m.queue = nil
-	m.mu.Unlock()
-	for _, do := range queue {
-		do()
+	batch := &m.queue
+	if len(m.hurried) > 0 {
+		batch = &m.hurried
 	}
+	for left := len(*batch); left > 0 && (batch == &m.hurried || len(m.hurried) == 0); left-- {
+		do := (*batch)[0]
+		(*batch)[0], *batch = nil, (*batch)[1:]
+		m.mu.Unlock()
+		do()
+		m.mu.Lock()
+	}
+	if len(m.queue)+len(m.hurried) > 0 {
+		signal(m.ready)
+	}
+	m.mu.Unlock()
 }
 
 // Spawn runs do in a goroutine. Its panic is raised again in the owner, which restores the terminal.

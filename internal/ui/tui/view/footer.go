@@ -40,6 +40,9 @@ func modesOf(status session.Status) (parts []part) {
 	if status.Plan {
 		parts = append(parts, part{style: ink.Magenta.With(ink.Bold), forms: []string{"plan"}})
 	}
+	if status.Worktree != "" {
+		parts = append(parts, part{style: ink.Cyan, forms: []string{"worktree"}})
+	}
 	if status.Yolo {
 		parts = append(parts, part{style: ink.Red, forms: []string{"yolo"}})
 	}

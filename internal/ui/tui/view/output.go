@@ -95,11 +95,17 @@ func (v *View) output(c *call, out kerf.Output) {
 func (v *View) tail(title string, lines []string, style ink.Style, limit, seen int) (hint string) {
 	shown, cut := ink.Last(lines[seen:], limit), false
 	for _, line := range shown {
-		row := "  " + style.Paint(line)
-		if fitted := ink.Fit(row, 2*cmp.Or(v.Width, 200)); ink.Width(fitted) < ink.Width(row) {
+		row, room := style.Paint(line), cmp.Or(v.Width, 200)-2
+		if fitted := ink.Fit(row, 2*room); ink.Width(fitted) < ink.Width(row) {
 			row, cut = fitted, true
 		}
-		v.Add(row)
+		rows := []string{row}
+		if v.Width > 20 {
+			rows = ink.Break(row, room)
+		}
+		for _, row := range rows {
+			v.Add("  " + row)
+		}
 	}
 	hidden := len(lines) - seen - len(shown)
 	if hidden == 0 && !cut {
