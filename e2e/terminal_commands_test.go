@@ -124,7 +124,7 @@ func TestTerminalAttachesAndRuns(t *testing.T) {
 	}
 	c.does("/jobs", "running for", "sleep 600")
 	c.does("/mcp", "broken  failed")
-	c.does("/help", strings.Fields("/clear /compact /sessions /undo /export /exit Ctrl+G")...)
+	c.does("/help", strings.Fields("/new /compact /resume /undo /export /clear /exit Ctrl+G")...)
 	c.does("/fork", "stopped with the last session: sleep 600")
 }
 

@@ -64,7 +64,7 @@ func Parse(diff string) []File {
 	)
 	for text := range strings.Lines(diff) {
 		text = strings.TrimRight(text, "\r\n")
-		inHunk := before.left+after.left > 0 && text != "" && strings.Contains(" -+", text[:1])
+		inHunk := before.left+after.left > 0 && text != "" && strings.ContainsAny(text[:1], " -+")
 		if len(files) == 0 || strings.HasPrefix(text, "diff --git ") || !inHunk && !headed && strings.HasPrefix(text, "--- ") {
 			files, before, after = append(files, File{}), side{}, side{}
 		}

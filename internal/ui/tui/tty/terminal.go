@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
@@ -22,6 +23,9 @@ const (
 
 const pushTitle, popTitle = "\x1b[22;2t", "\x1b[23;2t"
 
+// answerPatience is how long after a question its answers are waited for, before another program gets the terminal and reads them as keys.
+const answerPatience = 2 * time.Second
+
 // A Terminal is the user's, which Kerf holds in raw mode and can lend out.
 type Terminal struct {
 	In, Out *os.File
@@ -29,7 +33,8 @@ type Terminal struct {
 	release func() // restores it; nil unless it is held
 	dismiss func() // its guardian
 	title   string
-	asked   bool
+	asked   time.Time // zero until it has been
+	owed    bool      // in this Hold
 }
 
 // Hold enters raw mode and posts each input event to handle, and nil if the input ends.
@@ -46,7 +51,7 @@ func (t *Terminal) Hold(mail *Mailbox, handle func(uv.Event)) error {
 	_, _ = io.WriteString(t.Out, modesOn) // the first draw meets any error
 
 	ctx, stop := context.WithCancel(context.Background())
-	events, done := make(chan uv.Event), make(chan struct{})
+	events, done, answered := make(chan uv.Event), make(chan struct{}), make(chan struct{}, 1)
 	mail.Spawn(func() {
 		defer close(events)
 		// Its own context would have it drop the bytes that it has read; the reader's cancel ends it.
@@ -55,6 +60,9 @@ func (t *Terminal) Hold(mail *Mailbox, handle func(uv.Event)) error {
 	mail.Spawn(func() {
 		defer close(done)
 		for event := range events {
+			if _, last := event.(uv.PrimaryDeviceAttributesEvent); last {
+				signal(answered)
+			}
 			mail.Hurry(func() { handle(event) })
 		}
 		if ctx.Err() == nil {
@@ -63,6 +71,14 @@ func (t *Terminal) Hold(mail *Mailbox, handle func(uv.Event)) error {
 	})
 	t.release = func() {
 		t.release = nil
+		if t.owed {
+			t.owed = false
+			select {
+			case <-answered:
+			case <-done:
+			case <-time.After(answerPatience - time.Since(t.asked)):
+			}
+		}
 		if stop(); reader.Cancel() {
 			<-done
 		}
@@ -98,13 +114,16 @@ func (t *Terminal) Settle(title string, askName bool) {
 	if title = display.Line(title, 100); title != t.title {
 		t.title, out = title, out+ansi.SetWindowTitle(title)
 	}
-	if !t.asked && t.Env.Get("NO_COLOR") == "" {
-		out += ansi.RequestBackgroundColor
+	if t.asked.IsZero() {
+		if t.Env.Get("NO_COLOR") == "" {
+			out += ansi.RequestBackgroundColor
+		}
+		if askName {
+			out += ansi.RequestNameVersion
+		}
+		t.asked, t.owed, out = time.Now(), true, out+ansi.RequestPrimaryDeviceAttributes // which every terminal answers, and so last
 	}
-	if !t.asked && askName {
-		out += ansi.RequestNameVersion
-	}
-	if t.asked = true; out != "" {
+	if out != "" {
 		_, _ = io.WriteString(t.Out, out) // the next draw meets any error
 	}
 }
