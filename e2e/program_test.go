@@ -57,5 +57,5 @@ func watchForRaces(t *testing.T, dir string) (variable string) {
 			t.Errorf("the program has a data race:\n%s", report)
 		}
 	})
-	return "GORACE=halt_on_error=1 atexit_sleep_ms=0 log_path=" + filepath.Join(dir, "race")
+	return `GORACE=halt_on_error=1 atexit_sleep_ms=0 log_path="` + filepath.Join(dir, "race") + `"` // a test's name may have a comma
 }

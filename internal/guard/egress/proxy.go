@@ -105,6 +105,9 @@ func (p *Proxy) Close() error {
 	err := p.server.Close()
 	p.transport.CloseIdleConnections()
 	p.config.Gate.CommandEnded()
+	if errors.Is(err, net.ErrClosed) { // a listener's owner was first
+		return nil
+	}
 	return err
 }
 
