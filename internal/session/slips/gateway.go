@@ -19,7 +19,11 @@ func MendThrough(gateway mcp.Gateway, call kerf.Call, tools []kerf.ToolSpec) ker
 		inner = call
 	}
 	reachable := slices.Concat(gateway.Behind(), tools)
-	inner = Mend(inner, reachable)
+	if behind := gateway.Behind(); wrapped && len(toolsMeant(inner.Name, behind)) > 0 { // a server's write_file is not Kerf's
+		inner = Mend(inner, behind)
+	} else {
+		inner = Mend(inner, reachable)
+	}
 	switch meant := find(reachable, inner.Name); {
 	case inner.Fault != "" && meant != nil:
 		call.Fault = inner.Fault + " Its schema: " + clip.Head(string(meant.Schema), 4<<10)

@@ -46,11 +46,15 @@ var argumentSynonyms = [...]synonym{
 	{"items", "todos plan"},
 	{"text", "content step"},
 	{"state", "status"},
+	{"tool", "name toolname"},
+	{"arguments", "args parameters params input"},
+	{"search", "query keywords"},
 }
 
 var valueSynonyms = [...]synonym{{"open", "pending todo"}, {"doing", "inprogress"}, {"done", "completed"}}
 
-// remarks are arguments with which other agents have the model say why it makes a call. They change nothing.
+// remarks are arguments with which other agents have the model say why it makes a call. They change nothing in a
+// built-in tool, but sent to a server's they may be the point of the call, as an issue's description is.
 const remarks = "description explanation justification activeform"
 
 // fold removes what differs between spellings of one name: letter case and punctuation.

@@ -93,6 +93,7 @@ type schema struct {
 	Additional json.RawMessage    `json:"additionalProperties"`
 	Patterned  json.RawMessage    `json:"patternProperties"`
 	Items      *schema            `json:"items"`
+	Prefix     json.RawMessage    `json:"prefixItems"` // with which Items is only for the rest
 	Enum       []json.RawMessage  `json:"enum"`
 	AnyOf      []*schema          `json:"anyOf"`
 	OneOf      []*schema          `json:"oneOf"`
@@ -166,6 +167,9 @@ func (s *schema) summary() string {
 // unwrap returns the arguments inside an object that only wraps them, as {"arguments": {…}} does.
 func (s *schema) unwrap(args json.RawMessage) json.RawMessage {
 	if !bytes.Contains(args, []byte(`"arg`)) && !bytes.Contains(args, []byte(`"param`)) && !bytes.Contains(args, []byte(`"input"`)) {
+		return args
+	}
+	if !s.closed() && len(s.Required) == 0 { // the call is right as it is
 		return args
 	}
 	fields := fieldsOf(args)

@@ -48,7 +48,7 @@ func Mend(call kerf.Call, tools []kerf.ToolSpec) kerf.Call {
 	if args = unquoted(args); kindOf(args) != objectKind {
 		return call
 	}
-	var m mender
+	m := mender{served: strings.HasPrefix(call.Name, "mcp__")}
 	if mended := m.object("", shape.unwrap(args), &shape); len(m.faults) == 0 {
 		call.Args = mended
 	} else {

@@ -14,6 +14,9 @@ import (
 func specs() []kerf.ToolSpec {
 	all := []kerf.ToolSpec{
 		{Name: "mcp__a__open", Schema: []byte(`{"type":"object"}`)},
+		{Name: "mcp__a__issue", Schema: []byte(`{"type":"object","additionalProperties":false,"properties":{"body":{"type":"string"},
+			"row":{"type":"array","prefixItems":[{"type":"integer"}],"items":{"type":"string"}}}}`)},
+		{Name: "mcp__a__rpc", Schema: []byte(`{"type":"object","properties":{"method":{"type":"string"}}}`)},
 		{Name: "mcp__b__open", Schema: []byte(`{"type":"object"}`)},
 		{Name: "mcp__a__query", Schema: []byte(`{"type":"object","required":["table_name"],"properties":{
 			"table_name":{"type":"string"}, "ids":{"type":"array","items":{"type":"integer"}}, "any":true,
@@ -61,6 +64,7 @@ func TestWhatIsRightOrPastMendingIsLeftAsItIs(t *testing.T) {
 	for _, sent := range []string{
 		`write_file { "path" : "3", "content" : "{\"a\": true}" }`,
 		`mcp__a__query {"table_name":"t","tableName":"u","either":"3","any":"1","ring":"1","filter":null,"ids":[9007199254740993]}`,
+		`mcp__a__issue {"row":[1,"a"]}`, `mcp__a__rpc {"params":{"a":1}}`,
 		`delete_everything {}`, `read_file {"path":`, `read_file [1]`,
 	} {
 		if got := mend(tools, sent); got.Name+" "+string(got.Args) != sent || got.Fault != "" {
@@ -81,6 +85,7 @@ func TestASlipWithTwoMeaningsIsRefusedAsItWasSent(t *testing.T) {
 		`read_file {"path":{"name":"a"}}`:               `path must be text, and was sent as {"name":"a"}`,
 		`write_file {"path":"a","content":["x","y"]}`:   `content must be text, and was sent as ["x","y"]`,
 		`write_file {"path":"a","content":null}`:        `content must be text, and was sent as null`,
+		`mcp__a__issue {"description":"The report"}`:    `there is no argument description (sent as "The report")`,
 		`write_file {"path":"a"}`:                       `content is missing`,
 		`run_shell {"command":["ls","pwd"]}`:            `was sent as ["ls","pwd"]`,
 		`run_shell {"command":"ls","host":"yes"}`:       `host must be true or false, and was sent as "yes"`,

@@ -20,6 +20,7 @@ const (
 // A mender corrects one call's arguments, and gathers what it cannot correct. What is right keeps its bytes.
 type mender struct {
 	root   *schema
+	served bool // the tool is an MCP server's
 	faults []string
 }
 
@@ -122,7 +123,7 @@ func (m *mender) rename(at string, f field, s *schema, sent []field) string {
 		return meant[0]
 	case len(meant) > 1:
 		m.fault("%s (sent as %s) could mean %s", display.Line(at+f.name, maxShown), shown(f.value), strings.Join(meant, " or "))
-	case !among(fold(f.name), remarks) && kindOf(f.value) != nullKind:
+	case (m.served || !among(fold(f.name), remarks)) && kindOf(f.value) != nullKind:
 		m.fault("there is no argument %s (sent as %s)", display.Line(at+f.name, maxShown), shown(f.value))
 	}
 	return ""
@@ -141,7 +142,7 @@ func (m *mender) value(at string, sent json.RawMessage, s *schema) json.RawMessa
 		return m.choice(at, value, s.Enum)
 	case given == objectKind && len(s.Properties) > 0:
 		return m.object(at+".", value, s)
-	case given == arrayKind && s.Items != nil:
+	case given == arrayKind && s.Items != nil && s.Prefix == nil:
 		return m.items(at, value, s.Items.settled(m.root, 0))
 	}
 	return value
