@@ -3,12 +3,15 @@ package markdown
 
 import "strings"
 
-// Prose returns Markdown without its fenced and inline code.
+// Prose returns Markdown without its fenced and inline code. A fence may open on a list item's first line.
 func Prose(markdown string) string {
 	var kept strings.Builder
 	fence := ""
 	for line := range strings.Lines(markdown) {
 		bare := strings.TrimLeft(line, " \t>")
+		if marker, item, ok := strings.Cut(bare, " "); ok && fence == "" && isListMarker(marker) {
+			bare = strings.TrimLeft(item, " ")
+		}
 		marks := bare[:len(bare)-len(strings.TrimLeft(bare, "`~"))]
 		switch {
 		case fence != "":
@@ -27,4 +30,12 @@ func Prose(markdown string) string {
 		}
 	}
 	return kept.String()
+}
+
+func isListMarker(word string) bool {
+	rest := strings.TrimLeft(word, "0123456789")
+	if rest == word {
+		return word == "-" || word == "*" || word == "+"
+	}
+	return rest == "." || rest == ")"
 }

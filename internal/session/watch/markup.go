@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/markdown"
@@ -30,19 +31,34 @@ var callMarkup = sync.OnceValue(func() *regexp.Regexp {
 
 // bareCall matches a call with no tag around it, as Llama writes them: JSON, or a Python list.
 var bareCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\s*(?:\[?\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":|\[([\w-]+)\(\w+=)`)
+	return regexp.MustCompile(`(?m)^\s*(?:\[?\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":|\[([\w-]+)\(\w+=|` +
+		`\{\s*"(?:arguments|parameters)":\s*\{.*\},\s*"name":\s*"([\w-]+)"\s*\})`)
 })
 
 // holdsCall reports whether a reply's text has call markup outside code, or its reasoning ends in some.
 func holdsCall(reply *kerf.Reply, tools []kerf.Tool) bool {
-	if hasMarkup(markdown.Prose(reply.Text), tools) {
+	if hasMarkup(withoutIndentedQuotes(markdown.Prose(reply.Text)), tools) {
 		return true
 	}
 	thought := strings.TrimSpace(markdown.Prose(reply.Thinking))
 	if strings.TrimSpace(reply.Text) != "" && !strings.HasSuffix(thought, ">") && !strings.HasSuffix(thought, "}") {
+		if last, _ := utf8.DecodeLastRuneInString(thought); strings.ContainsRune(".!?。", last) { // it speaks of markup, and then answers
+			return false
+		}
 		thought = thought[strings.LastIndex(thought, "\n\n")+1:] // a call that it only considered is no fault
 	}
 	return hasMarkup(thought, tools)
+}
+
+// withoutIndentedQuotes drops Markdown's other kind of code: an indented paragraph, where prose comes before and after it.
+func withoutIndentedQuotes(text string) string {
+	paragraphs := strings.Split(strings.TrimSpace(text), "\n\n")
+	for i, paragraph := range paragraphs[:len(paragraphs)-1] {
+		if lines := strings.Count(paragraph, "\n") + 1; strings.Count("\n"+paragraph, "\n    ") == lines {
+			paragraphs[i] = ""
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
 }
 
 func hasMarkup(text string, tools []kerf.Tool) bool {
@@ -50,6 +66,6 @@ func hasMarkup(text string, tools []kerf.Tool) bool {
 		return false
 	}
 	return callMarkup().MatchString(text) || slices.ContainsFunc(bareCall().FindAllStringSubmatch(text, -1), func(match []string) bool {
-		return slices.ContainsFunc(tools, func(t kerf.Tool) bool { return t.Name == match[1]+match[2] })
+		return slices.ContainsFunc(tools, func(t kerf.Tool) bool { return t.Name == match[1]+match[2]+match[3] })
 	})
 }

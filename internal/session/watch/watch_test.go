@@ -33,6 +33,7 @@ func TestEachFamilysCallMarkupIsNoAnswerUnlessQuoted(t *testing.T) {
 		"MiniMax":       "<minimax:tool_call>\n<invoke name=\"read_file\">",
 		"Llama tag":     `<|python_tag|>{"name": "ls"}`,
 		"Llama JSON":    `{"name": "read_file", "parameters": {"path": "a"}}`,
+		"sorted JSON":   `{"arguments": {"path": "a"}, "name": "read_file"}`,
 		"Llama Python":  `[read_file(path="a")]`,
 		"Mistral":       `[TOOL_CALLS]read_file[ARGS]{"path":"a"}`,
 		"old Mistral":   `[TOOL_CALLS] [{"name":"read_file"}]`,
@@ -43,6 +44,7 @@ func TestEachFamilysCallMarkupIsNoAnswerUnlessQuoted(t *testing.T) {
 		for _, reply := range []kerf.Reply{
 			{Text: "I will look at `a`.\n" + markup},
 			{Text: "```\ncode\n```\n" + markup + "\n\nDone."},
+			{Text: "- ```sh\n  ls\n  ```\n" + markup},
 			{Thinking: "Look.\n" + markup},
 			{Thinking: "Plan.\n\nLook.\n" + markup, Text: "Let me look."},
 		} {
@@ -53,6 +55,9 @@ func TestEachFamilysCallMarkupIsNoAnswerUnlessQuoted(t *testing.T) {
 		for _, reply := range []kerf.Reply{
 			{Text: "It looks like this:\n````xml\n```\n" + markup + "\n````\nThat is all."},
 			{Text: "- It is\n  ~~~\n" + markup + "\n  ~~~"},
+			{Text: "1. ```xml\n" + markup + "\n   ```"},
+			{Text: "It is:\n\n    " + strings.ReplaceAll(markup, "\n", "\n    ") + "\n\nThat is all."},
+			{Thinking: "The test feeds it " + markup + " and passes now.", Text: "Fixed."},
 			{Text: "It starts `" + strings.ReplaceAll(markup, "\n", "") + "`."},
 			{Thinking: markup + "\n\nNo, I know the answer.", Text: "42"},
 		} {
