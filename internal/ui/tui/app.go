@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/kerf/kerf"
@@ -44,6 +45,7 @@ type app struct {
 	out     io.Writer
 	face    face
 	mail    *tty.Mailbox
+	parting atomic.Pointer[tty.Mailbox] // takes the events once keys no longer count
 	view.View
 	echoed bool // the terminal itself shows what the user types
 
@@ -87,7 +89,7 @@ func newApp(ctx context.Context, options Options, out io.Writer, typed bool) *ap
 	if typed { // a script neither answers questions nor depends on what was picked by hand
 		a.options.User, a.options.Favourite = a.inquire, favourite(a.options.Env)
 	}
-	a.options.OnEvent = func(event kerf.Event) { a.mail.Post(func() { a.event(event) }) }
+	a.options.OnEvent = func(event kerf.Event) { cmp.Or(a.parting.Load(), a.mail).Post(func() { a.event(event) }) }
 	a.carried = a.options
 	return a
 }
@@ -209,7 +211,9 @@ func (a *app) finish() error {
 			a.Gap()
 			a.Add(ink.Faint.Paint("Resume with: ") + "kerf --session " + status.ID)
 		}
-		a.err = errors.Join(a.err, a.session.Close())
+		a.parting.Store(tty.NewMailbox())
+		a.err = errors.Join(a.err, a.session.Close()) // which says where a worktree's work and commits are
+		a.parting.Load().Deliver()
 	}
 	for _, line := range a.Take() {
 		fmt.Fprintln(a.out, line)

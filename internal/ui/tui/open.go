@@ -75,6 +75,7 @@ func (a *app) setting() {
 	a.fact("folder", ink.Cyan.Paint(a.short(status.Dir)))
 	if status.Worktree != "" {
 		a.fact("worktree", ink.Cyan.Paint(a.short(status.Worktree)))
+		a.fact("", ink.Plain.Paint("a copy of the folder; after you quit, kerf apply brings its changes in"))
 	}
 	for _, dir := range a.session.Workspace().Mounts() {
 		a.fact("mounted", ink.Cyan.Paint(a.short(dir)))
