@@ -54,6 +54,9 @@ func (s *Sandbox) openNamespaces(abi int, reach Reach) error {
 
 		GidMappingsEnableSetgroups: os.Geteuid() == 0 && readProc("self/setgroups") == "allow\n",
 	}}
+	if s.planner.config.Worktree != nil { // an overlay enters its own work folder, of mode 0, with the powers of whoever mounted it
+		l.attr.AmbientCaps = append(l.attr.AmbientCaps, unix.CAP_DAC_OVERRIDE)
+	}
 	if reach != NetOn {
 		l.attr.Cloneflags |= unix.CLONE_NEWNET
 	}
