@@ -58,7 +58,7 @@ func (r *run) delegateWriting(ctx context.Context, child *kerf.Agent, log *recor
 	if err := log.Record(journal.EntryOf(merged{answer})); err != nil || len(work.Repositories) > 0 {
 		return answer, err
 	}
-	return answer, copied.Worktree().Remove()
+	return answer, copied.Discard(ctx, work, r.session.log.Notify)
 }
 
 // workIn gives the sub-agent a station of its own, with the tools that read or change it.

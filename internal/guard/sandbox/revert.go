@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/erase"
 	"github.com/kerf/kerf/internal/base/textfile"
 )
 
@@ -76,15 +77,5 @@ func (pl *planner) close() error {
 		return nil
 	}
 	pl.removeStrays()
-	if os.RemoveAll(pl.tmp()) == nil {
-		return nil
-	}
-	// Go's module cache, for one, makes its folders read-only.
-	_ = filepath.WalkDir(pl.tmp(), func(path string, entry os.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(pl.tmp())
+	return erase.All(pl.tmp())
 }

@@ -102,7 +102,7 @@ func bringIn(ctx context.Context, folder undo.Timeline, copied *saved.Store, ans
 		log.Notify(fmt.Sprintf("The worktree stays at %s, since git's own data in %s is not applied.", tree.Copy(), strings.Join(work.Repositories, ", ")))
 		return work.Paths(), nil
 	}
-	return work.Paths(), tree.Remove()
+	return work.Paths(), copied.Discard(ctx, work, log.Notify)
 }
 
 // inOneTurn records the merge as a task and its answer, so that the model knows of it and undo finds it.

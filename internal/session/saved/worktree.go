@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/worktree"
@@ -18,6 +21,16 @@ func WorktreeFolder(sessionFolder string) string { return filepath.Join(sessionF
 
 // Worktree returns the worktree that the workspace lies in, or nil.
 func (st *Store) Worktree() *worktree.Tree { return st.tree }
+
+// Discarded reports whether root was the workspace of a worktree that is gone. Unlike a folder, that has not moved.
+func (st *Store) Discarded(root string) bool {
+	sessions, err := filepath.EvalSymlinks(st.sessions())
+	if err != nil || !strings.HasPrefix(root, sessions+string(filepath.Separator)) {
+		return false
+	}
+	_, err = os.Stat(root)
+	return err != nil
+}
 
 // OpenCopy returns the store of the workspace in the worktree in dir. If there is none, the error is fs.ErrNotExist.
 func (st *Store) OpenCopy(dir string) (*Store, error) {
@@ -64,10 +77,24 @@ func (st *Store) Settle(ctx context.Context, id string, notify func(string)) (ho
 	if err != nil {
 		return true, err
 	}
-	if work, err := st.Work(ctx); err != nil || !work.Empty() {
+	work, err := st.Work(ctx)
+	if err != nil || !work.Empty() {
 		return true, err
 	}
-	return false, st.tree.Remove()
+	return false, st.Discard(ctx, work, notify)
+}
+
+// Discard removes the store's worktree, whose work is applied or empty. Ignored files that commands wrote are kept beside it.
+func (st *Store) Discard(ctx context.Context, work worktree.Work, notify func(string)) error {
+	aside := filepath.Join(filepath.Dir(st.tree.Folder()), "ignored", time.Now().Format("2006-01-02-150405.000"))
+	paths, err := st.tree.SetAside(ctx, st.workspace, work, aside)
+	if len(paths) > 0 {
+		notify(fmt.Sprintf("What commands wrote and git ignores is not applied, but kept in %s: %s.", aside, display.Line(strings.Join(paths, ", "), 300)))
+	}
+	if err != nil {
+		return err
+	}
+	return st.tree.Remove()
 }
 
 // Unapplied returns the workspace of a saved session's worktree, if that holds work, or "".

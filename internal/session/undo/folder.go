@@ -70,7 +70,7 @@ func (f Folder) travel(ctx context.Context, when func(kerf.History) time.Time, n
 // lastTurnTime returns when the model was last at work on the last turn, unless that was in another folder.
 func (f Folder) lastTurnTime(history kerf.History) time.Time {
 	turn := history.Current().Turn()
-	if last, _ := journal.LastNote[span](turn); f.Store.At(last.Root) != f.Store {
+	if last, _ := journal.LastNote[span](turn); f.Store.At(last.Root) != f.Store || f.Store.Discarded(last.Root) {
 		return time.Time{}
 	}
 	for _, entry := range slices.Backward(turn) {

@@ -51,7 +51,7 @@ func (t Timeline) Foresee(ctx context.Context, seq int) (Foreseen, error) {
 	}
 	var diff strings.Builder
 	kinds := map[string]snapshot.Kind{}
-	for _, s := range slices.Backward(closedSpans(stretch)) {
+	for _, s := range slices.Backward(t.closedSpans(stretch)) {
 		store := t.Store.At(s.Root).Snapshots()
 		changes, err := store.Changes(s.After, s.Before)
 		if err != nil {

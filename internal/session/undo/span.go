@@ -44,8 +44,9 @@ func spansOf(turn kerf.History) (spans []span) {
 	return spans
 }
 
-func closedSpans(turn kerf.History) []span {
-	return slices.DeleteFunc(spansOf(turn), func(s span) bool { return s.After == "" })
+// closedSpans leaves out those of a worktree that is gone, whose changes must not be played in the folder.
+func (t Timeline) closedSpans(turn kerf.History) []span {
+	return slices.DeleteFunc(spansOf(turn), func(s span) bool { return s.After == "" || t.Store.Discarded(s.Root) })
 }
 
 // close takes the files as they are now for the span's end. It leaves out what other

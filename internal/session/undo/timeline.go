@@ -85,7 +85,7 @@ func (t Timeline) Redo(ctx context.Context) (Undone, error) {
 // travel takes the files across each span of a stretch of history, and then the conversation to seq.
 func (t Timeline) travel(ctx context.Context, stretch kerf.History, redo bool, seq int) (Undone, error) {
 	undone := Undone{Prompt: stretch[0].Input.Text, Partial: slices.ContainsFunc(spansOf(stretch), func(s span) bool { return s.Partial })}
-	spans := closedSpans(stretch)
+	spans := t.closedSpans(stretch)
 	if !redo && len(spans) > 0 {
 		at, began := t.Store.At(spans[0].Root), stretch[0].Time
 		undone.GitMoved = at.Workspace().HeadMovedSince(began)
@@ -154,8 +154,8 @@ func (t Timeline) Diff(ctx context.Context) (string, error) {
 	if len(turn) == 0 {
 		return "", errNoTurn
 	}
-	spans := closedSpans(turn)
-	if open, ok := openSpan(turn); ok {
+	spans := t.closedSpans(turn)
+	if open, ok := openSpan(turn); ok && !t.Store.Discarded(open.Root) {
 		closed, err := t.closeOpen(ctx, turn, open)
 		if err != nil {
 			return "", err

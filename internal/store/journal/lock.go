@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/kerf/kerf/internal/base/erase"
 )
 
 // Folder returns the folder beside a journal that holds the session's other files.
@@ -50,5 +52,5 @@ func Remove(path string) error {
 		return err
 	}
 	unlock() // Windows deletes no open file
-	return errors.Join(os.Remove(path), os.RemoveAll(Folder(path)))
+	return errors.Join(os.Remove(path), erase.All(Folder(path)))
 }

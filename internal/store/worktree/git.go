@@ -131,21 +131,28 @@ func (t *Tree) KeepCommits(ctx context.Context, env []string, name string) (bran
 		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = t.Original(), env, strings.NewReader(input), &complaint
 		out, failure := cmd.Output()
 		if failure != nil {
-			err = fmt.Errorf("cannot keep the commits in %s: git %s: %w %s", t.Copy(), args[0], failure, display.Line(complaint.String(), 300))
+			err = fmt.Errorf("cannot keep the commits in %s: git: %w %s", t.Copy(), failure, display.Line(complaint.String(), 300))
 		}
 		return string(out)
 	}
-	tips := git("", "ls-remote", t.Copy(), "HEAD", "refs/heads/*", "refs/stash")
-	known := git(regexp.MustCompile(`\t.*`).ReplaceAllString(tips, ""), "cat-file", "--batch-check")
-	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", t.Copy()}
-	for line := range strings.Lines(tips) { // HEAD comes first
-		commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if !strings.Contains(known, commit+" missing") {
-			continue
+	stashes, _ := os.ReadFile(filepath.Join(t.Copy(), ".git", "logs", "refs", "stash")) // all but the newest are named only here
+	listed := git("", "ls-remote", t.Copy(), "HEAD", "refs/heads/*", "refs/tags/*", "refs/stash") + string(stashes)
+	var tips []string // HEAD comes first
+	for _, match := range regexp.MustCompile(`(?m)^(?:[0-9a-f]+ )?([0-9a-f]{40,64})\s`).FindAllStringSubmatch(peeled(listed), -1) {
+		if !slices.Contains(tips, match[1]) {
+			tips = append(tips, match[1])
 		}
-		known = strings.ReplaceAll(known, commit+" missing", "")
-		branch := name + "-" + commit[:7] // so that a later commit replaces none
-		branches, fetch = append(branches, branch), append(fetch, ref+":refs/heads/"+branch)
+	}
+	known := git(strings.Join(tips, "\n"), "cat-file", "--batch-check")
+	if folder, _, ok := strings.Cut(name, "/"); ok && git("", "branch", "--list", folder) != "" { // git has no branch below another
+		name = strings.Replace(name, "/", "-", 1)
+	}
+	fetch := []string{"-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", t.Copy()}
+	for _, commit := range tips {
+		if strings.Contains(known, commit+" missing") {
+			branch := name + "-" + commit[:7] // so that a later commit replaces none
+			branches, fetch = append(branches, branch), append(fetch, commit+":refs/heads/"+branch)
+		}
 	}
 	if len(branches) > 0 {
 		git("", fetch...)
@@ -154,4 +161,9 @@ func (t *Tree) KeepCommits(ctx context.Context, env []string, name string) (bran
 		return nil, err
 	}
 	return branches, nil
+}
+
+// peeled drops the line of each annotated tag from a list of refs, which leaves that of its commit.
+func peeled(refs string) string {
+	return regexp.MustCompile(`(?m)^.*\n(.*\^\{\})$`).ReplaceAllString(refs, "$1")
 }

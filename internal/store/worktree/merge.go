@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,6 +36,9 @@ type step struct {
 
 // Merge combines work with the project as it is now, and changes nothing. Its error may be a *Conflict.
 func (t *Tree) Merge(work Work) (*Merge, error) {
+	if _, err := os.Stat(t.Original()); err != nil { // else it would be made again, with only the new files
+		return nil, fmt.Errorf("the worktree's folder has gone; move it back, or take the files from %s: %w", t.Copy(), err)
+	}
 	var writes []step
 	var conflict Conflict
 	m, deleted := &Merge{tree: t}, map[string]bool{}

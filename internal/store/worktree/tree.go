@@ -23,6 +23,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/kerf/kerf/internal/base/erase"
 )
 
 const (
@@ -85,6 +87,9 @@ func Around(path, store string) *Tree {
 	return nil
 }
 
+// Folder returns the folder that holds the Tree.
+func (t *Tree) Folder() string { return t.dir }
+
 // Original returns the top of the project.
 func (t *Tree) Original() string { return t.layout.Original }
 
@@ -111,16 +116,7 @@ func remove(dir string) error {
 	if err := os.Remove(filepath.Join(dir, manifestFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // a failure recurs below
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
+	return erase.All(dir)
 }
 
 // store replaces one of the Tree's own files whole.

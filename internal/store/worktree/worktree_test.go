@@ -167,3 +167,23 @@ func TestACopyThatWasCutShortIsNone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTagsAndOlderStashesAreKeptEvenBesideABranchOfTheSameName(t *testing.T) {
+	p := newPair(t, "git init -q project; cd project; echo a > a; git add .; git commit -qm first; git branch kept; git tag -am old old; echo b > a; git stash -q")
+	p.sh(p.Copy(), `for n in one two; do echo $n > a; git stash push -qm $n; done
+		for tag in light '-am note heavy'; do git switch -q --detach old; git commit -q --allow-empty -m "${tag##* }"; git tag $tag; done; git switch -q kept`)
+	branches, err := p.KeepCommits(t.Context(), p.env(), "kept/id")
+	must(t, errors.Join(err, p.Remove()))
+	if got := p.sh(p.Original(), "git fsck --no-dangling; git show -s --format=%s "+strings.Join(branches, " ")+" | sed 's/.* //' | sort"); got != "heavy\nlight\none\ntwo\n" {
+		t.Errorf("the branches %q hold %q", branches, got)
+	}
+}
+
+func TestAProjectThatHasMovedIsNotMadeAgain(t *testing.T) {
+	p := newPair(t, "mkdir project")
+	p.sh(p.Copy(), "touch new")
+	must(t, os.Rename(p.Original(), p.Original()+"-moved"))
+	if _, err := p.Merge(p.work()); err == nil || !strings.Contains(err.Error(), "move it back") {
+		t.Errorf("got %v", err)
+	}
+}

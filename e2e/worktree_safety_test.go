@@ -1,0 +1,78 @@
+//go:build unix
+
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/kerf/kerf/kerftest"
+)
+
+// runUnprivileged runs Kerf as a user whom the modes of files bind.
+func (w *world) runUnprivileged(args ...string) ran {
+	cmd := w.command(args...)
+	if os.Getuid() == 0 {
+		root := filepath.Dir(w.dir)
+		w.must(os.Chmod(filepath.Dir(root), 0o755))
+		w.must(filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, 1234, 1234) }))
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 1234, Gid: 1234}}
+	}
+	return w.start(cmd).wait()
+}
+
+func TestAnOrdinaryUserGetsAnOverlayAndNoMorePower(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t,
+		sh("echo x >> deps/7; rm deps/8; rm -r deps/sub; mkdir deps/sub; cat deps/7; ls deps/sub; stat -fc %T deps; grep CapEff /proc/self/status"),
+		kerftest.Say("done"))
+	w.shell("git init -q; echo deps > .gitignore; mkdir -p deps/sub; touch deps/sub/a; for n in $(seq 200); do echo $n > deps/$n; done")
+	w.runIn("namespaces", "--version").exits(0)
+	w.runUnprivileged("-p", "--sandbox", "os", "--worktree", "go").exits(0)
+	wantIn(t, "the result", w.results()[0], "7\nx\noverlayfs\nCapEff:\t0000000000000000\n")
+	w.wantFile("deps/7", "7\n")
+	w.wantFile("deps/8", "8\n")
+	w.wantCopies(0)
+}
+
+func TestUndoNeverPlaysARemovedWorktreesTurnInTheFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("echo same > a; echo n > new"), kerftest.Say("done"))
+	w.write("a", "old\n")
+	w.run("-p", "--worktree", "go").exits(0)
+	w.write("a", "same\n") // the user's own edit, which the apply so leaves out
+	w.run("apply").exits(0)
+	w.run("undo").exits(0)
+	w.run("undo").warns("there is no turn")
+	w.wantFile("a", "same\n")
+	w.run("redo").exits(0)
+	w.wantFile("new", "n\n")
+}
+
+func TestIgnoredFilesThatCommandsWroteOutliveTheWorktree(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t,
+		sh("echo report > out/report; mkdir __pycache__; touch __pycache__/a"), kerftest.Say("done"),
+		sh("echo 2 >> local; touch tracked"), kerftest.Say("done"))
+	w.shell(`git init -q; printf 'out\nlocal\n__pycache__\n' > .gitignore; mkdir out; echo 1 | tee local > out/old; touch -t 202001010000 local out/old`)
+	w.run("-p", "--worktree", "go").exits(0).warns(": out/report.\n")
+	w.run("-p", "--worktree", "go").exits(0)
+	w.run("apply").exits(0).warns(": local.\n")
+	w.wantCopies(0)
+	w.wantFile("local", "1\n")
+	w.shell("cd " + w.path("~/.local/state/kerf/sessions") + "; grep report */*/ignored/*/out/report; grep 2 */*/ignored/*/local")
+}
+
+func TestASessionWhoseWorktreeHasReadOnlyFoldersIsRemovedWhole(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("mkdir -p mod/a; touch mod/a/f; chmod 555 mod/a mod"), kerftest.Say("done"))
+	w.runUnprivileged("-p", "--worktree", "go").exits(0)
+	w.wantCopies(1)
+	for id := range w.unapplied() {
+		w.runUnprivileged("sessions", "rm", id).exits(0)
+	}
+	w.wantCopies(0)
+}
