@@ -27,15 +27,26 @@ func (w *world) runUnprivileged(args ...string) ran {
 func TestAnOrdinaryUserGetsAnOverlayAndNoMorePower(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t,
-		sh("echo x >> deps/7; rm deps/8; rm -r deps/sub; mkdir deps/sub; cat deps/7; ls deps/sub; stat -fc %T deps; grep CapEff /proc/self/status"),
+		sh("rm -r dist && echo x >> deps/7; rm deps/8; rm -r deps/sub; mkdir deps/sub; cat deps/7; ls deps/sub; stat -fc %T deps; grep CapEff /proc/self/status"),
 		kerftest.Say("done"))
-	w.shell("git init -q; echo deps > .gitignore; mkdir -p deps/sub; touch deps/sub/a; for n in $(seq 200); do echo $n > deps/$n; done")
+	w.shell("git init -q; echo 'd*' > .gitignore; mkdir -p deps/sub; touch deps/sub/a; for n in $(seq 200); do echo $n > deps/$n; done; cp -r deps dist")
 	w.runIn("namespaces", "--version").exits(0)
 	w.runUnprivileged("-p", "--sandbox", "os", "--worktree", "go").exits(0)
 	wantIn(t, "the result", w.results()[0], "7\nx\noverlayfs\nCapEff:\t0000000000000000\n")
 	w.wantFile("deps/7", "7\n")
 	w.wantFile("deps/8", "8\n")
 	w.wantCopies(0)
+}
+
+func TestAToolWritesWhereACommandDeletedInAnOverlay(t *testing.T) {
+	t.Parallel()
+	for _, path := range []string{"deps/7", "deps/sub/a"} {
+		w := newWorld(t, sh("rm -r deps/7 deps/8 deps/sub"), kerftest.Call("write_file", `{"path":"`+path+`","content":"new\n"}`),
+			sh("cat "+path+" deps/9; ls deps/8 deps/sub/b 2>/dev/null; echo end"), kerftest.Say("done"))
+		w.shell("git init -q; echo deps > .gitignore; mkdir -p deps/sub; touch deps/sub/a deps/sub/b; for n in $(seq 200); do echo $n > deps/$n; done")
+		w.runIn("namespaces", "-p", "--yolo", "--worktree", "go").exits(0)
+		wantIn(t, "the result", w.results()[2], "new\n9\nend\n")
+	}
 }
 
 func TestUndoNeverPlaysARemovedWorktreesTurnInTheFolder(t *testing.T) {

@@ -84,10 +84,10 @@ func TestAWorktreeIsTheFolderAsItIsAndChangesNothingOfIt(t *testing.T) {
 func TestAWorktreeOfASubfolderKeepsSecretsHiddenAndTheProjectOutOfReach(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.script(sh("cat .env build/.env build/3 ../top; git ls-files; echo changed > "+w.path("sub/a")), kerftest.Call("read_file", `{"path":"build/.env"}`), kerftest.Say("done"))
+	w.script(sh("cat .env target/.env target/3 ../top; git ls-files; echo changed > "+w.path("sub/a")), kerftest.Call("read_file", `{"path":"target/.env"}`), kerftest.Say("done"))
 	w.write("~/.gitconfig", gitIdentity)
-	w.shell(`git init -q; mkdir -p sub/build; echo t > top; cd sub; printf '.env\nbuild\n' > .gitignore; echo a > a; git add ..; git commit -qm first
-		echo private | tee .env build/.env; for n in $(seq 200); do echo built $n > build/$n; done`)
+	w.shell(`git init -q; mkdir -p sub/target; echo t > top; cd sub; printf '.env\ntarget\n' > .gitignore; echo a > a; git add ..; git commit -qm first
+		echo private | tee .env target/.env; for n in $(seq 200); do echo built $n > target/$n; done`)
 	w.runIn("namespaces", "-p", "--sandbox", "os", "-C", "sub", "--worktree", "go").exits(0)
 	wantIn(t, "the results", strings.Join(w.results(), "\n"), "built 3\nt\n.gitignore\na\n", "needs approval")
 	wantNotIn(t, "the results", strings.Join(w.results(), "\n"), "private")

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -57,6 +58,12 @@ func (t *Tree) Fetch(path string) error {
 
 func (t *Tree) borrows(rel string) bool {
 	return slices.ContainsFunc(t.layout.Borrowed, func(dir string) bool { return within(dir, rel) })
+}
+
+// deletedInOverlay reports whether an overlay's mark of deletion stands at rel, or for a folder above it.
+func (t *Tree) deletedInOverlay(rel string) bool {
+	info, err := os.Lstat(filepath.Join(t.Copy(), cmp.Or(blocker(t.Copy(), rel), rel)))
+	return err == nil && info.Mode()&fs.ModeCharDevice != 0
 }
 
 // Fill copies in all the borrowed folders, for commands that have no overlay.

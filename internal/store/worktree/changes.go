@@ -46,6 +46,11 @@ func (t *Tree) Writing(path string) error {
 	if err := t.Ready(); err != nil || !filepath.IsLocal(rel) || slices.Contains(splitPath(rel), ".git") {
 		return err
 	}
+	if t.deletedInOverlay(rel) { // only filling takes the mark away without bringing the file back
+		if err := t.Fill(); err != nil {
+			return err
+		}
+	}
 	base, err := stateIn(t.Original(), rel) // for a file in an ignored folder, which the manifest lacks
 	if err != nil {
 		return err

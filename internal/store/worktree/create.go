@@ -20,9 +20,11 @@ import (
 )
 
 // An ignored folder with more names or bytes than this is borrowed, and a smaller one copied.
+// A build's output may be outputFactor times as large, since scripts remove that folder, and an overlay can only be emptied.
 const (
 	maxCopiedNames = 100
 	maxCopiedBytes = 4 << 20
+	outputFactor   = 32
 )
 
 // Create copies the project around ws into a new Tree in dir, in place of whatever is there.
@@ -170,7 +172,11 @@ func (c *copier) note(rel string, now state, ignored bool) {
 
 func isLarge(dir string) bool {
 	names, size := 0, int64(0)
-	large := func() bool { return names > maxCopiedNames || size > maxCopiedBytes }
+	factor := 1
+	if slices.Contains([]string{"build", "coverage", "dist", "lib", "out"}, filepath.Base(dir)) {
+		factor = outputFactor
+	}
+	large := func() bool { return names > factor*maxCopiedNames || size > int64(factor)*maxCopiedBytes }
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil // the copy meets it too
