@@ -90,7 +90,7 @@ func (a *Attic) vacancy(i int, path string, flush *flusher) (string, error) {
 		if n > 1 {
 			place = filepath.Join(room, fmt.Sprintf("version~%d", n), shelf(path))
 		}
-		if _, err := os.Lstat(place); err == nil || errors.Is(err, errNotFolder) {
+		if _, err := os.Lstat(place); err == nil {
 			continue
 		}
 		if err := a.makeFolder(room, filepath.Dir(place), flush); !errors.Is(err, errNotFolder) {
@@ -98,6 +98,9 @@ func (a *Attic) vacancy(i int, path string, flush *flusher) (string, error) {
 		}
 	}
 }
+
+// errNotFolder is not ENOTDIR, which on Windows is also the error for a folder that is merely missing.
+var errNotFolder = errors.New("something else has the folder's name")
 
 // makeFolder is os.MkdirAll, but it never goes through a link that was kept earlier.
 func (a *Attic) makeFolder(room, dir string, flush *flusher) error {

@@ -9,13 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
 var (
-	errNoParent  = errors.New("its folder is gone, or is no longer a folder")
-	errNotFolder = syscall.ENOTDIR
+	errNoParent = errors.New("its folder is gone, or is no longer a folder")
 )
 
 // A disk is the workspace and its mounts, as Restore reads and writes them: by way of real folders only.
