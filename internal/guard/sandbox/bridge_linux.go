@@ -33,7 +33,7 @@ type bridge struct {
 	life     context.Context
 	end      context.CancelFunc
 	wake     chan struct{} // a command is starting
-	started  atomic.Int64 // when the last command did, in Unix nanoseconds
+	started  atomic.Int64  // when the last command did, in Unix nanoseconds
 
 	mu      sync.Mutex
 	pid     int // of the supervisor, whose namespace all the rest is for
@@ -120,7 +120,7 @@ func (b *bridge) keepLooking() {
 		case <-wake:
 			inUse = true
 		case <-next:
-			inUse = mayHaveChildren(b.launcher.pid()) || time.Since(time.Unix(0, b.started.Load())) < lookSeldom
+			inUse = time.Since(time.Unix(0, b.started.Load())) < lookSeldom || mayHaveChildren(b.launcher.pid())
 			b.publish()
 		case <-b.life.Done():
 			return
