@@ -27,7 +27,7 @@ func (b *bench) peers() error {
 		return err
 	}
 	figures := make([][]float64, len(agents))
-	header("", "To first request", "Each shell step", "Main process", "All processes", "Prompt and tools", "To a prompt that takes keys")
+	header("", "To first request", "Each shell step", "Main process", "Of that, private", "All processes", "Prompt and tools", "To a prompt that takes keys")
 	for i, a := range agents {
 		starts, err := b.within(5 * time.Second).terminalStarts(a)
 		if err != nil {
@@ -35,10 +35,10 @@ func (b *bench) peers() error {
 		}
 		turns := column(rounds, i)
 		f := []float64{
-			median(turns, turn.startMs), median(turns, turn.stepMs), median(turns, turn.mainPeak), median(turns, turn.peak),
+			median(turns, turn.startMs), median(turns, turn.stepMs), median(turns, turn.mainPeak), median(turns, turn.private), median(turns, turn.peak),
 			float64(turns[0].promptBytes) / 1000, median(starts, milliseconds),
 		}
-		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f MiB | %.0f MiB | %.1f KB | %.1f ms |\n", a.name, f[0], f[1], f[2], f[3], f[4], f[5])
+		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f MiB | %.1f MiB | %.0f MiB | %.1f KB | %.1f ms |\n", a.name, f[0], f[1], f[2], f[3], f[4], f[5], f[6])
 		figures[i] = f
 	}
 	fmt.Print("| The best peer, against Kerf |")

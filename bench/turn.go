@@ -23,7 +23,8 @@ type turn struct {
 	start, total time.Duration // to the first request, and to the exit
 	gaps         []time.Duration
 	mainMiB      float64 // the peak of the agent's own process
-	peakMiB      float64 // and with its descendants
+	privateMiB   float64 // of that, what it holds at the end that is not its program file
+	peakMiB      float64 // with its descendants
 	promptBytes  int
 	sizes        []int // of the requests
 	log          string
@@ -47,6 +48,7 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 	s.atLast = func() {
 		main := <-pid
 		t.mainMiB, t.peakMiB = ownMiB(main, peakField), memoryMiB(main, peakField)
+		t.privateMiB = ownMiB(main, "RssAnon:")
 		pid <- 0
 	}
 	began := time.Now()
@@ -109,6 +111,7 @@ func ownMiB(pid int, field string) float64 {
 	return kib / 1024
 }
 
+func (t turn) private() float64  { return t.privateMiB }
 func (t turn) mainPeak() float64 { return t.mainMiB }
 func (t turn) startMs() float64  { return milliseconds(t.start) }
 func (t turn) totalMs() float64  { return milliseconds(t.total) }
