@@ -60,7 +60,9 @@ func (s *Sandbox) openNamespaces(abi int, reach Reach) error {
 	if reach != NetOn {
 		l.attr.Cloneflags |= unix.CLONE_NEWNET
 	}
-	if err := l.ready(); err != nil {
+	if err := l.ready(); errors.Is(err, unix.EINVAL) {
+		return whyNoNamespaces()
+	} else if err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
 	}
 	s.planner.ownTmp = true
@@ -103,6 +105,16 @@ func checkMounts() error {
 		}
 	}
 	return nil
+}
+
+// whyNoNamespaces says why clone took the flags for namespaces to be invalid.
+func whyNoNamespaces() error {
+	for _, kind := range []string{"user", "pid", "ipc", "net"} {
+		if !exists("/proc/self/ns/" + kind) {
+			return fmt.Errorf("the kernel was built without %s namespaces", kind)
+		}
+	}
+	return errors.New("the kernel has them, but an emulator such as qemu does not pass the request on")
 }
 
 // lacking says why a system call that came with this version of Linux is missing.
