@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -14,7 +15,7 @@ import (
 // peers compares the agents on 100 shell steps, and on starting in a terminal.
 func (b *bench) peers() error {
 	kerfs := b.kerfs()
-	agents := append(kerfs, peers...)
+	agents := slices.Concat(kerfs, peers)
 	// They take turns, so that a slow minute of the machine's falls on all alike.
 	rounds, err := repeat(b.within(70*time.Second), func() (round []turn, err error) {
 		round = make([]turn, len(agents))

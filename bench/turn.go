@@ -114,6 +114,5 @@ func ownMiB(pid int, field string) float64 {
 func (t turn) private() float64  { return t.privateMiB }
 func (t turn) mainPeak() float64 { return t.mainMiB }
 func (t turn) startMs() float64  { return milliseconds(t.start) }
-func (t turn) totalMs() float64  { return milliseconds(t.total) }
 func (t turn) stepMs() float64   { return median(t.gaps, milliseconds) }
 func (t turn) peak() float64     { return t.peakMiB }

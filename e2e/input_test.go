@@ -29,7 +29,7 @@ func TestInstructionsIncludeTheFilesThatTheyName(t *testing.T) {
 	w.run("-p", "go").exits(0).warns(".env, which is not included", "outside.md, which is not included: it is outside the workspace")
 	system := w.request(0).System
 	wantIn(t, "the prompt", system, "rules.md:\nUse tabs.", "Short lines.", "Be kind.", "Answer in French.")
-	wantNotIn(t, "the prompt", system[strings.Index(system, "<instructions>"):], "private")
+	wantNotIn(t, "the prompt", system, "\nprivate", "# private")
 	if strings.Count(system, "Use tabs.") != 1 || strings.Count(system, "Ask @maintainer") != 1 {
 		t.Errorf("a file is included twice:\n%s", system)
 	}

@@ -22,9 +22,10 @@ func TestMCPGoesThroughTheSessionsProxyAndLeavesNoConnection(t *testing.T) {
 		&sdk.StreamableHTTPOptions{DisableLocalhostProtection: true}))
 	var open sync.WaitGroup
 	proxy.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			open.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			open.Done()
 		}
 	}

@@ -106,3 +106,17 @@ func toolsMeant(sent string, tools []kerf.ToolSpec) []kerf.ToolSpec {
 	}
 	return slices.DeleteFunc(slices.Clone(tools), func(tool kerf.ToolSpec) bool { return !slices.Contains(meant, tool.Name) })
 }
+
+// ownSwitch turns the options with which other agents' searches choose their output into grep's own, or into nothing.
+func (s *schema) ownSwitch(f field) field {
+	if s.Properties["files_only"] == nil || s.Properties[f.name] != nil {
+		return f
+	}
+	switch f.name + "=" + string(f.value) {
+	case `output_mode="files_with_matches"`:
+		return field{"files_only", []byte("true")}
+	case `output_mode="content"`, "-n=true": // what it gives anyway
+		f.value = []byte("null")
+	}
+	return f
+}

@@ -39,6 +39,8 @@ func TestASlipWithOneMeaningIsCorrected(t *testing.T) {
 	tools := specs()
 	for sent, want := range map[string]string{
 		`Grep {"pattern":"x","-i":"True","include":"*.go"}`:                      `grep {"pattern":"x","ignore_case":true,"glob":"*.go"}`,
+		`Grep {"pattern":"x","-n":true,"output_mode":"content"}`:                 `grep {"pattern":"x"}`,
+		`Grep {"pattern":"x","output_mode":"files_with_matches"}`:                `grep {"pattern":"x","files_only":true}`,
 		`Read {"file_path":"a","offset":"3"}`:                                    `read_file {"path":"a","offset":3}`,
 		`functions.ReadFile:0 {"Path":"a","path":"a"}`:                           `read_file {"path":"a"}`,
 		`list_dir<|channel|>commentary `:                                         `list_dir {}`,

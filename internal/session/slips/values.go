@@ -77,6 +77,7 @@ func (m *mender) object(at string, object json.RawMessage, s *schema) json.RawMe
 	sent := fieldsOf(object)
 	var mended []field
 	for _, f := range sent {
+		f = s.ownSwitch(f)
 		name := m.rename(at, f, s, sent)
 		if name == "" || kindOf(f.value) == nullKind && name != f.name {
 			continue

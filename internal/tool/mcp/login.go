@@ -16,7 +16,7 @@ import (
 	"github.com/kerf/kerf/internal/model/login"
 )
 
-// LoginPrefix, followed by a server's name, names its login.
+// LoginPrefix and a server's name make the name of its login.
 const LoginPrefix = "mcp:"
 
 // A grant is stored with a server's token: whom it may be sent to, and how to refresh it.

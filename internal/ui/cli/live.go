@@ -23,12 +23,12 @@ func (l *liveLines) set(row int, text string) {
 	l.rows[row] = ansi.Truncate(display.Line(text, 1000), max(l.width-1, 20), "…")
 }
 
-// around clears the rows, runs print, and draws them again.
-func (l *liveLines) around(w io.Writer, print func()) {
+// around clears the rows, runs write, and draws them again.
+func (l *liveLines) around(w io.Writer, write func()) {
 	if l != nil && l.drawn > 0 {
 		fmt.Fprint(w, ansi.CursorUp(l.drawn), ansi.EraseScreenBelow)
 	}
-	if print(); l == nil {
+	if write(); l == nil {
 		return
 	}
 	for _, row := range l.rows {
