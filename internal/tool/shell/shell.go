@@ -184,7 +184,7 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 			notes = append(notes, fmt.Sprintf("exit code %d", j.exit.Code))
 			fallthrough
 		default:
-			out.ExitCode = &j.exit.Code
+			out.ExitCode = new(j.exit.Code) // a copy, or the history would keep every job in memory
 		}
 		out.IsError = len(notes) > 0
 		notes = append(notes, j.reverted...)
