@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/durable"
 )
 
 // File is a kerf.Journal on disk, with one writer at a time.
@@ -127,7 +128,7 @@ func (f *File) write(lines []byte) error {
 		if err := f.open(os.O_CREATE | os.O_EXCL); err != nil {
 			return err
 		}
-		defer syncFolder(filepath.Dir(f.path))
+		defer durable.Names(filepath.Dir(f.path))
 	}
 	_, err := f.file.WriteAt(lines, f.size)
 	if err == nil {
@@ -139,14 +140,6 @@ func (f *File) write(lines []byte) error {
 	}
 	f.size, f.pending = f.size+int64(len(lines)), nil
 	return nil
-}
-
-// syncFolder makes a new file's name durable where the system can; Windows cannot, and need not.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		folder.Close()
-	}
 }
 
 // Stored reports whether the journal is on disk.

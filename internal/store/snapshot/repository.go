@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/durable"
 )
 
 const gitDir = ".git"
@@ -60,7 +62,7 @@ func (s *Store) keepObject(e *entry, mayCopy bool) {
 	_ = os.Remove(pack) // if it is there, it is damaged
 	if os.Link(source, pack) == nil {
 		if info, err := os.Lstat(pack); err == nil && info.Mode().IsRegular() {
-			syncFolder(s.path("packs"))
+			durable.Names(s.path("packs"))
 			return
 		}
 		_ = os.Remove(pack) // a link had taken the file's place

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/kerf/kerf/internal/base/durable"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
@@ -124,15 +125,8 @@ func commit(temp *os.File, path string) error {
 		discard(temp)
 		return err
 	}
-	syncFolder(filepath.Dir(path))
+	durable.Names(filepath.Dir(path))
 	return nil
-}
-
-func syncFolder(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync() // not every system can
-		_ = dir.Close()
-	}
 }
 
 func discard(temp *os.File) {

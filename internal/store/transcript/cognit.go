@@ -1,9 +1,7 @@
 package transcript
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -60,7 +58,7 @@ func (m cognitMessage) addTo(b *builder, model string) (lost error) {
 		case "think":
 			thought.WriteString(part.Text)
 		case "image":
-			if image, err := decodeDataURL(part.URL); err != nil {
+			if image, err := picture.DecodeURL(part.URL); err != nil {
 				lost = fmt.Errorf("an image was left out: %w", err)
 			} else {
 				images = append(images, image)
@@ -91,16 +89,4 @@ func (m cognitMessage) addTo(b *builder, model string) (lost error) {
 		return fmt.Errorf("it was skipped, since its role is %q", m.Role)
 	}
 	return lost
-}
-
-func decodeDataURL(url string) (kerf.Image, error) {
-	_, encoded, found := strings.Cut(url, ";base64,")
-	if !found || !strings.HasPrefix(url, "data:") {
-		return kerf.Image{}, errors.New("the file has only its address")
-	}
-	data, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil {
-		return kerf.Image{}, err
-	}
-	return picture.Decode(data)
 }

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/durable"
 	"github.com/kerf/kerf/internal/base/workspace"
-	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
 // An ignored folder with more names or bytes than this is borrowed, and a smaller one copied.
@@ -99,7 +99,7 @@ func (t *Tree) populate(ctx context.Context, ws *workspace.Workspace, outer *Tre
 		return err
 	}
 	t.ready = sync.OnceValue(func() error {
-		if err := snapshot.SyncAll(t.dir); err != nil {
+		if err := durable.All(t.dir); err != nil {
 			return err
 		}
 		return store(filepath.Join(t.dir, manifestFile), c.manifest)

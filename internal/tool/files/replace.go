@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/kerf/kerf/internal/base/durable"
 )
 
 // errKeepFile says that a new file could not stand in for the old one.
@@ -69,10 +71,7 @@ func renameOver(path string, like fs.FileInfo, data []byte) error {
 		_ = os.Remove(temp)
 		return err
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every system can, and the file is whole either way
-		_ = dir.Close()
-	}
+	durable.Names(filepath.Dir(path))
 	return nil
 }
 
