@@ -17,7 +17,7 @@ var program string
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "kerf-e2e")
-	if err == nil {
+	if program = os.Getenv("KERF_TEST_PROGRAM"); program == "" && err == nil {
 		program = filepath.Join(dir, "kerf")
 		build := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", raceDetector), "-o", program, "../cmd/kerf")
 		build.Env, build.Stderr = os.Environ(), os.Stderr
