@@ -142,6 +142,9 @@ func (b *Briefing) gitState(ctx context.Context) string {
 		branch = "unknown or detached"
 	}
 	state := line("Git branch", []string{branch}, maxChanged)
+	if b.site.IsCopy() {
+		return state // git would read every file anew, and attempts that it kept waiting would begin unlike the others
+	}
 	for _, path := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
 		config, err := textfile.Read(path, 1<<20)
 		if err != nil && !os.IsNotExist(err) || regexp.MustCompile(`(?i)\[\s*(filter|include)`).MatchString(config) {

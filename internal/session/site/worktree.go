@@ -35,3 +35,6 @@ func (s *Site) AsShown(text string) string {
 	}
 	return strings.ReplaceAll(text, s.worktree.Copy(), s.shownAt)
 }
+
+// IsCopy reports whether the workspace lies in a worktree.
+func (s *Site) IsCopy() bool { return s.worktree != nil }
