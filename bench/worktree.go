@@ -24,7 +24,7 @@ func (b *bench) worktrees() error {
 	if err := at.fill(files); err != nil {
 		return err
 	}
-	if _, err := at.timed(`git init -q; echo node_modules > .gitignore; git add .; git -c user.name=bench -c user.email=bench@example.com commit -qm first
+	if _, err := at.timed(`git init -q; git config gc.auto 0; git config maintenance.auto false; echo node_modules > .gitignore; git add .; git -c user.name=bench -c user.email=bench@example.com commit -qm first
 		git gc -q; mkdir node_modules; head -c 200000000 /dev/urandom | split -b 20000 -a 4 - node_modules/; sync -f .`); err != nil {
 		return err
 	}

@@ -194,9 +194,13 @@ func (pl *planner) plan(ctx context.Context, withSecrets bool) (*policy, error) 
 		pl.fixed = pl.fixedPolicy()
 	}
 	p := &policy{base: pl.fixed.base, rules: maps.Clone(pl.fixed.rules), env: pl.fixed.env, pins: map[string]bool{}}
-	root := pl.roots[0]
+	root, home := pl.roots[0], list(pl.config.Home)
 	for _, path := range append([]string{pl.config.Scratch}, pl.config.Unreadable...) {
-		if _, ok := p.hide(path, root); !ok && p.at(filepath.Dir(path)) == write {
+		hid := false
+		if !home.lacks(path) {
+			_, hid = p.hide(path, root)
+		}
+		if !hid && p.at(filepath.Dir(path)) == write {
 			p.protect(path)
 		}
 	}
