@@ -28,7 +28,7 @@ func (b *bench) worktrees() error {
 		git gc -q; mkdir node_modules; head -c 200000000 /dev/urandom | split -b 20000 -a 4 - node_modules/; sync -f .`); err != nil {
 		return err
 	}
-	times, err := repeat(b.within(15*time.Second), func() (times [3]time.Duration, err error) {
+	times, err := repeat(b.within(30*time.Second), func() (times [3]time.Duration, err error) {
 		for i, flags := range [][]string{{"--worktree"}, nil} {
 			t, err := b.run(kerf, at, nil, "go", flags...)
 			if times[i] = t.start; err != nil {
@@ -54,7 +54,7 @@ func (b *bench) worktrees() error {
 	}
 	many, err := b.attemptsMiB(at, 1+more)
 	header("", "Kerf", "`git worktree add`", "Ratio")
-	fmt.Printf("| Opening a worktree | %.0f ms | %.0f ms | %.1f |\n", opening, git, opening/git)
+	fmt.Printf("| Opening a worktree | %.0f ms | %.0f ms | %.2f |\n", opening, git, opening/git)
 	fmt.Printf("| Private memory of each further attempt | %.1f MiB | | |\n", (many-one)/more)
 	return err
 }

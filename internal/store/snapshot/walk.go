@@ -87,6 +87,7 @@ func (w *walker) visit(ctx context.Context, dir *workspace.Dir) error {
 		if item.Enter = e.kind.isFolder(); e.kind == absent {
 			continue
 		}
+		e.path = strings.Clone(e.path) // or the snapshot would keep the absolute path that it is a part of
 		if listing = append(listing, e); e.kind == file && item.Ignored {
 			singles = append(singles, &listing[len(listing)-1])
 		} else if e.kind == file {

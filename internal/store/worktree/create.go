@@ -27,6 +27,9 @@ const (
 	outputFactor   = 32
 )
 
+// syncDelay lets the session's first request go before the copy is written out, since the journal's sync would wait for all of it.
+const syncDelay = 100 * time.Millisecond
+
 // Create copies the project around ws into a new Tree in dir, in place of whatever is there.
 // outer is the Tree that ws lies in, if any. Create tells warn of what it cannot read.
 func Create(ctx context.Context, dir string, ws *workspace.Workspace, outer *Tree, warn func(string)) (*Tree, error) {
@@ -104,7 +107,7 @@ func (t *Tree) populate(ctx context.Context, ws *workspace.Workspace, outer *Tre
 		}
 		return store(filepath.Join(t.dir, manifestFile), c.manifest)
 	})
-	go func() { _ = t.ready() }() // whoever needs it gets its error
+	time.AfterFunc(syncDelay, func() { _ = t.ready() }) // whoever needs it gets its error
 	return nil
 }
 
