@@ -68,6 +68,9 @@ type copier struct {
 	*Tree
 	outer *Tree
 	warn  func(string)
+	// secrets returns the project's secret files. It is begun beside the copying, once a folder is borrowed.
+	secrets  func() []string
+	unmasked fs.FileMode // the permissions that a new file keeps
 
 	gathering sync.Mutex
 	base      *bufio.Writer
@@ -81,17 +84,24 @@ func (t *Tree) populate(ctx context.Context, ws *workspace.Workspace, outer *Tre
 			return err
 		}
 	}
-	base, err := os.OpenFile(filepath.Join(t.dir, baseFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	base, err := os.OpenFile(filepath.Join(t.dir, baseFile), os.O_WRONLY|os.O_CREATE, fs.ModePerm)
 	if err != nil {
 		return err
 	}
-	c := &copier{Tree: t, outer: outer, warn: warn, base: bufio.NewWriterSize(base, 256<<10)}
+	info, err := base.Stat()
+	if err = cmp.Or(err, base.Chmod(0o600)); err != nil {
+		return errors.Join(err, base.Close())
+	}
+	c := &copier{Tree: t, outer: outer, warn: warn, unmasked: info.Mode().Perm(), base: bufio.NewWriterSize(base, 256<<10)}
+	c.secrets = sync.OnceValue(func() []string {
+		found, _ := ws.Hidden(ctx) // the sandbox reports a search that fails
+		return found
+	})
 	if err := errors.Join(ws.Walk(ctx, t.Original(), c.folder), c.base.Flush(), base.Close(), os.MkdirAll(t.Workspace(), 0o755)); err != nil {
 		return err
 	}
 	if slices.Sort(t.layout.Borrowed); len(t.layout.Borrowed) > 0 {
-		secrets, _ := ws.Hidden(ctx) // the sandbox reports a search that fails
-		for _, path := range secrets {
+		for _, path := range c.secrets() {
 			if rel, _ := filepath.Rel(t.Original(), path); filepath.IsLocal(rel) { // it hides only what it finds in the copy
 				err = errors.Join(err, t.Fetch(filepath.Join(t.Copy(), rel)))
 			}
@@ -148,6 +158,7 @@ func (c *copier) entry(entry *workspace.Entry, rel string) error {
 			c.gathering.Lock()
 			c.layout.Borrowed = append(c.layout.Borrowed, rel)
 			c.gathering.Unlock()
+			go c.secrets()
 		}
 		return copyFolder(entry.Path, to)
 	case entry.Type.IsDir():
@@ -158,7 +169,7 @@ func (c *copier) entry(entry *workspace.Entry, rel string) error {
 		return err
 	}
 	c.note(rel, now, entry.Ignored)
-	return write(to, entry.Path, now, info)
+	return write(to, entry.Path, now, info, c.unmasked)
 }
 
 func (c *copier) note(rel string, now state, ignored bool) {
@@ -205,7 +216,8 @@ func copyFolder(from, to string) error {
 }
 
 // write makes a new file or link with the state s, which was read from the file from. It keeps the time, on which builds depend.
-func write(to, from string, s state, info fs.FileInfo) error {
+// unmasked holds permissions that the umask is known to let through.
+func write(to, from string, s state, info fs.FileInfo, unmasked fs.FileMode) error {
 	if s.Mode&fs.ModeSymlink != 0 {
 		return os.Symlink(string(s.content), to)
 	}
@@ -213,7 +225,10 @@ func write(to, from string, s state, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(pour(file, from, s), file.Chmod(s.Mode), file.Close()); err != nil {
+	if s.Mode&^unmasked != 0 {
+		err = file.Chmod(s.Mode)
+	}
+	if err := errors.Join(err, pour(file, from, s), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(to))
 	}
 	return os.Chtimes(to, time.Time{}, info.ModTime())
