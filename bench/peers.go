@@ -17,7 +17,7 @@ func (b *bench) peers() error {
 	kerfs := b.kerfs()
 	agents := slices.Concat(kerfs, peers)
 	// They take turns, so that a slow minute of the machine's falls on all alike.
-	rounds, err := repeat(b.within(70*time.Second), func() (round []turn, err error) {
+	rounds, err := repeat(b.within(100*time.Second), func() (round []turn, err error) {
 		round = make([]turn, len(agents))
 		for i := 0; i < len(agents) && err == nil; i++ {
 			round[i], err = b.echoes(agents[i], 100)
