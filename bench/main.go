@@ -32,14 +32,14 @@ func main() {
 	flag.StringVar(&b.older, "older", "", "measure this git `revision` of Kerf too, beside the peers and in long sessions")
 	flag.IntVar(&b.runs, "runs", 7, "take the median of up to `N` runs")
 	flag.BoolVar(&b.patient, "patient", false, "make all the runs of slow rows too")
-	only := flag.String("only", "", "measure one `part`: peers, tree, growth, scale, worktrees or echo")
+	only := flag.String("only", "", "measure one `part`: peers, tree, folders, growth, scale, worktrees or echo")
 	flag.Parse()
 
 	fmt.Printf("%s, %d cores, %s/%s; medians of up to %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
 	for _, part := range []struct {
 		name    string
 		measure func() error
-	}{{"peers", b.peers}, {"tree", b.largeTree}, {"growth", b.growth}, {"scale", b.scale}, {"worktrees", b.worktrees}, {"echo", b.echo}} {
+	}{{"peers", b.peers}, {"tree", b.largeTree}, {"folders", b.folders}, {"growth", b.growth}, {"scale", b.scale}, {"worktrees", b.worktrees}, {"echo", b.echo}} {
 		if *only != "" && *only != part.name {
 			continue
 		}
