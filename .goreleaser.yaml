@@ -6,6 +6,7 @@ before:
   hooks:
     - mkdir -p completions
     - sh -c 'for shell in bash zsh fish powershell; do go run ./cmd/kerf completion $shell > completions/kerf.$shell || exit; done'
+    - go run ./deploy/ashell -trimpath -ldflags '-s -w -X main.version={{ .Version }}' -o kerf.wasm ./cmd/kerf
 
 builds:
   - main: ./cmd/kerf
@@ -50,6 +51,12 @@ nfpms:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: ./kerf.wasm
+
+release:
+  extra_files:
+    - glob: ./kerf.wasm
 
 changelog:
   disable: true

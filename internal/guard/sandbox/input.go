@@ -1,9 +1,6 @@
 package sandbox
 
 import (
-	"context"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 
@@ -33,50 +30,6 @@ func programScript(args []string) string {
 		script.WriteString("'" + strings.ReplaceAll(arg, "'", `'\''`) + "' ")
 	}
 	return script.String() + "2>&1 >&3 3>&- | tail -c 2000; } 3>&1"
-}
-
-// launchFor launches request with the input that c asks for.
-func (l *launcher) launchFor(ctx context.Context, c Command, request supervisor.Request, w io.Writer) (*Process, error) {
-	if !c.OpenInput && !c.Terminal {
-		input, err := inputPipe(c.Stdin)
-		if err != nil {
-			return nil, err
-		}
-		defer input.Close()
-		return l.launch(ctx, request, input, w)
-	}
-	theirs, ours, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
-	p, err := l.launch(ctx, request, theirs, w)
-	if err != nil {
-		ours.Close()
-		return nil, err
-	}
-	p.input = ours
-	go func() {
-		<-p.done
-		ours.Close()
-	}()
-	return p, nil
-}
-
-// inputPipe returns a file from which data can be read, and then its end.
-func inputPipe(data []byte) (*os.File, error) {
-	if len(data) == 0 {
-		return os.Open(os.DevNull)
-	}
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		_, _ = w.Write(data) // a command need not read its input
-		w.Close()
-	}()
-	return r, nil
 }
 
 // LookPath returns where commands on this machine find a program, or "".

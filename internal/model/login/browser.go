@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/display"
 )
 
@@ -27,6 +28,9 @@ type Callback struct {
 
 // Listen serves a Callback on a free port, until it is closed.
 func Listen() (*Callback, error) {
+	if err := ashell.Lacks("browser logins"); err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for the browser: %w", err)

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/kerf/kerf/internal/base/flock"
 )
 
 // Lock keeps other processes from refreshing a credential at the same time, since a refresh token may work only once.

@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/kerf/kerf/internal/base/ashell"
 )
 
 // NewTransport returns a transport that keeps connections alive. Proxy is as in http.Transport.
 func NewTransport(proxy func(*http.Request) (*url.URL, error)) *http.Transport {
-	return &http.Transport{
+	return ashell.Carry(&http.Transport{
 		Proxy:               proxy,
 		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 30 * time.Second,
@@ -27,7 +29,7 @@ func NewTransport(proxy func(*http.Request) (*url.URL, error)) *http.Transport {
 			}
 			return nil
 		},
-	}
+	}, nil)
 }
 
 // NewClient returns a client that follows no redirect that would take the key to another server.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -45,6 +46,9 @@ func (st *Store) OpenCopy(dir string) (*Store, error) {
 func (st *Store) Copy(ctx context.Context, dir string, warn func(string)) (*Store, error) {
 	if copied, err := st.OpenCopy(dir); !errors.Is(err, fs.ErrNotExist) {
 		return copied, err
+	}
+	if err := ashell.Lacks("worktrees"); err != nil {
+		return nil, &config.UsageError{Err: err}
 	}
 	tree, err := worktree.Create(ctx, dir, st.workspace, st.tree, warn)
 	if err != nil {

@@ -11,8 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/kerf/kerf/internal/base/flock"
 	"github.com/kerf/kerf/internal/store/snapshot"
 )
 

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/kerf/kerf/internal/base/flock"
 	"github.com/kerf/kerf/internal/store/snapshot"
 )
 

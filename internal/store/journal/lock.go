@@ -9,9 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/kerf/kerf/internal/base/erase"
+	"github.com/kerf/kerf/internal/base/flock"
 )
 
 // Folder returns the folder beside a journal that holds the session's other files.

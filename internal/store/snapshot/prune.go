@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
+	"github.com/kerf/kerf/internal/base/flock"
 )
 
 // Prune deletes what a crash left and, if the store is over its cap, the oldest snapshots until it is

@@ -14,9 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/kerf/kerf/internal/base/durable"
+	"github.com/kerf/kerf/internal/base/flock"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/kerf/kerf/internal/base/flock"
 )
 
 const lockPatience = 30 * time.Second

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/display"
 )
 
@@ -39,6 +40,9 @@ type answer struct{ Text, Error string }
 
 // Read returns the text of some pages of file, each under its number, and how to get the rest.
 func Read(ctx context.Context, file *os.File, pages Range) (string, error) {
+	if err := ashell.Lacks("PDFs"); err != nil {
+		return "", err
+	}
 	self := "/proc/self/exe" // still this program after an upgrade has replaced its file
 	if runtime.GOOS != "linux" {
 		var err error

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 	"github.com/kerf/kerf/internal/tool"
@@ -34,6 +35,9 @@ type jobArgs struct {
 
 // Tools returns run_shell and job.
 func (s *Shell) Tools() tool.Set {
+	if ashell.Active {
+		return s.foregroundTools()
+	}
 	about := "Run a command in a new shell, in the workspace or dir, with no stdin. " +
 		"One that runs long becomes a background job. Long output is cut and saved to a file."
 	if s.options.Simple {

@@ -4,6 +4,7 @@ package task
 import (
 	"context"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/tool"
 )
@@ -16,6 +17,9 @@ type Args struct {
 
 // Tool returns the task tool. run runs a sub-agent, and returns its answer.
 func Tool(run func(context.Context, Args) (string, error)) tool.Tool {
+	if ashell.Active {
+		return researchOnly(run)
+	}
 	return tool.New("task", "Give a sub-agent a broad question or a separate piece of work; only its answer returns. "+
 		"It sees nothing but your prompt. Several run at once.", tool.Parallel|tool.KeepsFiles, run, describe)
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/tool"
 )
@@ -88,7 +89,8 @@ func New(config Config) (*Client, error) {
 }
 
 func newTransport(dialer *net.Dialer) *http.Transport {
-	return &http.Transport{DialContext: dialer.DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: timeLimit, MaxResponseHeaderBytes: 1 << 20}
+	t := &http.Transport{DialContext: dialer.DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: timeLimit, MaxResponseHeaderBytes: 1 << 20}
+	return ashell.Carry(t, dialer.Control)
 }
 
 // Tools returns web_search and read_url.

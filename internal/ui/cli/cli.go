@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/session"
@@ -171,6 +172,9 @@ func (a *app) acp(command *cobra.Command, _ []string) error {
 // interruptible returns a context that the first of signals cancels. A second ends the process at once.
 func interruptible(signals ...os.Signal) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
+	if ashell.Active { // it has no signals, and asking about one panics
+		return ctx, func() { cancel(nil) }
+	}
 	received := make(chan os.Signal, 1)
 	signal.Notify(received, slices.DeleteFunc(signals, func(s os.Signal) bool { return s == syscall.SIGHUP && signal.Ignored(s) })...) // as under nohup
 	go func() {

@@ -16,6 +16,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/inbox"
 )
@@ -31,7 +32,7 @@ type Options struct {
 // Run holds a conversation until the user leaves or ctx ends, and leaves the terminal as it found it.
 func Run(ctx context.Context, options Options) error {
 	env := options.Session.Env
-	typed := term.IsTerminal(int(options.Stdin.Fd()))
+	typed := term.IsTerminal(int(options.Stdin.Fd())) || ashell.Keyboard()
 	capable := term.IsTerminal(int(options.Stdout.Fd())) && env.Get("TERM") != "dumb" && (env.Get("TERM") != "" || !needsTERM)
 	out := &colorprofile.Writer{Forward: options.Stdout, Profile: colorprofile.TrueColor} // which changes nothing
 	switch {

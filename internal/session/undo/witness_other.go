@@ -1,3 +1,5 @@
+//go:build !unix
+
 package undo
 
 // startWitness does nothing, since there is no shell that is cheap enough to keep waiting.

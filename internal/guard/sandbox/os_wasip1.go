@@ -1,0 +1,87 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/base/ashell"
+	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
+)
+
+func (s *Sandbox) openOS(limits) error { return errors.New("there is none for a-Shell") }
+
+// A launcher has a-Shell's dash run a command to its end. The command is in
+// a file, since the app's own command line is not read as approvals read it.
+type launcher struct{}
+
+func newHostLauncher([]string) *launcher { return &launcher{} }
+
+func (*launcher) ready() error { return nil }
+
+func (*launcher) Close() error { return nil }
+
+// launch serves Docker, which is never found here.
+func (*launcher) launch(context.Context, supervisor.Request, *os.File, io.Writer) (*Process, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (*launcher) launchFor(_ context.Context, c Command, request supervisor.Request, w io.Writer) (*Process, error) {
+	if c.OpenInput || c.Terminal {
+		return nil, errors.New("a-Shell cannot run a program beside Kerf")
+	}
+	dir, err := ashell.Folder()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	script := fmt.Sprintf("%s(cd %s && eval %s) <%[4]s/input >%[4]s/output 2>&1\necho $? >%[4]s/status\n",
+		environmentScript(request.Env), quoted(request.Dir), quoted(c.Script), dir)
+	if err := errors.Join(os.WriteFile(dir+"/script", []byte(script), 0o600), os.WriteFile(dir+"/input", c.Stdin, 0o600)); err != nil {
+		return nil, err
+	}
+	ashell.Run("dash " + dir + "/script")
+	p := newProcess(request.Job, func() {})
+	status, _ := os.ReadFile(dir + "/status")
+	if p.exit.Code, err = strconv.Atoi(strings.TrimSpace(string(status))); err != nil {
+		p.exit.Err = errors.New("a-Shell's dash gave no exit code, so the command may not have run")
+	}
+	if output, err := os.Open(dir + "/output"); err == nil {
+		_, err = io.Copy(w, output)
+		p.exit.Err = errors.Join(p.exit.Err, err, output.Close())
+	}
+	close(p.done)
+	close(p.exited)
+	return p, nil
+}
+
+// environmentScript turns the app's environment, which commands inherit with its keys, into env.
+func environmentScript(env []string) string {
+	var script strings.Builder
+	inherited := os.Environ()
+	for _, variable := range inherited {
+		if name := envName(variable); syntax.ValidName(name) && !slices.Contains(env, variable) {
+			script.WriteString("unset " + name + "\n")
+		}
+	}
+	for _, variable := range env {
+		if syntax.ValidName(envName(variable)) && !slices.Contains(inherited, variable) {
+			script.WriteString("export " + quoted(variable) + "\n")
+		}
+	}
+	return script.String()
+}
+
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func userMayWrite(string) bool { return true }
+
+// readWaiting is never reached, because there are no pipes.
+func readWaiting(*os.File, []byte) (int, error) { return 0, nil }
