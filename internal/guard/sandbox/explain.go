@@ -115,7 +115,10 @@ func (e evidence) gitSkippedAFile() bool {
 	return slices.ContainsFunc(lines, func(line string) bool {
 		top := workspace.RepositoryAround(e.planner.config.Workspace)
 		return containsAny(line, "Read-only file system", "resource busy") || containsAny(line, "Permission denied", "not permitted") &&
-			slices.ContainsFunc(pathsIn(line), func(word string) bool { path := filepath.Join(top, word); return exists(path) && e.withheld(path, true) })
+			slices.ContainsFunc(pathsIn(line), func(word string) bool {
+				path := filepath.Join(top, word)
+				return exists(path) && e.withheld(path, true)
+			})
 	})
 }
 

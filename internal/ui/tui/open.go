@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/ashell"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/session"
@@ -91,7 +92,11 @@ func (a *app) banner() {
 	a.Add(ink.Bold.With(ink.Green).Paint("Kerf") + ink.Faint.Paint(" "+a.options.Version))
 	a.setting()
 	if a.Plain {
-		a.Say(ink.Faint, "/help lists the commands. c and Enter cancels a turn; q and Enter exits.")
+		cancelling := "c and Enter cancels a turn; "
+		if ashell.Active { // nothing can be typed during one
+			cancelling = ""
+		}
+		a.Say(ink.Faint, "/help lists the commands. "+cancelling+"q and Enter exits.")
 	}
 	a.showEarly()
 }
