@@ -27,10 +27,13 @@ func programScript(args []string) string {
 	var script strings.Builder
 	script.WriteString("{ ")
 	for _, arg := range args {
-		script.WriteString("'" + strings.ReplaceAll(arg, "'", `'\''`) + "' ")
+		script.WriteString(quoted(arg) + " ")
 	}
 	return script.String() + "2>&1 >&3 3>&- | tail -c 2000; } 3>&1"
 }
+
+// quoted returns word as one word of a POSIX shell.
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // LookPath returns where commands on this machine find a program, or "".
 func (s *Sandbox) LookPath(name string) string {

@@ -79,8 +79,6 @@ func environmentScript(env []string) string {
 	return script.String()
 }
 
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-
 func userMayWrite(string) bool { return true }
 
 // readWaiting is never reached, because there are no pipes.

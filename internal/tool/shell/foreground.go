@@ -2,8 +2,6 @@ package shell
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/effect"
@@ -26,10 +24,7 @@ func (s *Shell) foregroundTools() tool.Set {
 }
 
 func (s *Shell) runForeground(ctx context.Context, args foregroundArgs) (kerf.Output, error) {
-	if strings.TrimSpace(args.Command) == "" {
-		return kerf.Output{}, errors.New("command is empty")
-	}
-	script, err := split(args.Command)
+	script, err := chainOf(args.Command, true)
 	if err != nil {
 		return kerf.Output{}, err
 	}

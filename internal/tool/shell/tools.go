@@ -79,16 +79,21 @@ func (s *Shell) describeJob(args jobArgs) effect.Effect {
 	return e
 }
 
-func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error) {
-	if strings.TrimSpace(args.Command) == "" {
-		return kerf.Output{}, errors.New("command is empty")
+// chainOf returns what to run for a model's command: all of it at once, or for a simple shell part by part.
+func chainOf(command string, simple bool) (chain, error) {
+	switch {
+	case strings.TrimSpace(command) == "":
+		return nil, errors.New("command is empty")
+	case simple:
+		return split(command)
 	}
-	script := whole(args.Command)
-	if s.options.Simple {
-		var err error
-		if script, err = split(args.Command); err != nil {
-			return kerf.Output{}, err
-		}
+	return whole(command), nil
+}
+
+func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error) {
+	script, err := chainOf(args.Command, s.options.Simple)
+	if err != nil {
+		return kerf.Output{}, err
 	}
 	command := sandbox.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host, Terminal: args.TTY}
 	waiting, detach := context.WithCancel(ctx)
