@@ -42,7 +42,7 @@ linters:
             - sync
             - time
             - golang.org/x/sync
-            - github.com/google/jsonschema-go
+            - github.com/kerf/kerf/internal/base/arguments
             - github.com/kerf/kerf/internal/base/clip
         run:
           files: ["${base-path}/internal/run/**", "!$test"]

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kerf/kerf/internal/base/arguments"
 )
 
 // ErrLimit is wrapped by each error that stops a turn at a limit, not by a failure.
@@ -39,7 +41,7 @@ type Agent struct {
 	OnEvent func(Event)
 
 	mu      sync.Mutex // orders appends and events
-	schemas schemaCache
+	checker arguments.Checker
 }
 
 // Run records inputs, then works until the model answers, and returns that answer.
@@ -94,7 +96,7 @@ func (a *Agent) step(ctx context.Context, history History, next *draft) error {
 	if reply.Stop == StopRefusal || reply.Stop == StopBroken {
 		reply.Calls, reply.Opaque = nil, nil // its calls never run
 	}
-	reply.Calls = history.mendCalls(reply)
+	reply.Calls = next.mendCalls(reply)
 	return a.Record(Entry{Reply: &reply})
 }
 

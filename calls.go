@@ -97,7 +97,7 @@ func (a *Agent) admit(ctx context.Context, tool *Tool, call Call) error {
 		}
 		return fmt.Errorf("unknown tool %q; the tools are: %s", call.Name, strings.Join(names, ", "))
 	}
-	if err := checkArgs(a.schemas.resolve(tool.Schema), call.Args); err != nil {
+	if err := a.checker.Check(tool.Schema, call.Args); err != nil {
 		return fmt.Errorf("invalid arguments for %s: %s\nCall it again with arguments that fit: %s",
 			call.Name, clip.Middle(err.Error(), 1000), tool.Schema)
 	}
@@ -146,12 +146,12 @@ func joinLines(first, second string) string {
 
 // mendCalls returns a new reply's calls, fit to be recorded: each has
 // an id of its own and an object for arguments, and a broken one has a Fault.
-func (h History) mendCalls(reply Reply) []Call {
+func (d *draft) mendCalls(reply Reply) []Call {
 	calls := slices.Clone(reply.Calls)
 	for i := range calls {
 		call := &calls[i]
 		sameID := func(other Call) bool { return other.ID == call.ID }
-		if call.ID == "" || slices.ContainsFunc(calls[:i], sameID) || h.hasCall(call.ID) {
+		if call.ID == "" || slices.ContainsFunc(calls[:i], sameID) || d.callIDs[call.ID] {
 			call.ID = "call_" + rand.Text()
 		}
 		if call.Name == "" {
@@ -171,10 +171,4 @@ func (h History) mendCalls(reply Reply) []Call {
 		}
 	}
 	return calls
-}
-
-func (h History) hasCall(id string) bool {
-	return h.last(func(e *Entry) bool {
-		return e.Reply != nil && slices.ContainsFunc(e.Reply.Calls, func(call Call) bool { return call.ID == id })
-	}) >= 0
 }

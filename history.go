@@ -20,8 +20,7 @@ func (h History) Current() History {
 	if h.last(func(e *Entry) bool { return e.Rewind != nil }) < 0 {
 		return h
 	}
-	var current History
-	newest := h.LastSeq()
+	current, newest := make(History, 0, len(h)), h.LastSeq()
 	for _, entry := range slices.Backward(h) {
 		switch {
 		case entry.Seq > newest:
@@ -32,7 +31,7 @@ func (h History) Current() History {
 		}
 	}
 	slices.Reverse(current)
-	return current
+	return slices.Clip(current)
 }
 
 // Setup returns the newest Setup, or nil.

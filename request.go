@@ -26,6 +26,7 @@ type draft struct {
 	view     view
 	read     History // all that messages stand for
 	messages []Message
+	callIDs  map[string]bool // of all that was read, compacted or not
 
 	measured, measuredUpTo int // the tokens that a provider counted in that many messages
 }
@@ -34,11 +35,12 @@ type draft struct {
 func (d *draft) follow(h History) {
 	if d.onlyLacks(h) {
 		d.add(h[len(d.read):])
-		d.read = h
+		d.advance(h)
 		return
 	}
 	v := h.view()
-	*d = draft{view: v, read: h, messages: make([]Message, 0, len(v.kept)+1)}
+	*d = draft{view: v, messages: make([]Message, 0, len(v.kept)+1), callIDs: map[string]bool{}}
+	d.advance(h)
 	if v.compaction != nil {
 		summary := Input{Kind: Background, Text: v.compaction.Summary}
 		for _, entry := range h[:len(h)-len(h.from(v.compactedAt))].Turn() { // it quotes these inputs, so it shows their images
@@ -49,6 +51,17 @@ func (d *draft) follow(h History) {
 		d.messages = append(d.messages, Message{Input: &summary})
 	}
 	d.add(v.kept)
+}
+
+func (d *draft) advance(h History) {
+	for _, entry := range h[len(d.read):] {
+		if entry.Reply != nil {
+			for _, call := range entry.Reply.Calls {
+				d.callIDs[call.ID] = true
+			}
+		}
+	}
+	d.read = h
 }
 
 // onlyLacks reports whether h is what d has read, and then entries that change none of its messages.

@@ -4,9 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/kerf/kerf/internal/base/arguments"
 )
 
 // ToolSpec is what the model is told about a tool.
@@ -46,14 +45,14 @@ type Output struct {
 // tags name the arguments, `omitempty` makes one optional, and a `jsonschema` tag
 // describes it. NewTool panics if Args has no JSON form.
 func NewTool[Args any, Out string | Output](name, description string, run func(context.Context, Args) (Out, error)) Tool {
-	schema, err := schemaOf[Args]()
+	schema, err := arguments.Schema[Args]()
 	if err != nil {
 		panic(fmt.Sprintf("kerf: arguments of tool %s: %v", name, err))
 	}
 	return Tool{
 		ToolSpec: ToolSpec{Name: name, Description: description, Schema: schema},
 		Run: func(ctx context.Context, call Call) (Output, error) {
-			args, err := decodeArgs[Args](call.Args)
+			args, err := arguments.Decode[Args](call.Args)
 			if err != nil {
 				return Output{}, fmt.Errorf("invalid arguments: %w", err)
 			}
@@ -64,77 +63,6 @@ func NewTool[Args any, Out string | Output](name, description string, run func(c
 			return any(out).(Output), err
 		},
 	}
-}
-
-func decodeArgs[Args any](raw json.RawMessage) (args Args, err error) {
-	if err = json.Unmarshal(raw, &args); err == nil {
-		return args, nil
-	}
-	// To a schema 2.0 is an integer, but not to Go until it is written as 2.
-	var fields map[string]any
-	if json.Unmarshal(raw, &fields) == nil {
-		raw, _ = json.Marshal(fields)
-	}
-	err = json.Unmarshal(raw, &args)
-	return args, err
-}
-
-func schemaOf[Args any]() (json.RawMessage, error) {
-	schema, err := jsonschema.For[Args](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
-	}})
-	if err != nil {
-		return nil, err
-	}
-	if schema.Type != "object" {
-		return nil, fmt.Errorf("%T is not a struct", *new(Args))
-	}
-	return json.Marshal(schema)
-}
-
-// checkArgs reports whether args fit a tool's schema. A schema that cannot be
-// read here, as some MCP servers send, leaves the check to the tool.
-func checkArgs(resolved *jsonschema.Resolved, args json.RawMessage) error {
-	if resolved == nil {
-		return nil
-	}
-	var fields map[string]any
-	if err := json.Unmarshal(args, &fields); err != nil {
-		return err
-	}
-	err := resolved.Validate(fields)
-	if err == nil {
-		return nil
-	}
-	// Some models write null for each optional argument that they mean to leave out.
-	for name, value := range fields {
-		if value == nil {
-			delete(fields, name)
-		}
-	}
-	return resolved.Validate(fields)
-}
-
-// A schemaCache reads each schema once, since that costs far more than a check.
-// Calls are admitted one at a time, so it needs no lock.
-type schemaCache map[string]*jsonschema.Resolved
-
-// resolve returns nil for a schema that cannot be read.
-func (c *schemaCache) resolve(raw json.RawMessage) *jsonschema.Resolved {
-	resolved, known := (*c)[string(raw)]
-	if known {
-		return resolved
-	}
-	var schema jsonschema.Schema
-	if json.Unmarshal(raw, &schema) == nil {
-		resolved, _ = schema.Resolve(nil)
-	}
-	if *c == nil {
-		*c = schemaCache{}
-	}
-	(*c)[string(raw)] = resolved
-	return resolved
 }
 
 type progressKey struct{}

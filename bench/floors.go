@@ -12,15 +12,14 @@ import (
 )
 
 // floors prints how far Kerf's figures are from what any program of its kind must pay.
-func (b *bench) floors(own []turn) error {
+func (b *bench) floors(starts, own []turn) error {
 	at, err := newPlace()
 	if err != nil {
 		return err
 	}
 	defer at.remove()
-	quick := *b
-	quick.runs = 10*b.runs + 1
-	empty, err := repeat(&quick, b.emptyProgram)
+	quick := b.times(10)
+	empty, err := repeat(quick, b.emptyProgram)
 	if err != nil {
 		return err
 	}
@@ -40,7 +39,7 @@ func (b *bench) floors(own []turn) error {
 	row := func(title, unit string, own, floor float64) {
 		fmt.Printf("| %s | %.1f %s | %.1f %[3]s | %.1[5]f |\n", title, own, unit, floor, own/floor)
 	}
-	row("To first request, against starting an empty Go program", "ms", median(own, turn.startMs), median(empty, turn.startMs))
+	row("To first request, against starting an empty Go program", "ms", median(starts, turn.startMs), median(empty, turn.startMs))
 	row("Each shell step, against `sh -c true`", "ms", median(own, turn.stepMs), shell)
 	row("Each shell step, against that and three synced writes", "ms", median(own, turn.stepMs), shell+syncs)
 	row("Main process, against an empty Go program", "MiB", median(own, turn.mainPeak), median(empty, turn.mainPeak))

@@ -27,20 +27,14 @@ func (b *bench) folders() error {
 		places[i] = at
 	}
 	time.Sleep(3 * time.Second) // Kerf distrusts the times of folders that are very new
-	rounds, err := repeat(b.within(15*time.Second), func() (round []turn, err error) {
-		round = make([]turn, len(places))
-		for i := 0; i < len(places) && err == nil; i++ {
-			round[i], err = b.echoesIn(kerf, places[i], 100)
-		}
-		return round, err
-	})
+	runs, err := takeTurns(b.within(20*time.Second), places, func(at place) (turn, error) { return b.echoesIn(kerf, at, 100) })
 	if err != nil {
 		return err
 	}
 	header("Folders", "Each shell step", "Against the fewest")
 	for i, count := range counts {
-		step := median(column(rounds, i), turn.stepMs)
-		fmt.Printf("| %d | %.1f ms | %.2f |\n", count, step, step/median(column(rounds, 0), turn.stepMs))
+		step := median(runs[i], turn.stepMs)
+		fmt.Printf("| %d | %.1f ms | %.2f |\n", count, step, step/median(runs[0], turn.stepMs))
 	}
 	return nil
 }

@@ -40,19 +40,13 @@ type stretch struct {
 
 func (b *bench) longSession(a agent) error {
 	lengths := []int{200, 2000}
-	rounds, err := repeat(b.within(40*time.Second/time.Duration(len(b.kerfs()))), func() (round []stretch, err error) {
-		round = make([]stretch, len(lengths))
-		for i := 0; i < len(lengths) && err == nil; i++ {
-			round[i], err = b.stretch(a, lengths[i])
-		}
-		return round, err
-	})
+	stretches, err := takeTurns(b.within(100*time.Second), lengths, func(steps int) (stretch, error) { return b.stretch(a, steps) })
 	if err != nil {
 		return err
 	}
 	var all, rest [2]float64
 	for i, steps := range lengths {
-		runs := column(rounds, i)
+		runs := stretches[i]
 		sending := median(runs, func(s stretch) float64 { return s.sendingMs })
 		all[i] = median(runs, func(s stretch) float64 { return s.allMs })
 		rest[i] = all[i] - sending

@@ -32,14 +32,14 @@ func main() {
 	flag.StringVar(&b.older, "older", "", "measure this git `revision` of Kerf too, beside the peers and in long sessions")
 	flag.IntVar(&b.runs, "runs", 7, "take the median of up to `N` runs")
 	flag.BoolVar(&b.patient, "patient", false, "make all the runs of slow rows too")
-	only := flag.String("only", "", "measure one `part`: peers, tree, folders, growth, scale, worktrees or echo")
+	only := flag.String("only", "", "measure one `part`: peers, older, tree, folders, growth, scale, worktrees or echo")
 	flag.Parse()
 
 	fmt.Printf("%s, %d cores, %s/%s; medians of up to %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
 	for _, part := range []struct {
 		name    string
 		measure func() error
-	}{{"peers", b.peers}, {"tree", b.largeTree}, {"folders", b.folders}, {"growth", b.growth}, {"scale", b.scale}, {"worktrees", b.worktrees}, {"echo", b.echo}} {
+	}{{"peers", b.peers}, {"older", b.besideOlder}, {"tree", b.largeTree}, {"folders", b.folders}, {"growth", b.growth}, {"scale", b.scale}, {"worktrees", b.worktrees}, {"echo", b.echo}} {
 		if *only != "" && *only != part.name {
 			continue
 		}
@@ -60,6 +60,13 @@ func (b *bench) within(allowance time.Duration) *bench {
 	return &other
 }
 
+// times returns b with that many times the runs.
+func (b *bench) times(factor int) *bench {
+	other := *b
+	other.runs *= factor
+	return &other
+}
+
 // repeat returns the results of b.runs runs, or of as many as fit in b's allowance.
 // The first only warms the caches, unless there was time for no other.
 func repeat[T any](b *bench, run func() (T, error)) ([]T, error) {
@@ -75,6 +82,27 @@ func repeat[T any](b *bench, run func() (T, error)) ([]T, error) {
 		}
 	}
 	return results[min(1, len(results)-1):], nil
+}
+
+// takeTurns repeats run for each subject, and returns the results by subject. They take turns,
+// and a new one opens each round, so that a slow minute of the machine's falls on all alike.
+func takeTurns[Subject, Result any](b *bench, subjects []Subject, run func(Subject) (Result, error)) ([][]Result, error) {
+	first := 0
+	rounds, err := repeat(b, func() (round []Result, err error) {
+		round, first = make([]Result, len(subjects)), first+1
+		for n := 0; n < len(subjects) && err == nil; n++ {
+			i := (first + n) % len(subjects)
+			round[i], err = run(subjects[i])
+		}
+		return round, err
+	})
+	results := make([][]Result, len(subjects))
+	for _, round := range rounds {
+		for i, result := range round {
+			results[i] = append(results[i], result)
+		}
+	}
+	return results, err
 }
 
 func median[T any](items []T, figure func(T) float64) float64 {

@@ -16,28 +16,25 @@ import (
 func (b *bench) peers() error {
 	kerfs := b.kerfs()
 	agents := slices.Concat(kerfs, peers)
-	// They take turns, so that a slow minute of the machine's falls on all alike.
-	rounds, err := repeat(b.within(100*time.Second), func() (round []turn, err error) {
-		round = make([]turn, len(agents))
-		for i := 0; i < len(agents) && err == nil; i++ {
-			round[i], err = b.echoes(agents[i], 100)
-		}
-		return round, err
-	})
+	runs, err := takeTurns(b.within(100*time.Second), agents, func(a agent) (turn, error) { return b.echoes(a, 100) })
+	if err != nil {
+		return err
+	}
+	starts, err := takeTurns(b.within(time.Minute).times(3), agents, func(a agent) (turn, error) { return b.echoes(a, 1) })
 	if err != nil {
 		return err
 	}
 	figures := make([][]float64, len(agents))
 	header("", "To first request", "Each shell step", "Main process", "Of that, private", "All processes", "Prompt and tools", "To a prompt that takes keys")
 	for i, a := range agents {
-		starts, err := b.within(5 * time.Second).terminalStarts(a)
+		terminals, err := b.within(5 * time.Second).terminalStarts(a)
 		if err != nil {
 			return err
 		}
-		turns := column(rounds, i)
+		turns := runs[i]
 		f := []float64{
-			median(turns, turn.startMs), median(turns, turn.stepMs), median(turns, turn.mainPeak), median(turns, turn.private), median(turns, turn.peak),
-			float64(turns[0].promptBytes) / 1000, median(starts, milliseconds),
+			median(starts[i], turn.startMs), median(turns, turn.stepMs), median(turns, turn.mainPeak), median(turns, turn.private), median(turns, turn.peak),
+			float64(turns[0].promptBytes) / 1000, median(terminals, milliseconds),
 		}
 		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f MiB | %.1f MiB | %.0f MiB | %.1f KB | %.1f ms |\n", a.name, f[0], f[1], f[2], f[3], f[4], f[5], f[6])
 		figures[i] = f
@@ -50,22 +47,14 @@ func (b *bench) peers() error {
 		}
 		fmt.Printf(" %.1f× |", best/own)
 	}
-	_, sandbox, _ := strings.Cut(rounds[0][0].log, "sandbox: ")
+	_, sandbox, _ := strings.Cut(runs[0][0].log, "sandbox: ")
 	sandbox, _, _ = strings.Cut(sandbox, "\n")
-	fmt.Printf("\n\nMedians of %d runs. Kerf's sandbox: %s\n\n", len(rounds), sandbox)
-	if err := b.floors(column(rounds, 0)); err != nil {
+	fmt.Printf("\n\nMedians of %d runs, and of %d to the first request. Kerf's sandbox: %s\n\n", len(runs[0]), len(starts[0]), sandbox)
+	if err := b.floors(starts[0], runs[0]); err != nil {
 		return err
 	}
 	fmt.Println()
 	return b.sizes()
-}
-
-func column[T any](rows [][]T, i int) []T {
-	cells := make([]T, len(rows))
-	for j, row := range rows {
-		cells[j] = row[i]
-	}
-	return cells
 }
 
 func (b *bench) sizes() error {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -51,6 +52,7 @@ func (b *bench) run(a agent, at place, calls []call, proof string, args ...strin
 		t.privateMiB = ownMiB(main, "RssAnon:")
 		pid <- 0
 	}
+	syscall.Sync() // or its first sync would wait for what the run before it wrote
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return turn{}, err

@@ -64,6 +64,24 @@ func TestTheFirstMessageDescribesTheProject(t *testing.T) {
 	other.wantFile("ran", "(missing)")
 }
 
+func TestALargeRepositorysChangesComeWithTheFirstResults(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("true"), sh("true"), kerftest.Say("ok"))
+	w.shell(`git init -qb topic; touch a $(seq -f a-file-with-a-long-name-%g 1000); git add .`)
+	w.run("-p", "go").exits(0)
+	wantIn(t, "the first message", w.request(0).Messages[0].Input.Text, "Git branch: topic")
+	var told []int
+	for i := range 3 {
+		messages := w.request(i).Messages
+		if last := messages[len(messages)-1].Input; last != nil && strings.Contains(last.Text, "Uncommitted changes: A a, ") {
+			told = append(told, i)
+		}
+	}
+	if len(told) != 1 || told[0] != 1 {
+		t.Errorf("requests %v tell of the changes, want only request 1", told)
+	}
+}
+
 // forgetful plays steps, and writes summaries that say nothing.
 func forgetful(steps ...kerftest.Step) []kerftest.Step {
 	next := 0

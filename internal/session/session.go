@@ -81,6 +81,7 @@ type Session struct {
 
 // Open starts or resumes a session. A mistake in options or settings is a *config.UsageError.
 func Open(ctx context.Context, options Options) (*Session, error) {
+	go warmUp()
 	s := &Session{options: options}
 	for _, open := range []func(context.Context) error{
 		s.openLog, s.openSettings, s.openModel, s.openGate, s.openFolder, s.openServices, s.openHome, s.openDebugLog,

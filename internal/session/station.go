@@ -31,7 +31,7 @@ func (s *Session) openStation(ctx context.Context, log *record.Log, store *saved
 	if err != nil {
 		return nil, err
 	}
-	go warmUp(store.Workspace()) // a sandbox's start is mostly a wait for the kernel
+	go store.Workspace().Warm() // a sandbox's start is mostly a wait for the kernel
 	at, err := site.Open(ctx, site.Options{
 		Workspace: store.Workspace(), Worktree: store.Worktree(), Scratch: log.Folder, Container: container, Network: network,
 		Log: log, Settings: s.settings, MaxResult: s.model.MaxResult,

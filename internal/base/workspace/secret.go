@@ -52,6 +52,9 @@ func newGuards(o Options) []guard {
 	return guards
 }
 
+// Warm finds where the secret paths lead, which the first use of a path otherwise waits for.
+func (w *Workspace) Warm() { w.guards() }
+
 func (w *Workspace) whySecret(path string, isDir bool) string {
 	lower := strings.ToLower(path)
 	for _, g := range w.guards() {

@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -45,21 +44,7 @@ func (s *Sandbox) openNamespaces(abi int, reach Reach) error {
 	if err := checkMounts(); err != nil {
 		return err
 	}
-	l := &launcher{mode: supervisor.Namespaces, env: s.env, attr: syscall.SysProcAttr{
-		Cloneflags:   unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
-		Unshareflags: unix.CLONE_NEWNS,
-		AmbientCaps:  []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN},
-		UidMappings:  idMap(os.Geteuid(), "uid_map"),
-		GidMappings:  idMap(os.Getegid(), "gid_map"),
-
-		GidMappingsEnableSetgroups: os.Geteuid() == 0 && readProc("self/setgroups") == "allow\n",
-	}}
-	if s.planner.config.Worktree != nil { // an overlay enters its own work folder, of mode 0, with the powers of whoever mounted it
-		l.attr.AmbientCaps = append(l.attr.AmbientCaps, unix.CAP_DAC_OVERRIDE)
-	}
-	if reach != NetOn {
-		l.attr.Cloneflags |= unix.CLONE_NEWNET
-	}
+	l := newNamespaceLauncher(s.env, reach != NetOn, s.planner.config.Worktree != nil)
 	if err := l.ready(); errors.Is(err, unix.EINVAL) {
 		return whyNoNamespaces()
 	} else if err != nil {
@@ -125,21 +110,6 @@ func lacking(call string, major, minor int) error {
 		return fmt.Errorf("the kernel is older than %d.%d", major, minor)
 	}
 	return fmt.Errorf("an emulator such as qemu, or a container's filter, withholds the system call %s", call)
-}
-
-// idMap keeps every id as it is. Root maps all that it has, to keep its access to others' files.
-func idMap(own int, file string) []syscall.SysProcIDMap {
-	if os.Geteuid() != 0 {
-		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
-	}
-	var ranges []syscall.SysProcIDMap
-	for line := range strings.Lines(readProc("self/" + file)) {
-		var first, outside, size int64
-		if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
-			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: int(first), HostID: int(first), Size: int(min(size, 1<<31-1))})
-		}
-	}
-	return ranges
 }
 
 func readProc(name string) string {

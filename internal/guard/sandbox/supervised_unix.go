@@ -31,6 +31,8 @@ type launcher struct {
 	mode supervisor.Mode
 	env  []string // the commands', so that a program that embeds Kerf finds its libraries and settings
 	attr syscall.SysProcAttr
+	// prepare, if set, is given each new supervisor, which does nothing until then.
+	prepare func(pid int) error
 
 	mu     sync.Mutex
 	socket *os.File
@@ -87,6 +89,13 @@ func (l *launcher) readyLocked() error {
 		_ = cmd.Wait()
 		close(gone)
 	}()
+	if l.prepare != nil {
+		if err := l.prepare(cmd.Process.Pid); err != nil {
+			ours.Close()
+			return err
+		}
+	}
+	_ = unix.Send(int(ours.Fd()), []byte{supervisor.Begin}, 0) // the first command finds out if it has died
 	l.socket, l.gone, l.process = ours, gone, cmd.Process.Pid
 	return nil
 }

@@ -82,7 +82,7 @@ type source struct {
 }
 
 // Encode returns the body to send for req.
-func (m *Model) Encode(req kerf.Request) ([]byte, error) {
+func (m *Model) Encode(req kerf.Request) (wire.Body, error) {
 	body := &request{Model: m.Model, MaxTokens: m.OutputLimit(req), Stream: true, System: content(req.System, nil)}
 	body.Output.Effort, body.Thinking.Type = m.EffortFor(req), m.Thinking
 	switch m.Thinking {
@@ -104,7 +104,7 @@ func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	if wire.WorthCaching(req) {
 		body.markCache(last)
 	}
-	return wire.Body(body, "messages", nil, older, last)
+	return wire.NewBody(body, "messages", nil, older, last)
 }
 
 func convert(items []kerf.Message) []message {

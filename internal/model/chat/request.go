@@ -87,7 +87,7 @@ type toolCall struct {
 }
 
 // Encode returns the body to send for req.
-func (m *Model) Encode(req kerf.Request) ([]byte, error) {
+func (m *Model) Encode(req kerf.Request) (wire.Body, error) {
 	d := m.Dialect.after(req)
 	if wire.Learned(req, wire.NoSystem) {
 		req.System, req.Messages = "", append([]kerf.Message{{Input: &kerf.Input{Text: req.System}}}, req.Messages...)
@@ -112,7 +112,7 @@ func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	if marks {
 		markCache(last)
 	}
-	return wire.Body(body, "messages", first, older, last)
+	return wire.NewBody(body, "messages", first, older, last)
 }
 
 func (d Dialect) convert(items []kerf.Message, hasTools bool) []message {

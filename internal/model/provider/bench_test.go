@@ -35,23 +35,23 @@ func BenchmarkEncode(b *testing.B) {
 		{"responses", new(responses.Model), new(responsessdk.ResponseNewParams)},
 		{"chat", new(chat.Model), nil},
 	} {
-		measure := func(name string, encode func() ([]byte, error)) {
+		measure := func(name string, encode func() error) {
 			b.Run(name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, err := encode(); err != nil {
+					if err := encode(); err != nil {
 						b.Fatal(err)
 					}
 				}
 			})
 		}
-		measure(c.name, func() ([]byte, error) { return c.model.Encode(req) })
+		measure(c.name, func() error { _, err := c.model.Encode(req); return err })
 		if c.sdk != nil {
 			encoded, _ := c.model.Encode(req)
-			if err := json.Unmarshal(encoded, c.sdk); err != nil {
+			if err := json.Unmarshal(encoded.Bytes(), c.sdk); err != nil {
 				b.Fatal(err)
 			}
-			measure(c.name+"-sdk", func() ([]byte, error) { return wire.Marshal(c.sdk) })
+			measure(c.name+"-sdk", func() error { _, err := wire.Marshal(c.sdk); return err })
 		}
 	}
 }

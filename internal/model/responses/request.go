@@ -85,7 +85,7 @@ type part struct {
 }
 
 // Encode returns the body to send for req.
-func (m *Model) Encode(req kerf.Request) ([]byte, error) {
+func (m *Model) Encode(req kerf.Request) (wire.Body, error) {
 	body := &request{Model: m.Model, MaxTokens: m.outputLimit(req), Stream: !m.NoStream, CacheKey: m.CacheKey, Instructions: req.System}
 	body.Reasoning.Effort = m.EffortFor(req)
 	if m.Thinking {
@@ -102,7 +102,7 @@ func (m *Model) Encode(req kerf.Request) ([]byte, error) {
 	if (m.Developer || wire.Learned(req, wire.Developer)) && !wire.Blank(req.System) {
 		first, body.Instructions = []item{{Type: "message", Role: "developer", Content: content(req.System, nil)}}, ""
 	}
-	return wire.Body(body, "input", first, older, convert(recent))
+	return wire.NewBody(body, "input", first, older, convert(recent))
 }
 
 func convert(messages []kerf.Message) []item {

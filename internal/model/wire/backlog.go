@@ -60,8 +60,8 @@ func elements[Item any](items []Item) ([]byte, error) {
 	return append(list[1:len(list)-1], ','), nil
 }
 
-// Body encodes head, an object, with one more field: a list of first, older and last.
-func Body[Head, Item any](head Head, field string, first []Item, older []byte, last []Item) ([]byte, error) {
+// NewBody encodes head, an object, with one more field: a list of first, older and last.
+func NewBody[Head, Item any](head Head, field string, first []Item, older []byte, last []Item) (Body, error) {
 	object, err := Marshal(head)
 	if err != nil {
 		return nil, err
@@ -71,11 +71,14 @@ func Body[Head, Item any](head Head, field string, first []Item, older []byte, l
 		return nil, err
 	}
 	after, err := elements(last)
-	body := slices.Concat(object[:len(object)-1], fmt.Appendf(nil, ",%q:[", field), before, older, after, []byte("]}"))
-	if end := len(body) - len(",]}"); body[end] == ',' {
-		body = append(body[:end], "]}"...)
+	body := Body{fmt.Appendf(object[:len(object)-1], ",%q:[%s", field, before), older, after}
+	for i, part := range slices.Backward(body) {
+		if len(part) > 0 {
+			body[i] = bytes.TrimSuffix(part, []byte(","))
+			break
+		}
 	}
-	return body, err
+	return append(body, []byte("]}")), err
 }
 
 // same compares all that an adapter may send. Repaired messages are copies, so their addresses differ each time.

@@ -35,12 +35,15 @@ func padded(tokens int) int { return tokens + tokens/8 }
 
 // Exchange posts what encode makes of req to route, below the base URL, and returns the reply
 // that decoder makes of the response. Its error is a *kerf.ModelError, unless ctx has ended.
-func (o Options) Exchange(ctx context.Context, route string, req kerf.Request, encode func(kerf.Request) ([]byte, error), decoder Decoder) (kerf.Reply, error) {
+func (o Options) Exchange(ctx context.Context, route string, req kerf.Request, encode func(kerf.Request) (Body, error), decoder Decoder) (kerf.Reply, error) {
 	own, err := encode(req)
-	own = omitLearned(own, req)
+	if len(req.Lessons) > 0 {
+		own = Body{omitLearned(own.Bytes(), req)}
+	}
 	body := own
 	if err == nil && len(o.Extra) > 0 {
-		body, err = merge(own, o.Extra)
+		body = Body{nil}
+		body[0], err = merge(own.Bytes(), o.Extra)
 	}
 	if err != nil {
 		return kerf.Reply{}, &kerf.ModelError{Message: "cannot encode the request: " + err.Error()}
@@ -51,6 +54,6 @@ func (o Options) Exchange(ctx context.Context, route string, req kerf.Request, e
 	case ctx.Err() != nil:
 		return kerf.Reply{}, context.Cause(ctx)
 	default:
-		return kerf.Reply{}, o.Endpoint.explain(err, sent{req, o, own})
+		return kerf.Reply{}, o.Endpoint.explain(err, sent{req, o, own.Bytes()})
 	}
 }

@@ -37,6 +37,8 @@ type Briefing struct {
 	mu       sync.Mutex
 	attached []string
 	servers  string
+	gist     gist
+	changes  func() string // what the first message could not wait for, until it has been told
 }
 
 // Open finds the skills, and the base of the system prompt unless base gives it.
@@ -120,9 +122,12 @@ func (b *Briefing) Attached(path string) {
 	b.attached = append(b.attached, path)
 }
 
-// News returns a message for each fact that the model, given history, does not know as it now is.
+// News returns a message for each fact that the model, given a history that holds no Rewind, does not know as it now is.
 func (b *Briefing) News(history kerf.History) []kerf.Input {
-	req := withoutRoutine(history.Current()).Request()
+	b.mu.Lock()
+	gist := b.gist.follow(history)
+	b.mu.Unlock()
+	req := gist.Request()
 	mode := prompt.Fact{Topic: "mode"}
 	if b.settings.Now().Plan {
 		mode.Text = prompt.Plan
@@ -132,34 +137,7 @@ func (b *Briefing) News(history kerf.History) []kerf.Input {
 	if ended := b.site.Shell.News(); ended != "" {
 		updates = append(updates, kerf.Input{Kind: kerf.Background, Topic: "jobs", Text: ended})
 	}
-	return slices.Concat(b.projectAgain(req), updates, todo.Reminder(history))
-}
-
-// withoutRoutine leaves out the steps that have no bearing on the news, which in a long session are nearly all.
-// The latest stays, and so does the latest that named each file.
-func withoutRoutine(history kerf.History) kerf.History {
-	var kept kerf.History
-	named, needsReply := map[string]bool{}, true
-	for i := len(history) - 1; i >= 0; i-- {
-		entry := &history[i]
-		switch {
-		case entry.Started != nil:
-			continue
-		case entry.Result != nil:
-			if entry.Result.Path == "" || named[entry.Result.Path] {
-				continue
-			}
-			named[entry.Result.Path], needsReply = true, true
-		case entry.Reply != nil:
-			if !needsReply {
-				continue
-			}
-			needsReply = false
-		}
-		kept = append(kept, *entry)
-	}
-	slices.Reverse(kept)
-	return kept
+	return slices.Concat(b.lateChanges(req), b.projectAgain(req), updates, todo.Reminder(history))
 }
 
 // places returns what the user attached, and where the latest calls work. What earlier calls named has been told already.

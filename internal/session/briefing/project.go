@@ -4,26 +4,20 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
-	"github.com/kerf/kerf/internal/base/textfile"
-	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/prompt"
 )
 
 const (
-	projectTopic    = "project"
-	projectPatience = 200 * time.Millisecond // for git; what is not known in time is left out
-	listPatience    = 3 * time.Second        // for reading a huge folder, which cannot be stopped
-	maxListing      = 300                    // bytes
-	maxChanged      = 200
+	projectTopic = "project"
+	listPatience = 3 * time.Second // for reading a huge folder, which cannot be stopped
+	maxListing   = 300             // bytes
 )
 
 func (b *Briefing) place() string {
@@ -51,13 +45,11 @@ func (b *Briefing) Project() string {
 	if b.OwnModel {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), projectPatience)
-	defer cancel()
-	parts := []func(context.Context) string{b.gitState, b.listing, b.toolchains}
+	parts := []func() string{b.gitState, b.listing, b.toolchains}
 	answers := make([]chan string, len(parts))
 	for i, part := range parts {
 		answers[i] = make(chan string, 1)
-		go func() { answers[i] <- part(ctx) }()
+		go func() { answers[i] <- part() }()
 	}
 	late, stop := context.WithTimeout(context.Background(), listPatience)
 	defer stop()
@@ -96,7 +88,7 @@ func line(title string, names []string, room int) string {
 const projectFiles = " go.mod package.json pnpm-lock.yaml yarn.lock bun.lock pyproject.toml uv.lock poetry.lock requirements.txt " +
 	"Cargo.toml Makefile CMakeLists.txt pom.xml build.gradle build.gradle.kts Gemfile composer.json "
 
-func (b *Briefing) listing(context.Context) string {
+func (b *Briefing) listing() string {
 	var builds, folders, files, dotted []string
 	for _, entry := range b.site.Workspace.List(b.site.Workspace.Root()).Entries {
 		switch {
@@ -114,7 +106,7 @@ func (b *Briefing) listing(context.Context) string {
 	return line("Top level", slices.Concat(builds, folders, files, dotted), maxListing)
 }
 
-func (b *Briefing) toolchains(context.Context) string {
+func (b *Briefing) toolchains() string {
 	if b.site.Container != "" { // its programs are not the host's
 		return ""
 	}
@@ -128,59 +120,4 @@ func (b *Briefing) toolchains(context.Context) string {
 		found = append(found, "a Python environment in .venv")
 	}
 	return line("Toolchains", found, maxListing)
-}
-
-func (b *Briefing) gitState(ctx context.Context) string {
-	top := workspace.RepositoryAround(b.site.Workspace.Root())
-	if top == "" {
-		return ""
-	}
-	own, common := workspace.GitDirs(top)
-	head, _ := textfile.Read(filepath.Join(own, "HEAD"), 4<<10)
-	branch, onBranch := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/")
-	if !onBranch || branch == ".invalid" { // as a repository with a reftable has
-		branch = "unknown or detached"
-	}
-	state := line("Git branch", []string{branch}, maxChanged)
-	if b.site.IsCopy() {
-		return state // git would read every file anew, and attempts that it kept waiting would begin unlike the others
-	}
-	for _, path := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
-		config, err := textfile.Read(path, 1<<20)
-		if err != nil && !os.IsNotExist(err) || regexp.MustCompile(`(?i)\[\s*(filter|include)`).MatchString(config) {
-			return state // git status would run the repository's own programs, outside the sandbox
-		}
-	}
-	changed, err := b.changedFiles(ctx, top)
-	if err == nil && len(changed) == 0 {
-		changed = []string{"none"}
-	}
-	return state + line("Uncommitted changes", changed, maxChanged)
-}
-
-// changedFiles asks git, with each other way in which a repository could start a program turned off.
-func (b *Briefing) changedFiles(ctx context.Context, top string) (changed []string, _ error) {
-	ws, git := b.site.Workspace, b.site.Sandbox.LookPath("git")
-	if at, err := ws.Locate(git); err != nil || at.Inside {
-		return nil, exec.ErrNotFound
-	}
-	cmd := exec.CommandContext(ctx, git, "--no-optional-locks", "-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", ".")
-	cmd.Dir, cmd.Env, cmd.WaitDelay = ws.Root(), append(b.settings.Now().CommandEnv(), "GIT_ALLOW_PROTOCOL=none"), projectPatience/4
-	printed, err := cmd.Output()
-	if err != nil {
-		return nil, err
-	}
-	for entry := range strings.SplitSeq(string(printed), "\x00") {
-		if len(entry) < len("XY a") {
-			continue
-		}
-		path := filepath.Join(top, entry[3:])
-		if len(changed) < maxChanged { // later ones are only counted
-			if at, err := ws.Locate(path); err != nil || at.Secret != "" {
-				continue
-			}
-		}
-		changed = append(changed, strings.TrimSpace(entry[:2])+" "+ws.Rel(path))
-	}
-	return changed, nil
 }

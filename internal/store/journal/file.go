@@ -128,11 +128,15 @@ func (f *File) write(lines []byte) error {
 		if err := f.open(os.O_CREATE | os.O_EXCL); err != nil {
 			return err
 		}
-		defer durable.Names(filepath.Dir(f.path))
 	}
 	_, err := f.file.WriteAt(lines, f.size)
 	if err == nil {
+		var naming sync.WaitGroup
+		if f.size == 0 { // at once, so that the file system commits both together
+			naming.Go(func() { durable.Names(filepath.Dir(f.path)) })
+		}
 		err = f.file.Sync()
+		naming.Wait()
 	}
 	if err != nil {
 		// Nothing acted on these bytes. Without them, a full disk can be cleared and the session go on.

@@ -49,6 +49,9 @@ const (
 	TerminalColumns = 160
 )
 
+// Begin is the first byte on the supervisor's stdin, and says that its namespaces are ready.
+const Begin = 'b'
+
 // Kill is sent after a Request, to kill the command and its children.
 const Kill = 'k'
 

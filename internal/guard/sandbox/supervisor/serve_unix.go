@@ -32,6 +32,9 @@ type server struct {
 
 // serve runs commands until Kerf's end of stdin closes, and then kills what is left of them.
 func serve(mode Mode) {
+	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil { // Begin
+		return
+	}
 	s := &server{jail: newJail(mode), exits: map[int]chan int{}}
 	// Caught and not ignored, because commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)

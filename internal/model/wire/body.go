@@ -1,0 +1,25 @@
+package wire
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"slices"
+)
+
+// A Body is a request in parts, so that a long conversation need not be copied at each step.
+type Body [][]byte
+
+// Bytes returns it in one piece.
+func (b Body) Bytes() []byte { return bytes.Join(b, nil) }
+
+func (b Body) size() (size int64) {
+	for _, part := range b {
+		size += int64(len(part))
+	}
+	return size
+}
+
+func (b Body) open() (io.ReadCloser, error) {
+	return io.NopCloser(new(net.Buffers(slices.Clone(b)))), nil
+}
