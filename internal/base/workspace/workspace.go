@@ -71,6 +71,15 @@ func New(root string, o Options) (*Workspace, error) {
 // Root returns the workspace's real, absolute path.
 func (w *Workspace) Root() string { return w.root }
 
+// Home returns the real path of the user's home folder, or "" if that is not known.
+func (w *Workspace) Home() string {
+	home, _, err := resolveIn(w.onDisk, w.absolute("~"))
+	if err != nil || w.home == "" {
+		return ""
+	}
+	return home
+}
+
 // Mounts returns the real, absolute paths of the mounted folders.
 func (w *Workspace) Mounts() []string {
 	w.mu.RLock()

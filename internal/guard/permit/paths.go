@@ -1,6 +1,7 @@
 package permit
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -133,13 +134,7 @@ func (j *judge) asWritten(path string) string {
 	return filepath.Clean(resolve(j.Workspace.Root(), path))
 }
 
-func (j *judge) home() string {
-	loc, err := j.Workspace.Locate("~")
-	if err != nil || loc.Path == filepath.Join(j.Workspace.Root(), "~") {
-		return someValue
-	}
-	return loc.Path
-}
+func (j *judge) home() string { return cmp.Or(j.Workspace.Home(), someValue) }
 
 // workingDir judges run_shell's dir, and returns where it leads.
 func (j *judge) workingDir(dir string) string {

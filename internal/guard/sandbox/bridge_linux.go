@@ -121,18 +121,18 @@ func (b *bridge) keepLooking() {
 			inUse = true
 		case <-next:
 			inUse = time.Since(time.Unix(0, b.started.Load())) < lookSeldom || mayHaveChildren(b.launcher.pid())
-			b.publish()
+			b.publish(false)
 		case <-b.life.Done():
 			return
 		}
 	}
 }
 
-// publish makes the host's loopback answer for the servers that are inside now.
-func (b *bridge) publish() {
+// publish makes the host's loopback answer for the servers that are inside now. empty says that no process was a moment ago.
+func (b *bridge) publish(empty bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.pid == 0 || b.life.Err() != nil {
+	if b.pid == 0 || b.life.Err() != nil || empty && len(b.outward) == 0 {
 		return
 	}
 	own, proxyPort := 0, uint16(0)
@@ -188,7 +188,7 @@ func (b *bridge) publishes(port uint16) bool {
 }
 
 func (b *bridge) serves(port uint16) bool {
-	b.publish()
+	b.publish(false)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.publishes(port)

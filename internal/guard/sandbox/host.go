@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
 )
@@ -25,6 +26,12 @@ type local struct {
 
 func newLocal(l *launcher, env []string) *local {
 	return &local{launcher: l, env: env, shell: findShell(runtime.GOOS, func(name string) string { return lookPath(env, name) })}
+}
+
+// readySoon starts the supervisor once the first request has had the processors to itself.
+func (l *launcher) readySoon() {
+	const after = 20 * time.Millisecond
+	time.AfterFunc(after, func() { _ = l.ready() }) // a failure shows at the first command
 }
 
 func (l *local) start(ctx context.Context, c Command, p *policy) (*Process, error) {

@@ -17,9 +17,10 @@ func (s *Sandbox) Exposes(port uint16) bool {
 
 // News returns notes for the model on what has happened since the last call and does not show
 // in any output: connections that were refused, and servers that the user finds on another port.
-func (s *Sandbox) News() []string {
+// after is the exit of the command whose result they go with, if it has ended.
+func (s *Sandbox) News(after Exit) []string {
 	if s.publish != nil {
-		s.publish()
+		s.publish(after.alone)
 	}
 	return s.network.news()
 }

@@ -52,7 +52,7 @@ func TestAServerAnswersOnTheUsersLoopback(t *testing.T) {
 			if got := p.Ports(); !slices.Equal(got, []uint16{port}) {
 				f.Errorf("it listens on %v, want %d", got, port)
 			}
-			if news := f.sandbox().News(); len(news) > 0 { // another test has that port
+			if news := f.sandbox().News(Exit{}); len(news) > 0 { // another test has that port
 				_, moved, _ := strings.Cut(news[0], "127.0.0.1:")
 				_, _ = fmt.Sscanf(moved, "%d;", &port)
 			}
@@ -77,13 +77,13 @@ func TestATakenPortIsMovedAndReported(t *testing.T) {
 	f.check(err)
 	defer taken.Close()
 	f.serve(taken.Addr().String())
-	news := strings.Join(f.sandbox().News(), "")
+	news := strings.Join(f.sandbox().News(Exit{}), "")
 	_, moved, _ := strings.Cut(news, "server is at ")
 	moved, _, _ = strings.Cut(moved, ";")
 	f.contains(news, "is taken")
 	f.contains(f.notices.String(), "server is at "+moved)
 	f.equal(greeting(moved), "hello")
-	f.equal(strings.Join(f.sandbox().News(), ""), "")
+	f.equal(strings.Join(f.sandbox().News(Exit{}), ""), "")
 }
 
 func TestARuleOpensOnePortOfTheUsersMachine(t *testing.T) {
@@ -112,7 +112,7 @@ func TestTheProxyIsTheWayOut(t *testing.T) {
 		out, _ := f.run(fetch + open)
 		f.contains(out, "hello")
 		f.contains(f.blocked(fetch+shut), "403")
-		f.contains(strings.Join(f.sandbox().News(), ""), "--allow 'net("+shut+")'")
+		f.contains(strings.Join(f.sandbox().News(Exit{}), ""), "--allow 'net("+shut+")'")
 		f.contains(f.notices.String(), "--allow 'net("+shut+")'")
 		if f.mode.kind == "namespaces" {
 			f.blocked("curl -sS --noproxy '*' --http0.9 http://" + open)

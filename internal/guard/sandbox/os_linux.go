@@ -38,14 +38,14 @@ func (s *Sandbox) openOS(l limits) error {
 	return nil
 }
 
-// openNamespaces uses the supervisor's own start as its probe. Before that process execs it
+// openNamespaces uses a supervisor's start as its probe. Before that process execs it
 // unshares and changes its mounts, which fails where user namespaces are allowed but powerless.
 func (s *Sandbox) openNamespaces(abi int, reach Reach) error {
 	if err := checkMounts(); err != nil {
 		return err
 	}
 	l := newNamespaceLauncher(s.env, reach != NetOn, s.planner.config.Worktree != nil)
-	if err := l.ready(); errors.Is(err, unix.EINVAL) {
+	if err := l.try(); errors.Is(err, unix.EINVAL) {
 		return whyNoNamespaces()
 	} else if err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
@@ -140,7 +140,7 @@ func (s *Sandbox) openLandlock(abi int, reach Reach) {
 	}
 	s.network.settle(reach, true)
 	l := &launcher{mode: supervisor.Landlock, env: s.env}
-	go func() { _ = l.ready() }() // a failure shows at the first command
+	l.readySoon()
 	s.useLocal(l, s.network.onHostLoopback(), func(_ context.Context, request *supervisor.Request, p *policy) error {
 		c := s.planner.config
 		request.Rules = supervisor.Rules{Network: network, LandlockABI: abi, Writable: p.pathsWith(write), Unreadable: []string{c.Scratch}}

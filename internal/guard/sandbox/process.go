@@ -19,6 +19,8 @@ const (
 type Exit struct {
 	Code int   // 128 plus the signal, if one ended it
 	Err  error // the command was lost with its sandbox, and Code means nothing
+
+	alone bool // it is known that no other process of its sandbox was left
 }
 
 // A Process is a command that has started. Its methods are safe for concurrent use.

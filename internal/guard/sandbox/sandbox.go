@@ -86,7 +86,7 @@ type Sandbox struct {
 	env, hiddenVariables []string // of confined commands
 
 	serves  func(port uint16) bool // nil if the back end cannot tell
-	publish func()                 // nil unless servers need help to answer on the host
+	publish func(empty bool)       // nil unless servers need help to answer on the host
 }
 
 // Open returns the sandbox that config asks for. It waits only to learn which kind
@@ -168,7 +168,7 @@ func (s *Sandbox) choose(ctx context.Context, config Config, l limits) error {
 		Summary:  "commands run on the host, with all of your access",
 		ForModel: "Commands run in " + shellName(s.host.shell) + " on the user's machine, with no sandbox.",
 	}
-	go func() { _ = s.host.ready() }() // a failure shows at the first command
+	s.host.readySoon()
 	return ctx.Err()
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"sync"
 	"syscall"
@@ -31,7 +32,7 @@ type launcher struct {
 	mode supervisor.Mode
 	env  []string // the commands', so that a program that embeds Kerf finds its libraries and settings
 	attr syscall.SysProcAttr
-	// prepare, if set, is given each new supervisor, which does nothing until then.
+	// prepare, if set, is given each new supervisor, before its first command.
 	prepare func(pid int) error
 
 	mu     sync.Mutex
@@ -40,6 +41,10 @@ type launcher struct {
 	closed bool
 
 	process int // the supervisor's id
+
+	starting sync.Mutex    // held until a command has started; guards this group
+	ruled    chan struct{} // the supervisor that has rules, as current gives it
+	rules    supervisor.Rules
 }
 
 func newHostLauncher(env []string) *launcher { return &launcher{mode: supervisor.Host, env: env} }
@@ -62,50 +67,60 @@ func (l *launcher) readyLocked() error {
 		l.socket.Close()
 		l.socket = nil
 	}
-	self := "/proc/self/exe" // still this program after an upgrade has replaced its file
-	if runtime.GOOS == "darwin" {
-		var err error
-		if self, err = os.Executable(); err != nil {
-			return err
-		}
-	}
 	ours, theirs, err := socketPair(false)
 	if err != nil {
 		return err
 	}
 	defer theirs.Close()
-	attr := l.attr
-	attr.Setsid = true // a signal to Kerf's process group must leave it alive to clean up
-	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisor.Name, string(l.mode)},
-		Env: mergeEnv(l.env, []string{"GOMAXPROCS=2", "GOGC=25"}), Stdin: theirs, SysProcAttr: &attr,
-	}
-	if err := cmd.Start(); err != nil {
+	process, gone, err := l.spawn(l.attr, theirs)
+	if err != nil {
 		ours.Close()
 		return err
 	}
-	gone := make(chan struct{})
+	l.socket, l.gone, l.process = ours, gone, process.Pid
+	return nil
+}
+
+// spawn starts a supervisor, which lasts until stdin ends. gone is closed when it has exited.
+func (l *launcher) spawn(attr syscall.SysProcAttr, stdin *os.File) (_ *os.Process, gone chan struct{}, err error) {
+	self := "/proc/self/exe" // still this program after an upgrade has replaced its file
+	if runtime.GOOS == "darwin" {
+		if self, err = os.Executable(); err != nil {
+			return nil, nil, err
+		}
+	}
+	attr.Setsid = true // a signal to Kerf's process group must leave it alive to clean up
+	cmd := &exec.Cmd{
+		Path: self, Args: []string{supervisor.Name, string(l.mode)},
+		Env: mergeEnv(l.env, []string{"GOMAXPROCS=2", "GOGC=25"}), Stdin: stdin, SysProcAttr: &attr,
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, nil, err
+	}
+	if l.prepare != nil {
+		err = l.prepare(cmd.Process.Pid)
+	}
+	gone = make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
 		close(gone)
 	}()
-	if l.prepare != nil {
-		if err := l.prepare(cmd.Process.Pid); err != nil {
-			ours.Close()
-			return err
-		}
-	}
-	_ = unix.Send(int(ours.Fd()), []byte{supervisor.Begin}, 0) // the first command finds out if it has died
-	l.socket, l.gone, l.process = ours, gone, cmd.Process.Pid
-	return nil
+	return cmd.Process, gone, err
 }
 
 // launch starts a program. The caller still owns input.
 func (l *launcher) launch(ctx context.Context, request supervisor.Request, input *os.File, w io.Writer) (*Process, error) {
+	l.starting.Lock()
+	defer l.starting.Unlock()
 	control, output, err := l.connect(input)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the process that supervises commands: %w", err)
 	}
+	current, rules := l.current(), request.Rules
+	if l.ruled == current && reflect.DeepEqual(rules, l.rules) { // they are most of a request, and seldom change
+		request.Rules, request.SameRules = supervisor.Rules{}, true
+	}
+	l.ruled = nil
 	replies := json.NewDecoder(control)
 	var started supervisor.Reply
 	if json.NewEncoder(control).Encode(request) != nil || replies.Decode(&started) != nil {
@@ -118,15 +133,23 @@ func (l *launcher) launch(ctx context.Context, request supervisor.Request, input
 		output.Close()
 		return nil, errors.Join(err, ctx.Err())
 	}
+	l.ruled, l.rules = current, rules
 	p := newProcess(request.Job, func() { _, _ = control.Write([]byte{supervisor.Kill}) })
 	go p.follow(output, w, func() Exit {
 		var exited supervisor.Reply
 		if replies.Decode(&exited) != nil {
 			return Exit{Err: errSupervisorLost}
 		}
-		return Exit{Code: exited.Code}
+		return Exit{Code: exited.Code, alone: exited.Alone}
 	}, func() { control.Close() })
 	return p, nil
+}
+
+// current tells one supervisor from the next.
+func (l *launcher) current() chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.gone
 }
 
 // connect hands the supervisor the descriptors for one command, and returns Kerf's ends.

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -23,6 +24,34 @@ func newNamespaceLauncher(env []string, ownNetwork, overlays bool) *launcher {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	return &launcher{mode: supervisor.Namespaces, env: env, attr: attr, prepare: mapIDs}
+}
+
+// try learns whether namespaces work here. Where nothing singles out those for networks, which
+// are slow to make, a supervisor that is begun without one and killed at once is proof enough.
+func (l *launcher) try() error {
+	if l.attr.Cloneflags&unix.CLONE_NEWNET != 0 && !mayUnshareNetwork() {
+		return l.ready()
+	}
+	ours, theirs, err := socketPair(false)
+	if err != nil {
+		return err
+	}
+	defer ours.Close()
+	defer theirs.Close()
+	attr := l.attr
+	attr.Cloneflags &^= unix.CLONE_NEWNET
+	process, _, err := l.spawn(attr, theirs)
+	if err == nil {
+		_ = process.Kill() // it ends with its stdin in any case
+		l.readySoon()
+	}
+	return err
+}
+
+func mayUnshareNetwork() bool {
+	filtered, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	limit, _ := strconv.Atoi(strings.TrimSpace(readProc("sys/user/max_net_namespaces")))
+	return err == nil && filtered == 0 && limit > 0 && exists("/proc/self/ns/net")
 }
 
 // supervisorCapabilities returns those that it keeps over its exec. They count only in its own namespaces.

@@ -175,7 +175,9 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 	var notes []string
 	ended := isClosed(j.exited) // before the output is taken, so that none is missed
 	output := j.output.take()
+	var exit sandbox.Exit
 	if ended {
+		exit = j.exit
 		switch {
 		case j.exit.Err != nil:
 			notes = append(notes, j.exit.Err.Error())
@@ -192,7 +194,7 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 	if !j.command.Host {
 		notes = append(notes, s.sandbox.Explain(output.String(), out.IsError))
 		if j.command.Stdin == nil { // a command with input is a hook, whose result the model seldom sees
-			notes = append(notes, s.sandbox.News()...)
+			notes = append(notes, s.sandbox.News(exit)...)
 		}
 	}
 	var trailer string

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"golang.org/x/term"
@@ -25,8 +24,6 @@ func (a *app) runAttempts(ctx context.Context, options session.Options, prompt i
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && !a.flags.json && !a.flags.plain && a.env.Get("TERM") != "dumb" {
 		watcher.log.live = &liveLines{width: width}
 	}
-	// Each attempt holds a snapshot, and by default the heap would grow to twice their sum.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	result, err := attempts.Run(ctx, attempts.Options{Session: options, Count: a.flags.attempts, Prompt: prompt, Watcher: watcher})
 	watcher.log.settle()
 	outcome.Spend = result.Spend

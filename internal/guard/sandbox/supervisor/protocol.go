@@ -30,11 +30,13 @@ const (
 // carries the Request, then a Reply once the command has started and another once it has
 // exited.
 type Request struct {
-	Argv  []string
-	Env   []string
-	Dir   string
-	Job   string // the value of JobVariable in Env
-	Rules Rules
+	Argv []string
+	Env  []string
+	Dir  string
+	Job  string // the value of JobVariable in Env
+
+	Rules     Rules `json:",omitzero"`
+	SameRules bool  // in place of Rules: those of the command before
 
 	Terminal bool // put a terminal between the command and its input and output
 	NoStderr bool // for Windows, which has no supervisor
@@ -49,16 +51,14 @@ const (
 	TerminalColumns = 160
 )
 
-// Begin is the first byte on the supervisor's stdin, and says that its namespaces are ready.
-const Begin = 'b'
-
 // Kill is sent after a Request, to kill the command and its children.
 const Kill = 'k'
 
 // A Reply reports a start or an exit.
 type Reply struct {
 	Error string
-	Code  int // 128 plus the signal, if one ended the command
+	Code  int  // 128 plus the signal, if one ended the command
+	Alone bool // no other command was running then, nor anything that one had left
 }
 
 // Rules confine a command. Paths are absolute and hold no links.

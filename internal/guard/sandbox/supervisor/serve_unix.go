@@ -27,15 +27,13 @@ type server struct {
 	jail *jail
 
 	mu    sync.Mutex // held from a fork until its exit is awaited, and while reaping
-	exits map[int]chan int
+	exits map[int]chan Reply
+	rules *Rules // of the latest command
 }
 
 // serve runs commands until Kerf's end of stdin closes, and then kills what is left of them.
 func serve(mode Mode) {
-	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil { // Begin
-		return
-	}
-	s := &server{jail: newJail(mode), exits: map[int]chan int{}}
+	s := &server{exits: map[int]chan Reply{}}
 	// Caught and not ignored, because commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	deaths := make(chan os.Signal, 1)
@@ -50,10 +48,15 @@ func serve(mode Mode) {
 		if err != nil {
 			break
 		}
+		if s.jail == nil { // not sooner: until Kerf has given this process its ids, it can mount nothing
+			s.jail = newJail(mode)
+		}
 		go s.run(control, input, output)
 	}
 	s.mu.Lock() // for good: nothing more may start
-	s.jail.killAll()
+	if s.jail != nil {
+		s.jail.killAll()
+	}
 }
 
 func (s *server) receive() (control, input, output *os.File, err error) {
@@ -86,7 +89,7 @@ func (s *server) run(control, input, output *os.File) {
 	replies := json.NewEncoder(control)
 	var request Request
 	var pid int
-	exit := make(chan int, 1)
+	exit := make(chan Reply, 1)
 	err := json.NewDecoder(control).Decode(&request)
 	if err == nil && request.Socket != 0 {
 		input.Close()
@@ -112,10 +115,10 @@ func (s *server) run(control, input, output *os.File) {
 	_ = replies.Encode(Reply{})
 	var killing sync.Mutex // a killed command is reported only once its children are dead too
 	go func() {
-		code := <-exit
+		exited := <-exit
 		killing.Lock()
 		defer killing.Unlock()
-		_ = replies.Encode(Reply{Code: code})
+		_ = replies.Encode(exited)
 	}()
 	for order := make([]byte, 1); ; {
 		if _, err := control.Read(order); err != nil {
@@ -129,9 +132,15 @@ func (s *server) run(control, input, output *os.File) {
 	}
 }
 
-func (s *server) start(request Request, input, output *os.File, exit chan int) (int, error) {
+func (s *server) start(request Request, input, output *os.File, exit chan Reply) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !request.SameRules {
+		s.rules = new(request.Rules)
+	} else if s.rules == nil {
+		return 0, errors.New("the sandbox was given no rules")
+	}
+	request.Rules = *s.rules
 	pid, err := s.jail.fork(request, &syscall.ProcAttr{
 		Dir:   request.Dir,
 		Env:   request.Env,
@@ -149,10 +158,14 @@ func (s *server) start(request Request, input, output *os.File, exit chan int) (
 func (s *server) reap() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	codes := map[chan Reply]int{}
 	for {
 		var status unix.WaitStatus
-		pid, _ := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
 		if pid <= 0 {
+			for exit, code := range codes {
+				exit <- Reply{Code: code, Alone: errors.Is(err, unix.ECHILD)}
+			}
 			return
 		}
 		code := status.ExitStatus()
@@ -160,7 +173,7 @@ func (s *server) reap() {
 			code = 128 + int(status.Signal())
 		}
 		if exit, ok := s.exits[pid]; ok {
-			exit <- code
+			codes[exit] = code
 			delete(s.exits, pid)
 		}
 	}
