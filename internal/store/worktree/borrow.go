@@ -98,7 +98,7 @@ func (t *Tree) fill(from, to string, last bool) error {
 	case missing == nil && (!info.IsDir() || !showsThrough(to)):
 		return nil
 	case now.exists():
-		return write(to, from, t.relocated(now), info, 0)
+		return write(to, from, t.relocated(now), info)
 	case !info.IsDir():
 		return nil
 	case missing != nil:

@@ -130,11 +130,13 @@ func (c *copier) folder(dir *workspace.Dir) error {
 	if dir.HasGit && err == nil {
 		err = c.copyGit(rel)
 	}
+	quick := newQuickCopier(dir.Path, filepath.Join(c.Copy(), rel), c.unmasked)
+	defer quick.close()
 	for i := 0; i < len(dir.Entries) && err == nil; i++ {
 		entry := &dir.Entries[i]
 		entry.Enter = entry.Type.IsDir() && !entry.Ignored && !entry.Private
 		if !entry.Enter && !entry.Private {
-			err = c.tolerate(c.entry(entry, filepath.Join(rel, entry.Name)))
+			err = c.tolerate(c.entry(quick, entry, filepath.Join(rel, entry.Name)))
 		}
 	}
 	return err
@@ -150,7 +152,13 @@ func (c *copier) tolerate(err error) error {
 	return nil
 }
 
-func (c *copier) entry(entry *workspace.Entry, rel string) error {
+func (c *copier) entry(quick *quickCopier, entry *workspace.Entry, rel string) error {
+	if entry.Type.IsRegular() {
+		if now, done := quick.copy(entry.Name); done {
+			c.note(rel, now, entry.Ignored)
+			return nil
+		}
+	}
 	to := filepath.Join(c.Copy(), rel)
 	switch {
 	case entry.Type.IsDir() && isLarge(entry.Path):
@@ -169,7 +177,7 @@ func (c *copier) entry(entry *workspace.Entry, rel string) error {
 		return err
 	}
 	c.note(rel, now, entry.Ignored)
-	return write(to, entry.Path, now, info, c.unmasked)
+	return write(to, entry.Path, now, info)
 }
 
 func (c *copier) note(rel string, now state, ignored bool) {
@@ -216,19 +224,15 @@ func copyFolder(from, to string) error {
 }
 
 // write makes a new file or link with the state s, which was read from the file from. It keeps the time, on which builds depend.
-// unmasked holds permissions that the umask is known to let through.
-func write(to, from string, s state, info fs.FileInfo, unmasked fs.FileMode) error {
+func write(to, from string, s state, info fs.FileInfo) error {
 	if s.Mode&fs.ModeSymlink != 0 {
 		return os.Symlink(string(s.content), to)
 	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL|unpolled, s.Mode)
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, s.Mode)
 	if err != nil {
 		return err
 	}
-	if s.Mode&^unmasked != 0 {
-		err = file.Chmod(s.Mode)
-	}
-	if err := errors.Join(err, pour(file, from, s), file.Close()); err != nil {
+	if err := errors.Join(file.Chmod(s.Mode), pour(file, from, s), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(to))
 	}
 	return os.Chtimes(to, time.Time{}, info.ModTime())

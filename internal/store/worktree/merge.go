@@ -194,7 +194,7 @@ func (m *Merge) replace(path string, s step) error {
 	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.RemoveAll(draft)); err != nil {
 		return err
 	}
-	if err := write(draft, from, s.want, info, 0); err != nil {
+	if err := write(draft, from, s.want, info); err != nil {
 		return err
 	}
 	if s.want.Mode.IsRegular() && s.want.content != nil {

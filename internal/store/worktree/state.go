@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -49,27 +48,13 @@ func stateOf(path string) (state, fs.FileInfo, error) {
 	case info.Size() > maxMerged:
 		return state{Mode: info.Mode().Perm(), Digest: fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())}, info, nil
 	}
-	content, err := readFile(path, info.Size())
-	sum := sha256.Sum256(content)
-	return state{Mode: info.Mode().Perm(), Digest: base64.RawStdEncoding.EncodeToString(sum[:18]), content: content}, info, err
+	content, err := os.ReadFile(path)
+	return contentState(info.Mode().Perm(), content), info, err
 }
 
-// unpolled spares the calls with which os tries to make a file fit for its poller, which are a third of those of a small copy.
-const unpolled = syscall.O_NONBLOCK
-
-// readFile is os.ReadFile for a file whose size is known.
-func readFile(path string, size int64) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unpolled, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content := make([]byte, size)
-	n, err := io.ReadFull(file, content)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // it has just shrunk
-		err = nil
-	}
-	return content[:n], err
+func contentState(mode fs.FileMode, content []byte) state {
+	sum := sha256.Sum256(content)
+	return state{Mode: mode, Digest: base64.RawStdEncoding.EncodeToString(sum[:18]), content: content}
 }
 
 // stateIn is stateOf for a path below top. What lies beyond a link is not there.

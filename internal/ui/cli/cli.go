@@ -43,7 +43,6 @@ type app struct {
 // Main runs the program and returns its exit code.
 func Main(args, env []string, version string) int {
 	a := &app{env: env, version: buildVersion(version)}
-	keepHeapSmall(a.env)
 	root := a.root()
 	root.SetArgs(keepPrompt(root, joinOptionalValues(args)))
 	err := root.Execute()
