@@ -5,10 +5,14 @@ import (
 	"time"
 )
 
-// keepHeapSmall has the heap grow by a quarter between collections, once the first request is on its way. By default
-// it would reach 4 MB for a session that keeps under one, and twice the sum of the attempts' snapshots.
+// keepHeapSmall collects garbage sooner, once the first request is on its way. By default the
+// heap would reach 4 MB for a session that keeps under one, and twice the sum of the attempts' snapshots.
 func (a *app) keepHeapSmall() {
-	const firstRequest, growthPercent = 10 * time.Millisecond, 25
+	const firstRequest = 10 * time.Millisecond
+	growthPercent := 50
+	if a.flags.attempts > 1 {
+		growthPercent = 25
+	}
 	if a.env.Get("GOGC") == "" {
 		time.AfterFunc(firstRequest, func() { debug.SetGCPercent(growthPercent) })
 	}
