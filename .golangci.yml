@@ -36,7 +36,6 @@ linters:
             - errors
             - fmt
             - math
-            - reflect
             - slices
             - strings
             - sync

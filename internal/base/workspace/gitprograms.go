@@ -46,7 +46,7 @@ func hookPaths(top, dir string) (paths []string) {
 	if filepath.Base(dir) == "_" && filepath.Dir(dir) != top { // Husky's, which run their namesakes one folder up
 		dir = filepath.Dir(dir)
 	}
-	if !within(dir, top) {
+	if !Within(dir, top) {
 		return []string{dir}
 	}
 	const hooks = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit " +
@@ -64,7 +64,7 @@ func (w *Workspace) tellsGitWhatToRun(path string) bool {
 		return false
 	}
 	for _, program := range GitPrograms(top, w.home, w.configHome) {
-		if target, _, err := resolve(program); err == nil && within(strings.ToLower(target), strings.ToLower(path)) {
+		if target, _, err := resolve(program); err == nil && Within(strings.ToLower(target), strings.ToLower(path)) {
 			return true
 		}
 	}

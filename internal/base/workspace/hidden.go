@@ -87,14 +87,14 @@ func (w *Workspace) Hidden(ctx context.Context) ([]string, error) {
 	}
 	// Whoever starts in a folder that an outer .agentignore names wants to see it.
 	return outermost(slices.DeleteFunc(s.hidden, func(path string) bool {
-		return w.base(filepath.Dir(path)) == "" && slices.ContainsFunc(bases, func(base string) bool { return within(path, base) })
+		return w.base(filepath.Dir(path)) == "" && slices.ContainsFunc(bases, func(base string) bool { return Within(path, base) })
 	})), s.err
 }
 
 // holdsHome reports whether dir is the home folder or above it. A repository there is not one project.
 func (w *Workspace) holdsHome(dir string) bool {
 	home, _, err := resolve(w.absolute("~"))
-	return err == nil && w.home != "" && within(dir, home)
+	return err == nil && w.home != "" && Within(dir, home)
 }
 
 // A search is one call of Hidden.
@@ -283,7 +283,7 @@ func isDependencies(path, name string) bool {
 func outermost(paths []string) (kept []string) {
 	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(a+separator, b+separator) })
 	for _, path := range paths {
-		if len(kept) == 0 || !within(kept[len(kept)-1], path) {
+		if len(kept) == 0 || !Within(kept[len(kept)-1], path) {
 			kept = append(kept, path)
 		}
 	}

@@ -134,7 +134,7 @@ func (w *Workspace) rulesAbove(dir string) (r rules, excluded bool) {
 		}
 		if r.agent.ignores(at, true) {
 			r.agent = nil
-			excluded = excluded || !within(at, cmp.Or(base, w.root))
+			excluded = excluded || !Within(at, cmp.Or(base, w.root))
 		}
 	}
 	return r, excluded

@@ -59,7 +59,7 @@ func (w *Workspace) whySecret(path string, isDir bool) string {
 	lower := strings.ToLower(path)
 	for _, g := range w.guards() {
 		switch {
-		case !within(g.path, lower):
+		case !Within(g.path, lower):
 		case !g.private:
 			return "it holds credentials"
 		case !w.allowed(g.path, path) && !w.inCopy(path):
@@ -100,7 +100,7 @@ func (w *Workspace) whyProtected(path string) string {
 		return "git's settings name it as hooks or as more settings, which can run programs"
 	}
 	lower := strings.ToLower(path)
-	if !w.inCopy(path) && slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && within(g.path, lower) }) {
+	if !w.inCopy(path) && slices.ContainsFunc(w.guards(), func(g guard) bool { return g.private && Within(g.path, lower) }) {
 		return "it is part of Kerf's own settings or state"
 	}
 	return ""

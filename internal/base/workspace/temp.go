@@ -24,7 +24,7 @@ func (w *Workspace) ShareTemp(dir, shownAt string) {
 // inTemp reports whether a real path is in the sandbox's temporary folder.
 func (w *Workspace) inTemp(path string) bool {
 	t := w.temp.Load()
-	return t != nil && within(t.dir, path)
+	return t != nil && Within(t.dir, path)
 }
 
 // onDisk returns where the file that commands know by a clean path is kept. A name that only the
@@ -34,7 +34,7 @@ func (w *Workspace) onDisk(path string) string {
 		return filepath.Join(w.copy, below(original, path))
 	}
 	t := w.temp.Load()
-	if t == nil || t.shownAt == "" || !within(t.shownAt, path) || within(t.dir, path) {
+	if t == nil || t.shownAt == "" || !Within(t.shownAt, path) || Within(t.dir, path) {
 		return path
 	}
 	shared := w.bases() // the sandbox shows these as they are
@@ -48,10 +48,10 @@ func (w *Workspace) onDisk(path string) string {
 	first, _, _ := strings.Cut(rest, "/")
 	// On the way to a shared folder, the sandbox has made folders of its own.
 	onTheWay := func(dir string) bool {
-		return slices.ContainsFunc(shared, func(folder string) bool { return within(dir, folder) })
+		return slices.ContainsFunc(shared, func(folder string) bool { return Within(dir, folder) })
 	}
 	made := func(name string) bool { return exists(t.dir)(name) && !onTheWay(join(t.shownAt, name)) }
-	if top := RepositoryAround(w.root); top != "" && within(t.shownAt, top) && within(top, path) {
+	if top := RepositoryAround(w.root); top != "" && Within(t.shownAt, top) && Within(top, path) {
 		return path
 	}
 	if _, err := os.Lstat(join(t.shownAt, first)); rest == "" || err != nil || made(first) || made(rest) {
@@ -60,11 +60,11 @@ func (w *Workspace) onDisk(path string) string {
 	return path
 }
 
-func (w *Workspace) inCopy(path string) bool { return w.copy != "" && within(w.copy, path) }
+func (w *Workspace) inCopy(path string) bool { return w.copy != "" && Within(w.copy, path) }
 
 // asShown is the reverse of onDisk.
 func (w *Workspace) asShown(path string) string {
-	if t := w.temp.Load(); t != nil && t.shownAt != "" && within(t.dir, path) {
+	if t := w.temp.Load(); t != nil && t.shownAt != "" && Within(t.dir, path) {
 		return filepath.Join(t.shownAt, below(t.dir, path))
 	}
 	return path

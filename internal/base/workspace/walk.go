@@ -124,7 +124,7 @@ func (d *Dir) RulesErr() error { return d.rules.err }
 func (w *Workspace) guardsIn(dir string) (in []guard) {
 	dir = strings.ToLower(dir)
 	for _, g := range w.guards() {
-		if within(dir, g.path) && filepath.Dir(g.path) == dir {
+		if Within(dir, g.path) && filepath.Dir(g.path) == dir {
 			in = append(in, g)
 		}
 	}

@@ -117,7 +117,7 @@ func (w *Workspace) AllowRead(dir string) {
 
 // Rel returns a path for display: relative to Root if it is below it, and otherwise as commands know it.
 func (w *Workspace) Rel(path string) string {
-	if !within(w.root, path) || w.inTemp(path) {
+	if !Within(w.root, path) || w.inTemp(path) {
 		return w.asShown(path)
 	}
 	if path == w.root {
@@ -145,13 +145,13 @@ func (w *Workspace) bases() []string { return append([]string{w.root}, w.Mounts(
 func (w *Workspace) inProject(path string) bool {
 	return w.base(path) != "" || slices.ContainsFunc(w.bases(), func(base string) bool {
 		top := RepositoryAround(base)
-		return top != "" && top != path && within(top, path)
+		return top != "" && top != path && Within(top, path)
 	})
 }
 
 // base returns the root or mount that holds path, or "".
 func (w *Workspace) base(path string) string {
-	if within(w.root, path) {
+	if Within(w.root, path) {
 		return w.root
 	}
 	w.mu.RLock()
@@ -165,14 +165,14 @@ func (w *Workspace) allowed(dir, path string) bool {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	return slices.ContainsFunc(w.readable, func(readable string) bool {
-		return within(readable, path) && (dir == "" || within(dir, strings.ToLower(readable)))
+		return Within(readable, path) && (dir == "" || Within(dir, strings.ToLower(readable)))
 	})
 }
 
 const separator = string(filepath.Separator)
 
-// within reports whether path is dir or lies below it. Both are clean and absolute.
-func within(dir, path string) bool {
+// Within reports whether path is dir or lies below it. Both are clean, and both absolute or relative to one folder.
+func Within(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
 }
@@ -189,7 +189,7 @@ func join(dir, name string) string {
 
 func holder(dirs []string, path string) string {
 	for _, dir := range dirs {
-		if within(dir, path) {
+		if Within(dir, path) {
 			return dir
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 const (
@@ -143,18 +144,13 @@ func (s Skill) checkLink() error {
 	if !strings.EqualFold(filepath.Ext(target), ".md") {
 		return errors.New("it links to a file that is not Markdown")
 	}
-	if s.base == "" || within(s.Dir, target) {
+	if s.base == "" || workspace.Within(s.Dir, target) {
 		return nil
 	}
-	if base, err := filepath.EvalSymlinks(s.base); err != nil || !within(base, target) {
+	if base, err := filepath.EvalSymlinks(s.base); err != nil || !workspace.Within(base, target) {
 		return errors.New("it links to a file outside the project; link the skill's folder instead")
 	}
 	return nil
-}
-
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // commandName turns "PDF Tools" into "pdf-tools".

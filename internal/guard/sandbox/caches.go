@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 // findCaches returns the build caches that commands may write. It names each one, because
@@ -45,7 +47,7 @@ func findCaches(env []string, home, tmp string) (dirs, redirects []string) {
 			c.dir = cmp.Or(getenv(env, c.variable), c.dir)
 		}
 		dir, err := resolve(c.dir)
-		holds := func(path string) bool { return within(path, dir) }
+		holds := func(path string) bool { return workspace.Within(dir, path) }
 		if err == nil && isDir(dir) && !holds(home) && !slices.ContainsFunc(programs, holds) {
 			dirs = append(dirs, dir)
 		} else if c.variable != "" && filepath.IsAbs(c.dir) {

@@ -213,6 +213,19 @@ func TestALostSupervisorIsReplaced(t *testing.T) {
 	f.equal(f.ok("echo again"), "again\n")
 }
 
+func TestANewSupervisorIsGivenTheRulesAgain(t *testing.T) {
+	each(t, []mode{inNamespaces, inLandlock}, func(f *fixture) {
+		outside := filepath.Join(f.config.Home, "outside")
+		f.ok("true")
+		f.ok("true")
+		l := f.sandbox().confined.(*local).launcher
+		f.check(syscall.Kill(l.process, syscall.SIGKILL))
+		<-l.gone
+		f.ok("touch inside")
+		f.blocked("touch " + outside)
+	})
+}
+
 func TestChoice(t *testing.T) {
 	bare := limits{noNamespaces: true, landlockABI: -1}
 	f := newFixture(t, onHost)

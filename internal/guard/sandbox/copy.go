@@ -3,6 +3,8 @@ package sandbox
 import (
 	"path/filepath"
 	"slices"
+
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 // readableForCopy returns what commands in a worktree must read beside their workspace: the rest of the copy, and git's older objects.
@@ -32,7 +34,7 @@ func (s *Sandbox) readyCopy(c Command) error {
 
 // shown returns the path at which confined commands work on a path of the host.
 func (pl *planner) shown(path string) string {
-	if tree := pl.config.Worktree; pl.shownAt != "" && within(path, tree.Copy()) {
+	if tree := pl.config.Worktree; pl.shownAt != "" && workspace.Within(tree.Copy(), path) {
 		return filepath.Join(pl.shownAt, path[len(tree.Copy()):])
 	}
 	return path

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox/supervisor"
 	"github.com/kerf/kerf/internal/store/worktree"
 )
@@ -19,7 +20,7 @@ func (s *Sandbox) showCopy(rules *supervisor.Rules) error {
 		return nil
 	}
 	rules.Mirror = supervisor.Bind{Source: tree.Copy(), Target: tree.ShownAt()}
-	rules.Binds = slices.DeleteFunc(rules.Binds, func(b supervisor.Bind) bool { return within(b.Target, tree.ShownAt()) })
+	rules.Binds = slices.DeleteFunc(rules.Binds, func(b supervisor.Bind) bool { return workspace.Within(tree.ShownAt(), b.Target) })
 	for _, loan := range tree.Loans() {
 		bind := supervisor.Bind{Source: loan.From, Target: loan.To, Work: loan.Work, Writable: loan.Work != ""}
 		if bind.Writable {

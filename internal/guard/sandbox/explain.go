@@ -102,7 +102,7 @@ func (e evidence) withheld(word string, pinned bool) bool {
 		}
 	}
 	path = resolveAsFarAsItGoes(path)
-	if !e.info.HidesSecrets && slices.ContainsFunc(e.policy.pathsWith(write), func(dir string) bool { return within(path, dir) }) {
+	if !e.info.HidesSecrets && slices.ContainsFunc(e.policy.pathsWith(write), func(dir string) bool { return workspace.Within(dir, path) }) {
 		return false
 	}
 	a := e.policy.at(path)

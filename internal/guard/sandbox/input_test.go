@@ -14,7 +14,7 @@ func TestTerminal(t *testing.T) {
 		f.eventually("the question", func() bool { return strings.HasSuffix(out.String(), "name? ") })
 		_, err := p.Input().WriteString("Kerf\r")
 		f.check(err)
-		f.equal(fmt.Sprint(p.Wait()), "{4 <nil>}")
+		f.equal(fmt.Sprint(p.Wait().Code), "4")
 		device, rest, _ := strings.Cut(out.String(), "\r\n")
 		f.contains(device, "/dev/pts/")
 		f.equal(rest, "40 160\r\nname? Kerf\r\nhi Kerf\r\n")
@@ -23,7 +23,7 @@ func TestTerminal(t *testing.T) {
 		f.eventually("the start", func() bool { return out.String() != "" })
 		_, err = p.Input().WriteString("\x03")
 		f.check(err)
-		f.equal(fmt.Sprint(p.Wait()), "{130 <nil>}")
+		f.equal(fmt.Sprint(p.Wait().Code), "130")
 
 		p, _ = f.start(Command{Terminal: true, Script: `cat`})
 		p.Kill()

@@ -150,7 +150,7 @@ func (pl *planner) keepVisible(p *policy) {
 	}
 	for _, dir := range dirs {
 		dir, err := resolve(dir)
-		inRoot := slices.ContainsFunc(pl.roots, func(root string) bool { return within(dir, root) })
+		inRoot := slices.ContainsFunc(pl.roots, func(root string) bool { return workspace.Within(root, dir) })
 		if _, ruled := p.rules[dir]; err == nil && !ruled && !inRoot && p.at(dir) == foreign {
 			p.rules[dir] = read
 		}
@@ -244,7 +244,7 @@ func (pl *planner) protectSettings(p *policy) {
 			p.protect(filepath.Join(home, name))
 		}
 		for _, dir := range filepath.SplitList(getenv(pl.config.Env, "PATH")) {
-			if within(dir, home) && dir != home {
+			if workspace.Within(home, dir) && dir != home {
 				p.protect(dir)
 			}
 		}
@@ -262,7 +262,7 @@ func (pl *planner) exposed() []string {
 	defer pl.mu.Unlock()
 	var gaps []string
 	for _, root := range pl.roots {
-		inside := func(path string) bool { return within(resolveAsFarAsItGoes(path), root) }
+		inside := func(path string) bool { return workspace.Within(root, resolveAsFarAsItGoes(path)) }
 		if i := slices.IndexFunc(pl.config.Unreadable, inside); i >= 0 {
 			gaps = append(gaps, fmt.Sprintf("credentials and Kerf's own files inside %s, such as %s, can be read and changed", root, pl.config.Unreadable[i]))
 		}

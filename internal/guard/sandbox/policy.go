@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 // access is what commands may do at and below a path.
@@ -59,10 +60,10 @@ func (p *policy) pin(path string) {
 }
 
 // hide makes path unreadable, and returns where it leads if that was needed.
-func (p *policy) hide(path, workspace string) (string, bool) {
+func (p *policy) hide(path, root string) (string, bool) {
 	target, err := resolve(path)
 	// A link that a command made must not be able to hide the workspace.
-	if err != nil || target == workspace || target != path && within(workspace, target) {
+	if err != nil || target == root || target != path && workspace.Within(target, root) {
 		return "", false
 	}
 	if a := p.at(target); a == hidden || a == foreign {
@@ -88,7 +89,7 @@ func (p *policy) protect(path string) {
 	case err != nil:
 	case info.Mode()&fs.ModeSymlink != 0:
 		p.pin(path)
-		if target, err := resolve(path); err == nil && !within(dir, target) {
+		if target, err := resolve(path); err == nil && !workspace.Within(target, dir) {
 			p.protect(target)
 		}
 	case p.at(path) == write:
@@ -122,12 +123,6 @@ func resolveAsFarAsItGoes(path string) string {
 		return path
 	}
 	return filepath.Join(resolveAsFarAsItGoes(filepath.Dir(path)), filepath.Base(path))
-}
-
-// within reports whether path is dir or lies below it.
-func within(path, dir string) bool {
-	const separator = string(filepath.Separator)
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, separator)+separator)
 }
 
 func isDir(path string) bool {

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 // A Loan is something that the copy needs in a sandbox, and does not hold.
@@ -57,7 +59,7 @@ func (t *Tree) Fetch(path string) error {
 }
 
 func (t *Tree) borrows(rel string) bool {
-	return slices.ContainsFunc(t.layout.Borrowed, func(dir string) bool { return within(dir, rel) })
+	return slices.ContainsFunc(t.layout.Borrowed, func(dir string) bool { return workspace.Within(dir, rel) })
 }
 
 // deletedInOverlay reports whether an overlay's mark of deletion stands at rel, or for a folder above it.

@@ -37,7 +37,7 @@ func Create(ctx context.Context, dir string, ws *workspace.Workspace, outer *Tre
 	home := ws.Home()
 	if outer != nil {
 		original = outer.Copy()
-	} else if within(original, home) { // as when the home folder is a repository of settings
+	} else if workspace.Within(original, home) { // as when the home folder is a repository of settings
 		original = ws.Root()
 	}
 	if err := cmp.Or(remove(dir), os.MkdirAll(filepath.Join(dir, "files"), 0o700)); err != nil {
@@ -52,7 +52,7 @@ func Create(ctx context.Context, dir string, ws *workspace.Workspace, outer *Tre
 	if outer != nil {
 		t.layout.ShownAt = outer.ShownAt()
 	}
-	if within(original, dir) || within(original, home) {
+	if workspace.Within(original, dir) || workspace.Within(original, home) {
 		err = errors.New("it holds your home folder or Kerf's own state; work in a project's folder")
 	} else {
 		err = t.populate(ctx, ws, outer, warn)

@@ -34,7 +34,7 @@ type gitDir struct {
 func (c *copier) copyGit(rel string) error {
 	top, to := filepath.Join(c.Original(), rel), filepath.Join(rel, ".git")
 	own, common := workspace.GitDirs(top)
-	if pointer, info, _ := stateOf(filepath.Join(top, ".git")); rel != "." && strings.HasPrefix(string(pointer.content), "gitdir: ..") && within(c.Original(), own) {
+	if pointer, info, _ := stateOf(filepath.Join(top, ".git")); rel != "." && strings.HasPrefix(string(pointer.content), "gitdir: ..") && workspace.Within(c.Original(), own) {
 		return write(filepath.Join(c.Copy(), to), "", pointer, info) // a submodule, whose git folder is copied with its parent's
 	}
 	if own == "" {

@@ -25,6 +25,7 @@ import (
 	"sync"
 
 	"github.com/kerf/kerf/internal/base/erase"
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 const (
@@ -74,13 +75,13 @@ func load(dir string) (*Tree, error) {
 // Around returns the Tree whose copy holds path, if it lies in the folder store, or nil.
 func Around(path, store string) *Tree {
 	store, err := filepath.EvalSymlinks(store)
-	if err != nil || !within(store, path) {
+	if err != nil || !workspace.Within(store, path) {
 		return nil
 	}
 	dir := store
 	for name := range strings.SplitSeq(path[len(store):], string(filepath.Separator)) { // from the top, where no command writes
 		dir = filepath.Join(dir, name)
-		if t, err := load(dir); err == nil && within(t.Copy(), path) {
+		if t, err := load(dir); err == nil && workspace.Within(t.Copy(), path) {
 			return t
 		}
 	}
@@ -129,9 +130,4 @@ func store[Value any](path string, value Value) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }

@@ -187,3 +187,12 @@ func TestAProjectThatHasMovedIsNotMadeAgain(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestACopyKeepsContentModesAndTimes(t *testing.T) {
+	p := newPair(t, `mkdir project; cd project; : >empty; echo a >short; seq 100000 >long; echo b >z; head -c 5000000 /dev/urandom >large; ln -s short link
+		chmod 666 short; chmod 777 long; chmod 400 z; touch -t 200102030405 empty short long z large`)
+	const describe = `ls -l empty short long z large link | cut -d' ' -f1; cksum empty short long z large link; find . -type f -mtime +999 | sort`
+	if got, want := p.sh(p.Copy(), describe), p.sh(p.Original(), describe); got != want || !strings.Contains(got, "./long") {
+		t.Errorf("the copy has\n%s\nand the project\n%s", got, want)
+	}
+}
