@@ -13,7 +13,9 @@ func (b *bench) besideOlder() error {
 		return nil
 	}
 	many, kerfs := b.within(30*time.Second).times(15), b.kerfs()
-	starts, err := takeTurns(many, kerfs, func(a agent) (turn, error) { return b.echoes(a, 1) })
+	thoughtful := *b
+	thoughtful.thinking = 100 * time.Millisecond
+	starts, err := takeTurns(many, kerfs, func(a agent) (turn, error) { return thoughtful.echoes(a, 1) })
 	if err != nil {
 		return err
 	}
@@ -25,8 +27,10 @@ func (b *bench) besideOlder() error {
 	if err != nil {
 		return err
 	}
+	once := *b
+	once.runs = 1
 	terminals, err := takeTurns(many, kerfs, func(a agent) (turn, error) {
-		times, err := b.within(0).terminalStarts(a)
+		times, err := once.terminalStarts(a)
 		return turn{start: append(times, 0)[0]}, err
 	})
 	if err != nil {
@@ -40,6 +44,8 @@ func (b *bench) besideOlder() error {
 	row("To first request", "ms", starts, turn.startMs)
 	row("The same in a repository of 200 files", "ms", inRepository, turn.startMs)
 	row("To a prompt that takes keys", "ms", terminals, turn.startMs)
+	row("The first shell step, after an answer that takes 0.1 s", "ms", starts, turn.stepMs)
+	row("The same after an instant answer", "ms", steps, func(t turn) float64 { return milliseconds(t.gaps[0]) })
 	row("Each shell step", "ms", steps, turn.stepMs)
 	row("Main process", "MiB", steps, turn.mainPeak)
 	row("Of that, private", "MiB", steps, turn.private)

@@ -80,6 +80,12 @@ func TestALargeRepositorysChangesComeWithTheFirstResults(t *testing.T) {
 	if len(told) != 1 || told[0] != 1 {
 		t.Errorf("requests %v tell of the changes, want only request 1", told)
 	}
+
+	w.script(kerftest.Say("no calls"), kerftest.Say("again"))
+	w.run("-p", "go").exits(0)
+	w.run("-p", "-c", "more").exits(0)
+	messages := w.request(1).Messages
+	wantIn(t, "the next turn", messages[len(messages)-1].Input.Text, "Uncommitted changes: A a, ")
 }
 
 // forgetful plays steps, and writes summaries that say nothing.

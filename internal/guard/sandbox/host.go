@@ -28,7 +28,7 @@ func newLocal(l *launcher, env []string) *local {
 	return &local{launcher: l, env: env, shell: findShell(runtime.GOOS, func(name string) string { return lookPath(env, name) })}
 }
 
-// readySoon starts the supervisor once the first request has had the processors to itself.
+// readySoon starts the supervisor after a pause, which usually lets the first request go before it.
 func (l *launcher) readySoon() {
 	const after = 20 * time.Millisecond
 	time.AfterFunc(after, func() { _ = l.ready() }) // a failure shows at the first command

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -26,12 +27,21 @@ func newNamespaceLauncher(env []string, ownNetwork, overlays bool) *launcher {
 	return &launcher{mode: supervisor.Namespaces, env: env, attr: attr, prepare: mapIDs}
 }
 
-// try learns whether namespaces work here. Where nothing singles out those for networks, which
-// are slow to make, a supervisor that is begun without one and killed at once is proof enough.
+// try learns whether namespaces work here.
 func (l *launcher) try() error {
-	if l.attr.Cloneflags&unix.CLONE_NEWNET != 0 && !mayUnshareNetwork() {
-		return l.ready()
+	if hasRoomForNamespaces() && l.probe() == nil {
+		l.readySoon()
+		return nil
 	}
+	// The slower way asks less: root, for one, may then run a program file that only its owner can read.
+	l.attr.Cloneflags &^= unix.CLONE_VM | unix.CLONE_VFORK
+	l.attr.UidMappings, l.attr.GidMappings = idMap(os.Geteuid(), "uid_map"), idMap(os.Getegid(), "gid_map")
+	l.attr.GidMappingsEnableSetgroups, l.prepare = maySetGroups(), nil
+	return l.ready()
+}
+
+// probe begins a supervisor without the network namespace, which is slow to make, and kills it at once.
+func (l *launcher) probe() error {
 	ours, theirs, err := socketPair(false)
 	if err != nil {
 		return err
@@ -43,15 +53,20 @@ func (l *launcher) try() error {
 	process, _, err := l.spawn(attr, theirs)
 	if err == nil {
 		_ = process.Kill() // it ends with its stdin in any case
-		l.readySoon()
 	}
 	return err
 }
 
-func mayUnshareNetwork() bool {
+// hasRoomForNamespaces reports whether a probe proves enough: no filter, outer namespace or quota may single out the real start.
+func hasRoomForNamespaces() bool {
+	const ample, allIDs = 1000, "0 0 4294967295"
+	for _, kind := range []string{"user", "net"} {
+		if limit, _ := strconv.Atoi(strings.TrimSpace(readProc("sys/user/max_" + kind + "_namespaces"))); limit < ample {
+			return false
+		}
+	}
 	filtered, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
-	limit, _ := strconv.Atoi(strings.TrimSpace(readProc("sys/user/max_net_namespaces")))
-	return err == nil && filtered == 0 && limit > 0 && exists("/proc/self/ns/net")
+	return err == nil && filtered == 0 && exists("/proc/self/ns/net") && strings.Join(strings.Fields(readProc("self/uid_map")), " ") == allIDs
 }
 
 // supervisorCapabilities returns those that it keeps over its exec. They count only in its own namespaces.
@@ -71,30 +86,36 @@ func supervisorCapabilities(overlays bool) (kept []uintptr) {
 
 // mapIDs gives the new user namespace of a process its users and groups.
 func mapIDs(pid int) error {
-	setgroups := "deny"
-	if os.Geteuid() == 0 && readProc("self/setgroups") == "allow\n" {
-		setgroups = "allow"
+	write := func(name, content string) error {
+		return os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, name), []byte(content), 0)
 	}
-	for _, file := range []struct{ name, content string }{
-		{"uid_map", idMap(os.Geteuid(), "uid_map")}, {"setgroups", setgroups}, {"gid_map", idMap(os.Getegid(), "gid_map")},
-	} {
-		if err := os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, file.name), []byte(file.content), 0); err != nil {
-			return err
+	writeMap := func(own int, name string) error {
+		var lines []byte
+		for _, ids := range idMap(own, name) {
+			lines = fmt.Appendln(lines, ids.ContainerID, ids.HostID, ids.Size)
 		}
+		return write(name, string(lines))
 	}
-	return nil
+	var err error
+	if !maySetGroups() {
+		err = write("setgroups", "deny")
+	}
+	return cmp.Or(err, writeMap(os.Geteuid(), "uid_map"), writeMap(os.Getegid(), "gid_map"))
 }
 
+func maySetGroups() bool { return os.Geteuid() == 0 && readProc("self/setgroups") == "allow\n" }
+
 // idMap keeps every id as it is. Root maps all that it has, to keep its access to others' files.
-func idMap(own int, file string) string {
+func idMap(own int, file string) []syscall.SysProcIDMap {
 	if os.Geteuid() != 0 {
-		return fmt.Sprintf("%d %[1]d 1\n", uint32(own))
+		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
 	}
-	var ranges strings.Builder
+	var ranges []syscall.SysProcIDMap
 	for line := range strings.Lines(readProc("self/" + file)) {
-		if fields := strings.Fields(line); len(fields) == 3 { // the first id, its name outside, and how many
-			fmt.Fprintln(&ranges, fields[0], fields[0], fields[2])
+		var first, outside, size int64
+		if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
+			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: int(first), HostID: int(first), Size: int(min(size, 1<<31-1))})
 		}
 	}
-	return ranges.String()
+	return ranges
 }

@@ -141,8 +141,7 @@ func (e *Endpoint) send(ctx context.Context, method, path string, body Body) (*h
 	if err != nil {
 		return nil, err
 	}
-	if body != nil {
-		req.ContentLength, req.GetBody = body.size(), body.open
+	if req.ContentLength, req.GetBody = body.size(), body.open; body != nil {
 		req.Body, _ = body.open() // it cannot fail
 	}
 	req.Header = e.Header.Clone()

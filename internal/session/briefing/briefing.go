@@ -38,7 +38,7 @@ type Briefing struct {
 	attached []string
 	servers  string
 	gist     gist
-	changes  func() string // what the first message could not wait for, until it has been told
+	changes  func() string // what the project's description could not wait for
 }
 
 // Open finds the skills, and the base of the system prompt unless base gives it.

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,8 +18,9 @@ import (
 )
 
 const (
-	changesTopic = "uncommitted"
-	maxChanged   = 200 // bytes
+	changesTopic  = "uncommitted"
+	changesFollow = "Uncommitted changes: listed after your first reply\n"
+	maxChanged    = 200 // bytes
 
 	// The first request waits for git status only where that takes a few milliseconds.
 	maxAwaitedIndex = 64 << 10 // bytes, or about 700 files
@@ -31,7 +33,7 @@ func (b *Briefing) gitState() string {
 	if top == "" {
 		return ""
 	}
-	own, common := workspace.GitDirs(top)
+	own, _ := workspace.GitDirs(top)
 	head, _ := textfile.Read(filepath.Join(own, "HEAD"), 4<<10)
 	branch, onBranch := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/")
 	if !onBranch || branch == ".invalid" { // as a repository with a reftable has
@@ -41,41 +43,67 @@ func (b *Briefing) gitState() string {
 	if b.site.IsCopy() {
 		return state // git would read every file anew, and attempts that it kept waiting would begin unlike the others
 	}
-	for _, path := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
-		config, err := textfile.Read(path, 1<<20)
-		if err != nil && !os.IsNotExist(err) || regexp.MustCompile(`(?i)\[\s*(filter|include)`).MatchString(config) {
-			return state // git status would run the repository's own programs, outside the sandbox
-		}
-	}
 	if index, err := os.Stat(filepath.Join(own, "index")); err != nil || index.Size() <= maxAwaitedIndex {
-		return state + b.changesLine(top, awaitedPatience)
+		return state + b.changesLine(awaitedPatience)
 	}
-	changes := sync.OnceValue(func() string { return b.changesLine(top, latePatience) })
+	changes := sync.OnceValue(func() string { return b.changesLine(latePatience) })
 	go changes()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.changes = changes
-	return state
+	return state + changesFollow
 }
 
-// lateChanges returns, with the first results, what the description of a large repository left out.
+// lateChanges returns what the description of a large repository left out, once the model has replied to it.
 func (b *Briefing) lateChanges(req kerf.Request) []kerf.Input {
-	if len(req.Messages) == 0 || req.Messages[len(req.Messages)-1].Result == nil {
+	if !owesChanges(req.Messages) {
 		return nil
 	}
 	b.mu.Lock()
-	changes := b.changes
+	earlier := b.changes
 	b.changes = nil
 	b.mu.Unlock()
-	if changes == nil || changes() == "" {
-		return nil
+	var changes, when string
+	if earlier != nil && req.Messages[len(req.Messages)-1].Result != nil {
+		changes, when = earlier(), "before your last calls"
+	} else { // in a later turn, or after resuming
+		changes, when = b.changesLine(latePatience), "now"
 	}
-	fact := b.redacted(prompt.Fact{Topic: changesTopic, Text: changes() + "(As found when the project was described.)"})[0]
-	return []kerf.Input{{Kind: kerf.Background, Topic: changesTopic, Text: fact.String()}}
+	text := "Uncommitted changes: not known."
+	if changes != "" {
+		text = changes + "(As found " + when + ".)"
+	}
+	return []kerf.Input{{Kind: kerf.Background, Topic: changesTopic, Text: b.redacted(prompt.Fact{Topic: changesTopic, Text: text})[0].String()}}
 }
 
-// changesLine returns "" if git cannot say in time.
-func (b *Briefing) changesLine(top string, patience time.Duration) string {
+func owesChanges(messages []kerf.Message) bool {
+	replied := false
+	for _, message := range slices.Backward(messages) {
+		switch input := message.Input; {
+		case input == nil:
+			replied = true
+		case input.Topic == changesTopic:
+			return false
+		case describesProject(input):
+			return replied && strings.Contains(input.Text, "\n"+changesFollow)
+		}
+	}
+	return false
+}
+
+// changesLine returns "" if git cannot say safely, and in time.
+func (b *Briefing) changesLine(patience time.Duration) string {
+	top := workspace.RepositoryAround(b.site.Workspace.Root())
+	if top == "" {
+		return ""
+	}
+	own, common := workspace.GitDirs(top)
+	for _, path := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
+		config, err := textfile.Read(path, 1<<20)
+		if err != nil && !os.IsNotExist(err) || regexp.MustCompile(`(?i)\[\s*(filter|include)`).MatchString(config) {
+			return "" // git status would run the repository's own programs, outside the sandbox
+		}
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	changed, err := b.changedFiles(ctx, top)

@@ -24,11 +24,15 @@ func (b *Briefing) place() string {
 	return "Workspace: " + b.site.AsShown(b.site.Workspace.Root()) + "\n"
 }
 
+func describesProject(input *kerf.Input) bool {
+	return input.Topic == projectTopic || input.Context != ""
+}
+
 // projectAgain describes the folder if req does not, as after compaction or a move.
 func (b *Briefing) projectAgain(req kerf.Request) []kerf.Input {
 	told := req.System // where the first release put it
 	for _, message := range slices.Backward(req.Messages) {
-		if input := message.Input; input != nil && (input.Topic == projectTopic || input.Context != "") {
+		if input := message.Input; input != nil && describesProject(input) {
 			told = input.Text
 			break
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,13 +49,28 @@ func stateOf(path string) (state, fs.FileInfo, error) {
 	case info.Size() > maxMerged:
 		return state{Mode: info.Mode().Perm(), Digest: fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())}, info, nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := readFile(path, info.Size())
 	return contentState(info.Mode().Perm(), content), info, err
 }
 
 func contentState(mode fs.FileMode, content []byte) state {
 	sum := sha256.Sum256(content)
 	return state{Mode: mode, Digest: base64.RawStdEncoding.EncodeToString(sum[:18]), content: content}
+}
+
+// readFile reads no more than size, and does not wait if a command has just put a FIFO at path.
+func readFile(path string, size int64) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content := make([]byte, size)
+	n, err := io.ReadFull(file, content)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // it has just shrunk
+		err = nil
+	}
+	return content[:n], err
 }
 
 // stateIn is stateOf for a path below top. What lies beyond a link is not there.

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// keepHeapSmall collects garbage sooner, once the first request is on its way. By default the
+// keepHeapSmall collects garbage sooner, after a pause for the first request. By default the
 // heap would reach 4 MB for a session that keeps under one, and twice the sum of the attempts' snapshots.
 func (a *app) keepHeapSmall() {
 	const firstRequest = 10 * time.Millisecond
