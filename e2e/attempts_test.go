@@ -138,6 +138,7 @@ func TestWhenNoAttemptPassesTheFolderIsUntouched(t *testing.T) {
 	if left := w.unapplied(); len(left) != 1 {
 		t.Errorf("the worktrees with work are %v", left)
 	}
+	w.run("apply").exits(2).warns("not chosen")
 }
 
 func TestLimitsBoundAllAttemptsTogether(t *testing.T) {

@@ -150,3 +150,13 @@ func TestTheCheckWatchesAProcessThatDetachedItsOutput(t *testing.T) {
 	w.settings("check_rounds = 0")
 	w.run("-p", "--yolo", "--check", "grep -q good state && touch begun && until grep -q bad state; do sleep 0.02; done", "go").exits(3).warns("checking again")
 }
+
+func TestAJobsLastLetterIsNotTakenForTheStartOfAKey(t *testing.T) {
+	t.Parallel()
+	for _, tty := range []string{"true", "false"} {
+		w := newWorld(t, kerftest.Call("run_shell", `{"command":"printf '3 worker''s'; sleep 60","background":true,"tty":`+tty+`}`), kerftest.Say("ok"))
+		w.setenv("ANTHROPIC_API_KEY", "sk-ant-dummy-0123456789")
+		w.run("-p", "--sandbox", "none", "--yolo", "go").exits(0)
+		wantIn(t, "the result with tty "+tty, w.results()[0], "3 workers")
+	}
+}

@@ -39,7 +39,7 @@ func TestDeletingAndRevertingRunUnaskedAndAreUndone(t *testing.T) {
 		w.wantFile("edited", "mine\n")
 
 		w.runIn(kind, "-p", "--sandbox", "os", "go").exits(0)
-		for i, reason := range []string{"could not bring back data/a", "could not bring back .git", "can discard work"} {
+		for i, reason := range []string{"could not bring back data/a", "would take git's own data in .git", "can discard work"} {
 			wantIn(t, "the result", w.results()[i], "needs approval", reason)
 		}
 	})

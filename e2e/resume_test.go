@@ -278,3 +278,15 @@ func TestATaskTenTimesTheWindow(t *testing.T) {
 		})
 	}
 }
+
+func TestAGuessAtACommandStartsNoSession(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("ok"))
+	for word, meant := range map[string]string{"resume": "-c", "session": "sessions", "sesions": "sessions"} {
+		w.run("--sandbox", "none", word).exits(2).warns("did you mean `kerf " + meant + "`")
+	}
+	if sessions := w.journals(); len(sessions) > 0 {
+		t.Errorf("stored %v", sessions)
+	}
+	w.run("--sandbox", "none", "chat", "resume").exits(0).prints("ok")
+}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/tool/shell"
 )
 
@@ -41,7 +43,9 @@ func (r *run) verify(ctx context.Context) ([]kerf.Input, error) {
 	if v.rounds, v.hooksPassed = v.rounds+1, false; v.rounds > *now.CheckRounds {
 		return nil, fmt.Errorf("%w: %s after %d rounds\n%s", kerf.ErrLimit, what, *now.CheckRounds, objection)
 	}
-	log.Notify(fmt.Sprintf("That failed, and goes back to the model (round %d of %d).", v.rounds, *now.CheckRounds))
+	lines := strings.Split(strings.TrimSpace(objection), "\n")
+	ending := display.Line(r.session.Redact(strings.Join(lines[max(0, len(lines)-2):], " ")), 200)
+	log.Notify(fmt.Sprintf("That failed, and goes back to the model (round %d of %d). It ends: %s", v.rounds, *now.CheckRounds, ending))
 	return []kerf.Input{{Kind: kerf.Background, Topic: TopicCheck, Text: objection}}, nil
 }
 

@@ -3,8 +3,10 @@ package secret
 
 import (
 	"io"
+	"math"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Mask is what stands in the place of a key.
@@ -38,21 +40,30 @@ func (s Set) Redact(text string) string {
 	return text
 }
 
-// Writer returns a writer that masks keys on their way to w, also when one is split
-// between writes. It holds back only what could be the start of a key; Close writes that.
-func (s Set) Writer(w io.Writer) io.WriteCloser { return &writer{keys: s, to: w} }
-
-type writer struct {
+// A Writer masks keys on their way, also when one is split between writes. It holds back
+// only what could be the start of a key; Close writes that. It is safe for concurrent use.
+type Writer struct {
 	keys Set
 	to   io.Writer
-	held string
+
+	mu       sync.Mutex
+	held     string
+	released int // bytes of held
 }
 
-func (w *writer) Write(p []byte) (int, error) {
+// Writer returns a Writer that leads to w.
+func (s Set) Writer(w io.Writer) *Writer { return &Writer{keys: s, to: w} }
+
+func (w *Writer) Write(p []byte) (int, error) {
 	if len(w.keys) == 0 {
 		return w.to.Write(p)
 	}
-	text := w.keys.Redact(w.held + string(p))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	text, from := w.keys.Redact(w.held+string(p)), w.released
+	for !strings.HasPrefix(text, w.held[:from]) { // a mask now stands there
+		from--
+	}
 	safe := len(text)
 	for _, key := range w.keys {
 		for start := max(0, len(text)-len(key)+1); start < safe; start++ {
@@ -61,16 +72,25 @@ func (w *writer) Write(p []byte) (int, error) {
 			}
 		}
 	}
-	w.held = text[safe:]
-	_, err := io.WriteString(w.to, text[:safe])
+	w.held, w.released = text[safe:], max(0, from-safe)
+	_, err := io.WriteString(w.to, text[from:max(from, safe)])
 	return len(p), err
 }
 
-func (w *writer) Close() error {
-	if w.held == "" {
+// Release is for output that has paused, as it often does after an "s". It writes
+// what is held if that is too short to give a key away. The rest of one is still masked.
+func (w *Writer) Release() { _ = w.release(len("sk-")) } // the next write fails too
+
+// Close writes all that is held.
+func (w *Writer) Close() error { return w.release(math.MaxInt) }
+
+func (w *Writer) release(most int) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.held) > most || w.released == len(w.held) {
 		return nil
 	}
-	_, err := io.WriteString(w.to, w.held)
-	w.held = ""
+	_, err := io.WriteString(w.to, w.held[w.released:])
+	w.released = len(w.held)
 	return err
 }

@@ -24,3 +24,17 @@ func TestAKeyIsMaskedWhereverAWriteSplitsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAPauseReleasesOnlyWhatIsTooShortToTell(t *testing.T) {
+	var got strings.Builder
+	w, want := secret.NewSet("sk-sk-12345").Writer(&got), ""
+	for _, step := range [][2]string{
+		{"3 workers", "3 workers"}, {"s", "s"}, {"\nask", "\nask"}, {"-", "-"}, {"sk-1", ""}, {"2345 ", "[redacted] "}, {"sk-s", ""}, {"o", "sk-so"},
+	} {
+		_, err := io.WriteString(w, step[0])
+		w.Release()
+		if want += step[1]; err != nil || got.String() != want {
+			t.Fatalf("got %q, want %q: %v", &got, want, err)
+		}
+	}
+}

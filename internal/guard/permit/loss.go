@@ -100,7 +100,9 @@ func (j *shellJudge) lossAmong(dirs, targets []string, how sweep, r risk) string
 				}
 				full = start
 			}
-			if lost := search.named(full, how); lost != "" {
+			if lost := search.named(full, how); isInGit(lost) {
+				return r.reason + ", and would take git's own data in " + filepath.ToSlash(j.Workspace.Rel(lost))
+			} else if lost != "" {
 				return r.reason + ", and undo could not bring back " + filepath.ToSlash(j.Workspace.Rel(lost))
 			}
 		}
@@ -122,7 +124,7 @@ func (l *lossSearch) named(target string, how sweep) string {
 	if whole, err := l.Workspace.Locate(target); err == nil && loc.Scratch && !whole.Scratch && !exists(at) {
 		at, loc = whole.Path, whole // it is in the user's own /tmp
 	}
-	inGit := slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(at)), "/"), ".git")
+	inGit := isInGit(at)
 	holds := func(base string) bool { rel, err := filepath.Rel(at, base); return err == nil && filepath.IsLocal(rel) }
 	bases := append(l.Workspace.Mounts(), l.Workspace.Root())
 	switch {
@@ -151,6 +153,10 @@ func (l *lossSearch) named(target string, how sweep) string {
 		}
 	}
 	return l.below(at, how)
+}
+
+func isInGit(path string) bool {
+	return slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(path)), "/"), ".git")
 }
 
 // rebuilt reports whether path is a folder that a build or an install makes again.

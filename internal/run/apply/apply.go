@@ -35,19 +35,24 @@ func Begun(history kerf.History) bool {
 	return len(turn) > 0 && turn[0].Input.Topic == topic
 }
 
-// Latest returns the id of the folder's most recent session whose worktree holds work.
+// Latest returns the id of the folder's most recent session whose worktree holds work. An attempt must be named.
 func Latest(ctx context.Context, store *saved.Store, notify func(string)) (string, error) {
+	none := errors.New("no worktree of this folder holds work to apply; `kerf --worktree` makes one")
 	for _, summary := range store.List(false) {
 		if store.Unapplied(ctx, summary, notify) == "" {
 			continue
 		}
 		contents, err := store.Load(summary.ID)
-		if kept, _ := journal.LastNote[saved.Kept](contents.Entries); kept.Attempts > 0 {
+		switch kept, _ := journal.LastNote[saved.Kept](contents.Entries); {
+		case kept.Beaten:
+			none = errors.New("the only work left is that of attempts that were not chosen; to apply one anyway, name it as `kerf sessions` lists it")
+			continue
+		case kept.Attempts > 0:
 			err = &config.UsageError{Err: fmt.Errorf("the latest work is that of %d attempts, of which none passed; name one, as `kerf sessions` lists them", kept.Attempts)}
 		}
 		return summary.ID, err
 	}
-	return "", &config.UsageError{Err: errors.New("no worktree of this folder holds work to apply; `kerf --worktree` makes one")}
+	return "", &config.UsageError{Err: none}
 }
 
 // Session applies the worktree of the session id, and removes it. On a conflict, whose error
@@ -74,7 +79,8 @@ func Session(ctx context.Context, store *saved.Store, id string, onEvent func(ke
 	case !errors.Is(err, fs.ErrNotExist):
 		return applied, err
 	case kept.Attempts == 0: // an attempt may pass with no change
-		return applied, &config.UsageError{Err: fmt.Errorf("session %s has no worktree with work to apply; `kerf sessions` shows those that do", opened.ID)}
+		return applied, &config.UsageError{Err: fmt.Errorf("session %s has no worktree with work to apply; `kerf sessions` shows those that do, "+
+			"and `kerf redo` brings back an apply that was undone", opened.ID)}
 	}
 	return applied, cmp.Or(endAttempts(opened.Store, log, kept), opened.MakeLatest())
 }
@@ -148,7 +154,7 @@ func endAttempts(store *saved.Store, log *record.Log, kept saved.Kept) error {
 				return err
 			}
 			theirs, _ := journal.LastNote[saved.Kept](other.Journal.Entries())
-			theirs.Attempts = 0
+			theirs.Attempts, theirs.Beaten = 0, true
 			if err := errors.Join((&kerf.Agent{Journal: other.Journal}).Record(journal.EntryOf(theirs)), other.Close("")); err != nil {
 				return err
 			}

@@ -32,6 +32,7 @@ type Own struct {
 	NetAsks  bool `json:"net_asks,omitempty"`
 	Worktree bool `json:"worktree,omitempty"` // it works in a copy of its folder
 	Attempts int  `json:"attempts,omitempty"` // it is one of this many, of which none has been applied
+	Beaten   bool `json:"beaten,omitempty"`   // it was one of several attempts, and another was applied
 	// These two hold only for finishing the turn that they were given for.
 	TurnPlan  bool   `json:"plan,omitempty"`
 	TurnCheck string `json:"check,omitempty"`

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	errNoTurn = errors.New("there is no turn in this folder to look back on")
+	errNoTurn = errors.New("there is no turn in this folder to look back on; run this where the session began, or name that folder with -C")
 	errNoUndo = errors.New("there is nothing to redo")
 )
 

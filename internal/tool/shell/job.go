@@ -36,9 +36,9 @@ type job struct {
 	process    atomic.Pointer[sandbox.Process]
 	pulse      pulse
 
-	screen     *terminal.Screen // nil unless it has a terminal
-	transcript pulse            // of the screen
-	masked     io.WriteCloser   // between the screen and output
+	screen     *terminal.Screen              // nil unless it has a terminal
+	transcript pulse                         // of the screen
+	masked     atomic.Pointer[secret.Writer] // into output, from the screen or else from the part that runs
 
 	life context.Context // its end kills the command
 	kill context.CancelCauseFunc
@@ -58,8 +58,8 @@ func newJob(life context.Context, command sandbox.Command, output *capture, time
 	}
 	j.life, j.kill = context.WithCancelCause(life)
 	if command.Terminal {
-		j.masked = secrets.Writer(io.MultiWriter(output, &j.transcript))
-		j.screen = terminal.New(sandbox.TerminalColumns, sandbox.TerminalRows, j.masked, func(answer string) { _ = j.send(answer) })
+		j.masked.Store(secrets.Writer(io.MultiWriter(output, &j.transcript)))
+		j.screen = terminal.New(sandbox.TerminalColumns, sandbox.TerminalRows, j.masked.Load(), func(answer string) { _ = j.send(answer) })
 	}
 	return j
 }
@@ -79,6 +79,8 @@ func (j *job) run(sandbox *sandbox.Sandbox, script chain, secrets secret.Set) {
 		command, output := j.command, secrets.Writer(io.MultiWriter(j.output, &j.pulse))
 		if command.Script, command.Output = part, output; j.screen != nil {
 			command.Output = io.MultiWriter(j.screen, &j.pulse)
+		} else {
+			j.masked.Store(output)
 		}
 		process, err := sandbox.Start(j.life, command)
 		if err != nil {
@@ -128,10 +130,20 @@ func (j *job) run(sandbox *sandbox.Sandbox, script chain, secrets secret.Set) {
 	}
 	if j.screen != nil {
 		j.screen.Close()
-		j.masked.Close()
+		j.masked.Load().Close()
 	}
 	j.output.close()
 	close(j.done)
+}
+
+// flush brings output up to what a person would see now.
+func (j *job) flush() {
+	if j.screen != nil {
+		j.screen.Flush()
+	}
+	if masked := j.masked.Load(); masked != nil {
+		masked.Release()
+	}
 }
 
 // watch shows j's output through live until the first of three things happens.

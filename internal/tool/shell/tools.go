@@ -144,9 +144,8 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 // report returns j's result with one of two notes. If j still runs, its end will be news.
 func (s *Shell) report(j *job, ifRunning, ifEnded string) kerf.Output {
 	running := !isClosed(j.done)
-	if j.owesNews.Store(running); j.screen != nil {
-		j.screen.Flush()
-	}
+	j.owesNews.Store(running)
+	j.flush()
 	if running {
 		return s.result(j, ifRunning)
 	}

@@ -34,7 +34,7 @@ func (j *job) typeIn(input string) error {
 	if isClosed(j.done) {
 		return errors.New("the job has ended, so nothing was typed")
 	}
-	j.screen.Flush() // so that only what follows counts as its answer
+	j.flush() // so that only what follows counts as its answer
 	if err := j.send(j.screen.Keys(input)); err != nil {
 		return fmt.Errorf("the job did not take all of the input: %w", err)
 	}

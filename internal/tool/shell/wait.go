@@ -69,6 +69,9 @@ func (j *job) fresh() string {
 	if j.screen != nil {
 		return j.screen.Fresh()
 	}
+	if j.pulse.quietFor(liveInterval) {
+		j.flush()
+	}
 	j.output.mu.Lock()
 	defer j.output.mu.Unlock()
 	return strings.ReplaceAll(ansi.Strip(j.output.unread.String()), "\r\n", "\n")

@@ -80,6 +80,19 @@ func keepPrompt(root *cobra.Command, args []string) []string {
 	return args
 }
 
+// commandMeant catches a lone word that would start a paid session in place of what the user wanted.
+func commandMeant(command *cobra.Command, args []string) string {
+	const shortest = len("resume") // shorter words are too near to real tasks, as read is to redo
+	if command.HasParent() || len(args) != 1 || len(args[0]) < shortest {
+		return ""
+	}
+	if args[0] == "resume" || args[0] == "continue" {
+		return "-c"
+	}
+	command.SuggestionsMinimumDistance = 1
+	return append(command.SuggestionsFor(args[0]), "")[0]
+}
+
 func exitCode(err error) int {
 	_, usage := errors.AsType[*config.UsageError](err)
 	switch {
@@ -144,6 +157,9 @@ func (a *app) chat(command *cobra.Command, args []string) error {
 	options, err := a.options(command)
 	if err != nil {
 		return err
+	}
+	if meant := commandMeant(command, args); meant != "" && options.Resume == "" {
+		return usageError("%s is no command; did you mean `kerf %s`? To send the word to the model: kerf chat %[1]s", args[0], meant)
 	}
 	first, err := a.flags.prompt(args)
 	if err != nil {

@@ -50,8 +50,11 @@ func (a *app) sessionsCommand() *cobra.Command {
 	list.Flags().BoolVar(&all, "all", false, "list those of every folder")
 	list.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	list.AddCommand(&cobra.Command{
-		Use: "rm ID...", Short: "Delete sessions, with their containers and worktrees", Args: cobra.MinimumNArgs(1),
+		Use: "rm ID...", Short: "Delete sessions, with their containers and worktrees",
 		RunE: a.withStore(func(store *saved.Store, ids []string) error {
+			if len(ids) == 0 {
+				return usageError("name the sessions to delete, by the ids that `kerf sessions` lists")
+			}
 			for _, id := range ids {
 				removed, err := store.Remove(id)
 				if err != nil {
@@ -150,6 +153,8 @@ func (a *app) undoCommands() []*cobra.Command {
 			_, err = fmt.Printf("%s: %s\n%s", did, display.Line(undone.Prompt, 70), display.Printable(undone.String()))
 			if where := undone.WhereKept(); where != "" {
 				warn(where)
+			} else if name == "undo" && len(undone.Restored)+len(undone.Removed) == 0 {
+				warn("another `kerf undo` takes back the turn before it")
 			}
 			return err
 		})}
