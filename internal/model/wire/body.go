@@ -21,5 +21,8 @@ func (b Body) size() (size int64) {
 }
 
 func (b Body) open() (io.ReadCloser, error) {
+	if b.size() < writeBuffer { // net/http then sends it in one write with the header
+		return io.NopCloser(bytes.NewReader(b.Bytes())), nil
+	}
 	return io.NopCloser(new(net.Buffers(slices.Clone(b)))), nil
 }
