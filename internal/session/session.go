@@ -42,6 +42,7 @@ type Options struct {
 	Trust, Yolo, Plan bool
 	Worktree          bool // work in a copy of the folder, as a resumed session that did so does anyway
 	Attempt           *Attempt
+	Prompted          bool // the first prompt follows at once
 
 	Ask       gate.Asker
 	User      ask.User     // answers the model's own questions; if nil, it can ask none
@@ -82,7 +83,6 @@ type Session struct {
 
 // Open starts or resumes a session. A mistake in options or settings is a *config.UsageError.
 func Open(ctx context.Context, options Options) (*Session, error) {
-	go warmUp()
 	s := &Session{options: options}
 	for _, open := range []func(context.Context) error{
 		s.openLog, s.openSettings, s.openModel, s.openGate, s.openFolder, s.openServices, s.openHome, s.openDebugLog,

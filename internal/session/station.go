@@ -31,15 +31,15 @@ func (s *Session) openStation(ctx context.Context, log *record.Log, store *saved
 	if err != nil {
 		return nil, err
 	}
-	go store.Workspace().Warm() // a sandbox's start is mostly a wait for the kernel
+	status := &briefing.Status{Workspace: store.Workspace(), Env: s.settings.Now().CommandEnv()}
 	at, err := site.Open(ctx, site.Options{
 		Workspace: store.Workspace(), Worktree: store.Worktree(), Scratch: log.Folder, Container: container, Network: network,
-		Log: log, Settings: s.settings, MaxResult: s.model.MaxResult,
+		Log: log, Settings: s.settings, MaxResult: s.model.MaxResult, Meanwhile: s.prepareFirstMessage(store, status),
 	})
 	if err != nil {
 		return nil, err
 	}
-	brief, err := briefing.Open(log, s.settings, at, s.options.System)
+	brief, err := briefing.Open(log, s.settings, at, status, s.options.System)
 	if err != nil {
 		return nil, errors.Join(err, at.Close())
 	}

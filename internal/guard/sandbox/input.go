@@ -36,8 +36,11 @@ func programScript(args []string) string {
 func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // LookPath returns where commands on this machine find a program, or "".
-func (s *Sandbox) LookPath(name string) string {
-	path, _ := program(s.host.env, name)
+func (s *Sandbox) LookPath(name string) string { return LookPath(s.host.env, name) }
+
+// LookPath returns where env's PATH has a program, or "".
+func LookPath(env []string, name string) string {
+	path, _ := program(env, name)
 	return path
 }
 

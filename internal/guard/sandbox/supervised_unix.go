@@ -32,7 +32,7 @@ type launcher struct {
 	mode supervisor.Mode
 	env  []string // the commands', so that a program that embeds Kerf finds its libraries and settings
 	attr syscall.SysProcAttr
-	// prepare, if set, is given each new supervisor, before its first command.
+	// prepare, if set, is given each new supervisor, before it begins.
 	prepare func(pid int) error
 
 	mu     sync.Mutex
@@ -77,6 +77,7 @@ func (l *launcher) readyLocked() error {
 		ours.Close()
 		return err
 	}
+	_ = unix.Send(int(ours.Fd()), []byte{supervisor.Begin}, 0) // the first command finds out if it has died
 	l.socket, l.gone, l.process = ours, gone, process.Pid
 	return nil
 }

@@ -31,6 +31,7 @@ type Briefing struct {
 
 	base         string // of the system prompt
 	site         *site.Site
+	status       *Status
 	settings     *settings.Settings
 	instructions prompt.Instructions
 
@@ -38,11 +39,10 @@ type Briefing struct {
 	attached []string
 	servers  string
 	gist     gist
-	changes  func() string // what the project's description could not wait for
 }
 
 // Open finds the skills, and the base of the system prompt unless base gives it.
-func Open(log *record.Log, settings *settings.Settings, at *site.Site, base string) (*Briefing, error) {
+func Open(log *record.Log, settings *settings.Settings, at *site.Site, status *Status, base string) (*Briefing, error) {
 	now, root := settings.Now(), at.Workspace.Root()
 	switch {
 	case base != "":
@@ -63,7 +63,7 @@ func Open(log *record.Log, settings *settings.Settings, at *site.Site, base stri
 		at.Workspace.AllowRead(skill.Dir)
 	}
 	return &Briefing{
-		Skills: found, base: base, site: at, settings: settings,
+		Skills: found, base: base, site: at, status: status, settings: settings,
 		instructions: prompt.Instructions{Workspace: at.Workspace, UserDir: now.Dirs.Config, Root: project, Warn: log.WarnOnce},
 	}, nil
 }

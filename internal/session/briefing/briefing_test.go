@@ -13,9 +13,10 @@ import (
 	"github.com/kerf/kerf/internal/session/sessiontest"
 )
 
-func open(t *testing.T) (*sessiontest.Fixture, *Briefing) {
+func open(t testing.TB) (*sessiontest.Fixture, *Briefing) {
 	f := sessiontest.New(t, config.Settings{})
-	b, err := Open(f.Log, f.Settings, f.Site(), "")
+	at := f.Site()
+	b, err := Open(f.Log, f.Settings, at, &Status{Workspace: at.Workspace, Env: f.Env}, "")
 	f.Must(err)
 	return f, b
 }
@@ -52,9 +53,7 @@ func TestANameStaysAName(t *testing.T) {
 }
 
 func BenchmarkProject(b *testing.B) {
-	f := sessiontest.New(b, config.Settings{})
-	brief, err := Open(f.Log, f.Settings, f.Site(), "")
-	f.Must(err)
+	f, brief := open(b)
 	f.Write("go.mod", "")
 	describe := func(b *testing.B) {
 		for b.Loop() {

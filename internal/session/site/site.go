@@ -35,6 +35,7 @@ type Options struct {
 	Scratch   string         // a folder of this Site's alone
 	Container string         // the one that it had before, if any
 	Network   *egress.Gate
+	Meanwhile func() // if set, runs beside the sandbox's start, once Workspace has its mounts
 
 	Log       *record.Log
 	Settings  *settings.Settings
@@ -59,6 +60,9 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 	for _, folder := range append([]string{o.Log.Folder}, c.Parents...) {
 		readable = append(readable, record.OutputFolder(folder))
 		ws.AllowRead(record.OutputFolder(folder))
+	}
+	if o.Meanwhile != nil {
+		go o.Meanwhile()
 	}
 	container := cmp.Or(o.Container, sandbox.NewContainerName())
 	box, err := sandbox.Open(ctx, sandbox.Config{

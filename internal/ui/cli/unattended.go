@@ -27,6 +27,7 @@ const (
 
 // unattended runs `kerf -p`.
 func (a *app) unattended(command *cobra.Command, args []string) error {
+	go session.WarmUp()
 	ctx, stop := interruptible(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	var events *jsonEvents // nil prints nothing
@@ -75,6 +76,7 @@ func (a *app) runTurn(ctx context.Context, command *cobra.Command, args []string
 	}
 
 	log := newProgress(os.Stderr, a.flags.json)
+	options.Prompted = true
 	options.OnEvent = func(event kerf.Event) {
 		log.event(event)
 		events.event(event)

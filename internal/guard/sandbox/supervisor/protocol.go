@@ -51,6 +51,9 @@ const (
 	TerminalColumns = 160
 )
 
+// Begin is the first byte on the supervisor's stdin. Until then it may lack its ids, and so can mount nothing.
+const Begin = 'b'
+
 // Kill is sent after a Request, to kill the command and its children.
 const Kill = 'k'
 

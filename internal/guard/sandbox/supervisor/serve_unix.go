@@ -33,7 +33,10 @@ type server struct {
 
 // serve runs commands until Kerf's end of stdin closes, and then kills what is left of them.
 func serve(mode Mode) {
-	s := &server{exits: map[int]chan Reply{}}
+	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil { // Begin
+		return
+	}
+	s := &server{jail: newJail(mode), exits: map[int]chan Reply{}}
 	// Caught and not ignored, because commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	deaths := make(chan os.Signal, 1)
@@ -48,15 +51,10 @@ func serve(mode Mode) {
 		if err != nil {
 			break
 		}
-		if s.jail == nil { // not sooner: until Kerf has given this process its ids, it can mount nothing
-			s.jail = newJail(mode)
-		}
 		go s.run(control, input, output)
 	}
 	s.mu.Lock() // for good: nothing more may start
-	if s.jail != nil {
-		s.jail.killAll()
-	}
+	s.jail.killAll()
 }
 
 func (s *server) receive() (control, input, output *os.File, err error) {

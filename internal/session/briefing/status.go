@@ -1,0 +1,115 @@
+package briefing
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/guard/sandbox"
+)
+
+const (
+	// The first request waits for git status only where that takes a few milliseconds.
+	maxAwaitedIndex = 64 << 10 // bytes, or about 700 files
+	awaitedPatience = 200 * time.Millisecond
+	latePatience    = time.Second // a model has seldom changed a file by then
+)
+
+// A Status asks git for a folder's uncommitted changes. It is safe for concurrent use.
+type Status struct {
+	Workspace *workspace.Workspace // with its mounts
+	Env       []string
+
+	mu     sync.Mutex
+	answer func() string // of a git that has been started
+}
+
+// Ask starts git, unless an answer is waiting to be taken.
+func (s *Status) Ask() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.answer == nil {
+		s.answer = sync.OnceValue(func() string {
+			if s.isSlow() {
+				return s.line(latePatience)
+			}
+			return s.line(awaitedPatience)
+		})
+		go s.answer()
+	}
+}
+
+// take returns nil if git has not been asked, and otherwise a function that waits for it.
+func (s *Status) take() (answer func() string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answer, s.answer = s.answer, nil
+	return answer
+}
+
+func (s *Status) isSlow() bool {
+	top := workspace.RepositoryAround(s.Workspace.Root())
+	if top == "" {
+		return false
+	}
+	own, _ := workspace.GitDirs(top)
+	index, err := os.Stat(filepath.Join(own, "index"))
+	return err == nil && index.Size() > maxAwaitedIndex
+}
+
+// line returns "" if git cannot say safely, and in time.
+func (s *Status) line(patience time.Duration) string {
+	top := workspace.RepositoryAround(s.Workspace.Root())
+	if top == "" {
+		return ""
+	}
+	own, common := workspace.GitDirs(top)
+	for _, path := range []string{filepath.Join(common, "config"), filepath.Join(own, "config.worktree")} {
+		config, err := textfile.Read(path, 1<<20)
+		if err != nil && !os.IsNotExist(err) || regexp.MustCompile(`(?i)\[\s*(filter|include)`).MatchString(config) {
+			return "" // git status would run the repository's own programs, outside the sandbox
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	changed, err := s.changedFiles(ctx, top)
+	if err == nil && len(changed) == 0 {
+		changed = []string{"none"}
+	}
+	return line("Uncommitted changes", changed, maxChanged)
+}
+
+// changedFiles asks git, with each other way in which a repository could start a program turned off.
+func (s *Status) changedFiles(ctx context.Context, top string) (changed []string, _ error) {
+	ws, git := s.Workspace, sandbox.LookPath(s.Env, "git")
+	if at, err := ws.Locate(git); err != nil || at.Inside {
+		return nil, exec.ErrNotFound
+	}
+	cmd := exec.CommandContext(ctx, git, "--no-optional-locks", "-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", ".")
+	cmd.Dir, cmd.Env, cmd.WaitDelay = ws.Root(), append(slices.Clip(s.Env), "GIT_ALLOW_PROTOCOL=none"), awaitedPatience/4
+	printed, err := cmd.Output()
+	if err != nil {
+		return nil, err
+	}
+	for entry := range strings.SplitSeq(string(printed), "\x00") {
+		if len(entry) < len("XY a") {
+			continue
+		}
+		path := filepath.Join(top, entry[3:])
+		if len(changed) < maxChanged { // later ones are only counted
+			if at, err := ws.Locate(path); err != nil || at.Secret != "" {
+				continue
+			}
+		}
+		changed = append(changed, strings.TrimSpace(entry[:2])+" "+ws.Rel(path))
+	}
+	return changed, nil
+}
