@@ -16,7 +16,7 @@ import (
 func (b *bench) peers() error {
 	kerfs := b.kerfs()
 	agents := slices.Concat(kerfs, peers)
-	runs, err := takeTurns(b.within(100*time.Second), agents, func(a agent) (turn, error) { return b.echoes(a, 100) })
+	runs, err := takeTurns(b.within(3*time.Minute), agents, func(a agent) (turn, error) { return b.echoes(a, 100) })
 	if err != nil {
 		return err
 	}

@@ -148,7 +148,9 @@ func (b *Briefing) places(messages []kerf.Message) []string {
 	for _, message := range slices.Backward(messages) {
 		if message.Reply != nil {
 			for _, call := range message.Reply.Calls {
-				places = append(places, toolbox.Describe(call).Place())
+				if place := toolbox.Describe(call).Place(); place != "" { // else it is the workspace
+					places = append(places, place)
+				}
 			}
 			break
 		}
