@@ -20,7 +20,8 @@ const (
 	// The first request waits for git status only where that takes a few milliseconds.
 	maxAwaitedIndex = 64 << 10 // bytes, or about 700 files
 	awaitedPatience = 200 * time.Millisecond
-	latePatience    = time.Second // a model has seldom changed a file by then
+	latePatience    = time.Second           // a model has seldom changed a file by then
+	headStart       = 25 * time.Millisecond // for the first request, since a slow git takes every processor
 )
 
 // A Status asks git for a folder's uncommitted changes. It is safe for concurrent use.
@@ -39,6 +40,7 @@ func (s *Status) Ask() {
 	if s.answer == nil {
 		s.answer = sync.OnceValue(func() string {
 			if s.isSlow() {
+				time.Sleep(headStart)
 				return s.line(latePatience)
 			}
 			return s.line(awaitedPatience)
