@@ -29,7 +29,7 @@ func main() {
 	b := bench{allowance: 5 * time.Second}
 	flag.StringVar(&b.tools, "tools", "", "the `folder` that bench/run installs into")
 	flag.StringVar(&b.tree, "tree", "", "a large source `folder` to work in")
-	flag.StringVar(&b.older, "older", "", "measure this git `revision` of Kerf too, beside the peers and in long sessions")
+	flag.StringVar(&b.older, "older", "", "measure this git `revision` of Kerf too: beside the peers, alone with this one, and in long sessions")
 	flag.IntVar(&b.runs, "runs", 7, "take the median of up to `N` runs")
 	flag.BoolVar(&b.patient, "patient", false, "make all the runs of slow rows too")
 	only := flag.String("only", "", "measure one `part`: peers, older, tree, folders, growth, scale, worktrees or echo")
