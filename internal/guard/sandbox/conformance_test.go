@@ -205,11 +205,12 @@ func TestTheSupervisorKeepsTheEnvironmentAndFolder(t *testing.T) {
 func TestALostSupervisorIsReplaced(t *testing.T) {
 	f := newFixture(t, onHost)
 	p, _ := f.start(Command{Script: "until [ -e go ]; do sleep 0.01; done; kill -9 $PPID"})
+	gone := f.sandbox().host.current()
 	f.write("go", "")
 	if exit := p.Wait(); exit.Err == nil && exit.Code != 0 {
 		t.Errorf("exit = %+v", exit)
 	}
-	<-f.sandbox().host.gone
+	<-gone
 	f.equal(f.ok("echo again"), "again\n")
 }
 
@@ -219,8 +220,9 @@ func TestANewSupervisorIsGivenTheRulesAgain(t *testing.T) {
 		f.ok("true")
 		f.ok("true")
 		l := f.sandbox().confined.(*local).launcher
-		f.check(syscall.Kill(l.process, syscall.SIGKILL))
-		<-l.gone
+		gone := l.current()
+		f.check(syscall.Kill(l.pid(), syscall.SIGKILL))
+		<-gone
 		f.ok("touch inside")
 		f.blocked("touch " + outside)
 	})
