@@ -98,8 +98,9 @@ func TestARuleOpensOnePortOfTheUsersMachine(t *testing.T) {
 		supervisor := f.sandbox().confined.(*local).launcher // the next has a namespace of its own
 		supervisor.mu.Lock()
 		supervisor.socket.Close()
+		gone := supervisor.gone
 		supervisor.mu.Unlock()
-		<-supervisor.gone
+		<-gone
 	}
 }
 
