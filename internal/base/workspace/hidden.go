@@ -93,8 +93,8 @@ func (w *Workspace) Hidden(ctx context.Context) ([]string, error) {
 
 // holdsHome reports whether dir is the home folder or above it. A repository there is not one project.
 func (w *Workspace) holdsHome(dir string) bool {
-	home, _, err := resolve(w.absolute("~"))
-	return err == nil && w.home != "" && Within(dir, home)
+	home := w.Home()
+	return home != "" && Within(dir, home)
 }
 
 // A search is one call of Hidden.
