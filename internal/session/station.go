@@ -34,7 +34,7 @@ func (s *Session) openStation(ctx context.Context, log *record.Log, store *saved
 	status := &briefing.Status{Workspace: store.Workspace(), Env: s.settings.Now().CommandEnv()}
 	at, err := site.Open(ctx, site.Options{
 		Workspace: store.Workspace(), Worktree: store.Worktree(), Scratch: log.Folder, Container: container, Network: network,
-		Log: log, Settings: s.settings, MaxResult: s.model.MaxResult, Meanwhile: s.prepareFirstMessage(store, status),
+		Log: log, Settings: s.settings, MaxResult: s.model.MaxResult, OnMounted: s.prepareFirstMessage(store, status),
 	})
 	if err != nil {
 		return nil, err

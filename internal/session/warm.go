@@ -23,6 +23,6 @@ func (s *Session) prepareFirstMessage(store *saved.Store, status *briefing.Statu
 	}
 	return func() {
 		status.Ask()
-		store.Workspace().Warm()
+		go store.Workspace().Warm()
 	}
 }

@@ -32,7 +32,7 @@ func (b *Briefing) gitState() string {
 	if b.site.IsCopy() {
 		return state // git would read every file anew, and attempts that it kept waiting would begin unlike the others
 	}
-	if b.status.Ask(); !b.status.isSlow() {
+	if slow := b.status.Ask(); !slow {
 		return state + b.status.take()()
 	}
 	return state + changesFollow

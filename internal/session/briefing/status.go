@@ -31,22 +31,26 @@ type Status struct {
 
 	mu     sync.Mutex
 	answer func() string // of a git that has been started
+	slow   bool
 }
 
-// Ask starts git, unless an answer is waiting to be taken.
-func (s *Status) Ask() {
+// Ask starts git, unless an answer is waiting to be taken. It reports whether that will be too slow to wait for.
+func (s *Status) Ask() (slow bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.answer == nil {
-		s.answer = sync.OnceValue(func() string {
-			if s.isSlow() {
-				time.Sleep(headStart)
-				return s.line(latePatience)
-			}
-			return s.line(awaitedPatience)
-		})
-		go s.answer()
+	if s.answer != nil {
+		return s.slow
 	}
+	slow = s.isSlow()
+	s.slow, s.answer = slow, sync.OnceValue(func() string {
+		if slow {
+			time.Sleep(headStart)
+			return s.line(latePatience)
+		}
+		return s.line(awaitedPatience)
+	})
+	go s.answer()
+	return slow
 }
 
 // take returns nil if git has not been asked, and otherwise a function that waits for it.

@@ -35,7 +35,7 @@ type Options struct {
 	Scratch   string         // a folder of this Site's alone
 	Container string         // the one that it had before, if any
 	Network   *egress.Gate
-	Meanwhile func() // if set, runs beside the sandbox's start, once Workspace has its mounts
+	OnMounted func() // if set, is called once Workspace has its mounts, before the sandbox starts
 
 	Log       *record.Log
 	Settings  *settings.Settings
@@ -61,8 +61,8 @@ func Open(ctx context.Context, o Options) (*Site, error) {
 		readable = append(readable, record.OutputFolder(folder))
 		ws.AllowRead(record.OutputFolder(folder))
 	}
-	if o.Meanwhile != nil {
-		go o.Meanwhile()
+	if o.OnMounted != nil {
+		o.OnMounted()
 	}
 	container := cmp.Or(o.Container, sandbox.NewContainerName())
 	box, err := sandbox.Open(ctx, sandbox.Config{
