@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/order"
 	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
@@ -54,7 +55,7 @@ func Find(home string, project ...string) (found []Skill, warnings []string) {
 			s.scan(filepath.Join(base, agent, "skills"), 0)
 		}
 	}
-	slices.SortFunc(s.found, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
+	order.Sort(s.found, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	return s.found, s.warnings
 }
 

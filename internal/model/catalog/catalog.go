@@ -4,10 +4,10 @@
 package catalog
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/kerf/kerf/internal/base/lazy"
 )
 
 // Model describes one model.
@@ -81,9 +81,7 @@ func Lookup(id string) (Model, bool) {
 	return Model{}, false
 }
 
-var dateSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[-@](20\d\d-?\d\d-?\d\d|latest|default)$`)
-})
+var dateSuffix = lazy.Regexp{Source: `[-@](20\d\d-?\d\d-?\d\d|latest|default)$`}
 
 // canonical returns id without a gateway's prefix and variant, or a snapshot's date.
 func canonical(id string) string {
@@ -97,7 +95,7 @@ func canonical(id string) string {
 	if strings.HasPrefix(id, "claude-") {
 		id = strings.TrimSuffix(strings.TrimSuffix(strings.ReplaceAll(id, ".", "-"), "-v1"), "-v2")
 	}
-	return dateSuffix().ReplaceAllString(id, "")
+	return dateSuffix.Compiled().ReplaceAllString(id, "")
 }
 
 // ProviderOf returns the built-in provider that serves a bare id, known or newer, or "".

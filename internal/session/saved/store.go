@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/order"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -141,7 +142,7 @@ func (st *Store) journals(all bool) []stored {
 			found = append(found, stored{path, info.ModTime()})
 		}
 	}
-	slices.SortFunc(found, func(a, b stored) int { return b.updated.Compare(a.updated) })
+	order.Sort(found, func(a, b stored) int { return b.updated.Compare(a.updated) })
 	return found
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/order"
 )
 
 // Share is one part of what fills the context window.
@@ -45,6 +46,6 @@ func Context(history kerf.History) []Share {
 			add("your messages", message)
 		}
 	}
-	slices.SortStableFunc(shares, func(a, b Share) int { return b.Tokens - a.Tokens })
+	order.Sort(shares, func(a, b Share) int { return b.Tokens - a.Tokens })
 	return shares
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -242,7 +241,10 @@ func (t *Tracker) changes(ctx context.Context) ([]snapshot.Change, error) {
 			}
 		}
 	}
-	changes := slices.SortedFunc(maps.Values(byPath), func(a, b snapshot.Change) int { return strings.Compare(a.Path, b.Path) })
+	var changes []snapshot.Change
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		changes = append(changes, byPath[path])
+	}
 	return changes, t.snapshots.Prune(ctx, needed...)
 }
 

@@ -1,39 +1,35 @@
 package watch
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/lazy"
 	"github.com/kerf/kerf/internal/base/markdown"
 )
 
 // callMarkup matches the start of a call in each family's own format, which a server without
 // the right parser passes on as text. Each form needs more than its tag, which prose may mention.
-var callMarkup = sync.OnceValue(func() *regexp.Regexp {
-	const name = `[\w.:-]+`
-	return regexp.MustCompile(strings.Join([]string{
-		`<function=` + name + `>\s*(<parameter|\{|</function)`,                                        // Qwen Coder, Seed, Llama 3.1
-		`<(\w+:)?tool_?calls?>\s*(\{|\[|<function|<invoke|` + name + `\s*(<arg_key>|\{|\(|</))`,       // Hermes, Qwen, GLM, MiniMax
-		`<arg_key>` + name + `</arg_key>\s*<arg_value>`,                                               // GLM
-		`<\|tool_call_begin\|>\s*` + name + `\s*<\|`,                                                  // Kimi
-		`[|｜]tool[▁_]call[▁_]begin[|｜]>\s*` + name + `\s*<[|｜]`,                                       // DeepSeek V3
-		`<([|｜]DSML[|｜]|\w+:)?invoke name="` + name + `">`,                                            // DeepSeek V3.2, Claude
-		`<\|python_(tag|start)\|>\s*(\{|\[|` + name + `\()`,                                           // Llama
-		`\[TOOL_CALLS\]\s*(\[\s*\{|` + name + `\s*(\[ARGS\]|\[CALL_ID\]|\{))`,                         // Mistral
-		`to=functions\.` + name + `\s*(<\||json|code|commentary|\{)`,                                  // gpt-oss
-		`<(start_function_call|\|tool_call\|?|\|tool_call_start\||\|START_ACTION\|)>\s*(call:|\[|\{)`, // Gemma, Granite, LFM, Command
-	}, "|"))
-})
+var callMarkup = lazy.Regexp{Source: "" +
+	`<function=` + toolName + `>\s*(<parameter|\{|</function)|` + // Qwen Coder, Seed, Llama 3.1
+	`<(\w+:)?tool_?calls?>\s*(\{|\[|<function|<invoke|` + toolName + `\s*(<arg_key>|\{|\(|</))|` + // Hermes, Qwen, GLM, MiniMax
+	`<arg_key>` + toolName + `</arg_key>\s*<arg_value>|` + // GLM
+	`<\|tool_call_begin\|>\s*` + toolName + `\s*<\||` + // Kimi
+	`[|｜]tool[▁_]call[▁_]begin[|｜]>\s*` + toolName + `\s*<[|｜]|` + // DeepSeek V3
+	`<([|｜]DSML[|｜]|\w+:)?invoke name="` + toolName + `">|` + // DeepSeek V3.2, Claude
+	`<\|python_(tag|start)\|>\s*(\{|\[|` + toolName + `\()|` + // Llama
+	`\[TOOL_CALLS\]\s*(\[\s*\{|` + toolName + `\s*(\[ARGS\]|\[CALL_ID\]|\{))|` + // Mistral
+	`to=functions\.` + toolName + `\s*(<\||json|code|commentary|\{)|` + // gpt-oss
+	`<(start_function_call|\|tool_call\|?|\|tool_call_start\||\|START_ACTION\|)>\s*(call:|\[|\{)`, // Gemma, Granite, LFM, Command
+}
+
+const toolName = `[\w.:-]+`
 
 // bareCall matches a call with no tag around it, as Llama writes them: JSON, or a Python list.
-var bareCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\s*(?:\[?\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":|\[([\w-]+)\(\w+=|` +
-		`\{\s*"(?:arguments|parameters)":\s*\{.*\},\s*"name":\s*"([\w-]+)"\s*\})`)
-})
+var bareCall = lazy.Regexp{Source: `(?m)^\s*(?:\[?\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":|\[([\w-]+)\(\w+=|` +
+	`\{\s*"(?:arguments|parameters)":\s*\{.*\},\s*"name":\s*"([\w-]+)"\s*\})`}
 
 // holdsCall reports whether a reply's text has call markup outside code, or its reasoning ends in some.
 func holdsCall(reply *kerf.Reply, tools []kerf.Tool) bool {
@@ -65,7 +61,7 @@ func hasMarkup(text string, tools []kerf.Tool) bool {
 	if !strings.ContainsAny(text, "<[{") {
 		return false
 	}
-	return callMarkup().MatchString(text) || slices.ContainsFunc(bareCall().FindAllStringSubmatch(text, -1), func(match []string) bool {
+	return callMarkup.Compiled().MatchString(text) || slices.ContainsFunc(bareCall.Compiled().FindAllStringSubmatch(text, -1), func(match []string) bool {
 		return slices.ContainsFunc(tools, func(t kerf.Tool) bool { return t.Name == match[1]+match[2]+match[3] })
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/order"
 	"github.com/kerf/kerf/internal/tool"
 )
 
@@ -62,7 +63,9 @@ func (o offering) adopted() tool.Set {
 // onDemand reports, by prefix, the servers whose tools are not sent. The smallest are sent first.
 func onDemand(servers []offering) map[string]bool {
 	hidden, count, size := map[string]bool{}, 0, 0
-	for _, server := range slices.SortedStableFunc(slices.Values(servers), func(a, b offering) int { return a.size() - b.size() }) {
+	smallestFirst := slices.Clone(servers)
+	order.Sort(smallestFirst, func(a, b offering) int { return a.size() - b.size() })
+	for _, server := range smallestFirst {
 		if count+len(server.tools) > maxSentTools || size+server.size() > maxSentBytes {
 			hidden[server.prefix] = true
 		} else {

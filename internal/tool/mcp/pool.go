@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/order"
 	"github.com/kerf/kerf/internal/model/login"
 )
 
@@ -73,7 +74,8 @@ func Start(servers []Server, o Options) *Pool {
 	if o.MaxResult == nil {
 		o.MaxResult = func() int { return 30_000 }
 	}
-	servers = slices.SortedStableFunc(slices.Values(servers), func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
+	servers = slices.Clone(servers)
+	order.Sort(servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
 	names := make([]string, len(servers))
 	for i, config := range servers {
 		names[i] = config.Name

@@ -10,11 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/kerf/kerf/internal/base/lazy"
 )
 
 const maxCells = 20_000
@@ -133,15 +133,13 @@ type header struct {
 	kind          string
 }
 
-var headerPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\[+)cell (?:(\d+) )?(code|markdown|raw)\]+\s*$`)
-})
+var headerPattern = lazy.Regexp{Source: `^(\[+)cell (?:(\d+) )?(code|markdown|raw)\]+\s*$`}
 
 func parseHeader(line string) header {
 	if !strings.HasPrefix(line, "[") {
 		return header{}
 	}
-	match := headerPattern().FindStringSubmatch(line)
+	match := headerPattern.Compiled().FindStringSubmatch(line)
 	if match == nil {
 		return header{}
 	}

@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"syscall"
 	"time"
 
@@ -101,9 +100,9 @@ func serve(request string) {
 
 // watchLimits returns once this process has taken too much time or memory.
 func watchLimits() error {
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	var memory runtime.MemStats
 	for start := time.Now(); time.Since(start) < maxTime; time.Sleep(5 * time.Millisecond) {
-		if metrics.Read(heap); heap[0].Value.Uint64() > maxMemory {
+		if runtime.ReadMemStats(&memory); memory.HeapAlloc > maxMemory {
 			return broken(fmt.Sprintf("it needs over %d MiB of memory", maxMemory>>20))
 		}
 	}

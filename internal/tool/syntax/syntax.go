@@ -11,16 +11,15 @@ import (
 	"go/token"
 	"io"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 	shell "mvdan.cc/sh/v3/syntax"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/lazy"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox"
 )
@@ -113,26 +112,22 @@ func language(path, text string) string {
 
 // The marks of templates, in any file and in files of data. Code has "{{" and "${" of its own.
 var (
-	templateInCode = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\{\{(-? |\.|[a-zA-Z_.]+\}\})|\{%.*%\}|<%.*%>|@[A-Z_]+@`)
-	})
-	templateInData = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(^|[^$])\{\{.*\}\}|\{%.*%\}|<%.*%>|@[A-Z_]+@|[:=,\[]\s*\$[{(]?\w`)
-	})
+	templateInCode = lazy.Regexp{Source: `\{\{(-? |\.|[a-zA-Z_.]+\}\})|\{%.*%\}|<%.*%>|@[A-Z_]+@`}
+	templateInData = lazy.Regexp{Source: `(^|[^$])\{\{.*\}\}|\{%.*%\}|<%.*%>|@[A-Z_]+@|[:=,\[]\s*\$[{(]?\w`}
 )
 
 // isTemplate reports whether a line that the edit wrote is one that a template engine fills in.
 func isTemplate(path, before, after string) bool {
-	marks := templateInCode
+	marks := &templateInCode
 	if kind := language(path, after); kind == "json" || kind == "yaml" || kind == "toml" {
-		marks = templateInData
+		marks = &templateInData
 	}
 	had := map[string]bool{}
 	for line := range strings.Lines(before) {
 		had[line] = true
 	}
 	for line := range strings.Lines(after) {
-		if !had[line] && marks().MatchString(line) {
+		if !had[line] && marks.Compiled().MatchString(line) {
 			return true
 		}
 	}

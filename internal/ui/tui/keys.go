@@ -136,7 +136,7 @@ func (r *rich) draftKey(k editor.Key) {
 		}
 	default:
 		if k.Pasted && len(r.draft.Message())+len(k.Text) > maxMessage {
-			r.report(errTooLong)
+			r.report(tooLong())
 			return
 		}
 		if k.Pasted && strings.Trim(r.draft.Before(), "\n") == "" {

@@ -56,7 +56,7 @@ func newPlain(a *app, in *os.File, typed bool) *plain {
 		}
 		a.mail.Post(func() {
 			if p.ended, p.endErr = true, lines.Err(); errors.Is(p.endErr, bufio.ErrTooLong) {
-				p.endErr = errTooLong
+				p.endErr = tooLong()
 			}
 		})
 	})

@@ -19,7 +19,9 @@ const (
 	maxMessage = 4 << 20 // bytes
 )
 
-var errTooLong = fmt.Errorf("a message may hold %d MiB; save the text in a file, and name that", maxMessage>>20)
+func tooLong() error {
+	return fmt.Errorf("a message may hold %d MiB; save the text in a file, and name that", maxMessage>>20)
+}
 
 func isOneOf(line string, words ...string) bool {
 	return slices.Contains(words, strings.ToLower(strings.TrimSpace(line)))
