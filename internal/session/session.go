@@ -50,7 +50,6 @@ type Options struct {
 	Favourite string       // the model to start with, if nothing else names one
 	// OnEvent is called from any goroutine, one event at a time. It may not call the Session.
 	OnEvent func(kerf.Event)
-	OnOpen  func() // may be nil
 
 	// What a program may bring of its own.
 	Tools    []kerf.Tool
@@ -90,9 +89,6 @@ func Open(ctx context.Context, options Options) (*Session, error) {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
-	}
-	if options.OnOpen != nil {
-		options.OnOpen()
 	}
 	return s, nil
 }

@@ -20,8 +20,12 @@ func (b Body) size() (size int64) {
 	return size
 }
 
+// maxJoined is the size below which a body is sent as one piece, which net/http puts in one write with the header.
+// That suits a first request. To copy a growing conversation would leave the heap with a span of every size.
+const maxJoined = 8 << 10
+
 func (b Body) open() (io.ReadCloser, error) {
-	if b.size() < writeBuffer { // net/http then sends it in one write with the header
+	if b.size() < maxJoined {
 		return io.NopCloser(bytes.NewReader(b.Bytes())), nil
 	}
 	return io.NopCloser(new(net.Buffers(slices.Clone(b)))), nil

@@ -11,8 +11,6 @@ import (
 	"github.com/kerf/kerf/internal/base/ashell"
 )
 
-const writeBuffer = 32 << 10
-
 // NewTransport returns a transport that keeps connections alive. Proxy is as in http.Transport.
 func NewTransport(proxy func(*http.Request) (*url.URL, error)) *http.Transport {
 	return ashell.Carry(&http.Transport{
@@ -24,7 +22,7 @@ func NewTransport(proxy func(*http.Request) (*url.URL, error)) *http.Transport {
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		MaxIdleConnsPerHost: 8,
 		IdleConnTimeout:     5 * time.Minute,
-		WriteBufferSize:     writeBuffer,
+		WriteBufferSize:     32 << 10,
 		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
 			if resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusProxyAuthRequired {
 				return fmt.Errorf("%w: %s", errProxy, resp.Status)

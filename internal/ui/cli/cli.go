@@ -167,7 +167,7 @@ func (a *app) chat(command *cobra.Command, args []string) error {
 	}
 	ctx, stop := interruptible(syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	err = tui.Run(ctx, tui.Options{Session: options, First: first, Plain: a.flags.plain, Stdin: os.Stdin, Stdout: os.Stdout})
+	err = tui.Run(a.keepHeapSmall(ctx), tui.Options{Session: options, First: first, Plain: a.flags.plain, Stdin: os.Stdin, Stdout: os.Stdout})
 	if _, ok := errors.AsType[*session.AttemptError](err); ok {
 		return a.unattended(command, args)
 	}
@@ -182,7 +182,7 @@ func (a *app) acp(command *cobra.Command, _ []string) error {
 	ctx, stop := interruptible(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that sessions are closed when the editor dies
-	return acp.Serve(ctx, options, os.Stdin, os.Stdout)
+	return acp.Serve(a.keepHeapSmall(ctx), options, os.Stdin, os.Stdout)
 }
 
 // interruptible returns a context that the first of signals cancels. A second ends the process at once.

@@ -110,7 +110,7 @@ func (a *app) options(command *cobra.Command) (session.Options, error) {
 	f, given := &a.flags, command.Flags().Changed
 	options := session.Options{
 		Dir: f.dir, Env: a.env, Flags: f.settings, Version: a.version, Trust: f.trust, Yolo: f.yolo, Plan: f.plan, Worktree: f.worktree,
-		Outputs: []*os.File{os.Stdout, os.Stderr}, OnOpen: a.keepHeapSmall,
+		Outputs: []*os.File{os.Stdout, os.Stderr},
 	}
 	if f.ask && f.yolo {
 		return options, usageError("--ask and --yolo contradict each other; give one")

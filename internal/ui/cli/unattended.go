@@ -34,7 +34,7 @@ func (a *app) unattended(command *cobra.Command, args []string) error {
 	if a.flags.json {
 		events = newJSONEvents(os.Stdout)
 	}
-	id, outcome, err := a.runTurn(ctx, command, args, events)
+	id, outcome, err := a.runTurn(a.keepHeapSmall(ctx), command, args, events)
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
