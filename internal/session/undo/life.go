@@ -24,15 +24,14 @@ const (
 
 // showLife keeps up the signs of life until stop. root is the folder that a witness is to list, or "".
 func showLife(folder, root string) (stop func()) {
-	beat := func() { _ = os.WriteFile(filepath.Join(folder, lifeFile), []byte{'\n'}, 0o600) } // see deathOf
 	dropTestimony(folder)
-	beat()
+	beat(folder)
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		defer dropTestimony(folder)
 		defer startWitness(folder, root)()
-		for ticks := time.Tick(pulse); ; beat() {
+		for ticks := time.Tick(pulse); ; beat(folder) {
 			select {
 			case <-ticks:
 			case <-stopping:
@@ -42,6 +41,8 @@ func showLife(folder, root string) (stop func()) {
 	}()
 	return func() { close(stopping); <-stopped }
 }
+
+func beat(folder string) { _ = os.WriteFile(filepath.Join(folder, lifeFile), []byte{'\n'}, 0o600) } // see deathOf
 
 func dropTestimony(folder string) {
 	_, _ = os.Remove(filepath.Join(folder, deathFile)), os.Remove(filepath.Join(folder, remainsFile))

@@ -40,7 +40,8 @@ type Tracker struct {
 	began     time.Time
 	span      *span // the open one, if any
 	closed    []span
-	stopPulse func() // nil until the first change
+	stopPulse func()    // nil until the first change
+	lastBeat  time.Time // that AfterChange added to the pulse
 }
 
 // headStart is how long the first request has the processors to itself.
@@ -163,6 +164,10 @@ func (t *Tracker) open(ctx context.Context, firstHolds, narrow bool) {
 
 // AfterChange ends the change that BeforeChange began.
 func (t *Tracker) AfterChange(ctx context.Context) {
+	if t.stopPulse != nil && time.Since(t.lastBeat) > pulse { // in a-Shell a command holds the only thread, and so the pulse
+		beat(t.timeline.Log.Folder)
+		t.lastBeat = time.Now()
+	}
 	ctx = context.WithoutCancel(ctx)
 	t.seat.takeFloor(ctx)
 	defer t.seat.yieldFloor()

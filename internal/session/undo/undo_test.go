@@ -177,6 +177,18 @@ func TestWhatTheUserDoesAfterAKillStays(t *testing.T) {
 	}
 }
 
+func TestACommandThatHeldUpThePulseIsUndoneAfterAKill(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	r := s.begin().stall("touch a")
+	r.stopPulse()
+	s.check(os.Chtimes(filepath.Join(s.Log.Folder, lifeFile), time.Time{}, time.Now().Add(-time.Minute)))
+	r.AfterChange(t.Context())
+	r.stop()
+	s.check(r.seat.presence.Unlock())
+	s.undoes("removed a")
+}
+
 func TestAListingThatWasCutShortIsNotTrusted(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
