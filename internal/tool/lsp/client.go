@@ -160,6 +160,9 @@ func (c *client) record(path string, version int, all []diagnostic) {
 	})
 }
 
+// expect gives the server the longer time to begin, until it reports on a version of a file. Any report answers 0.
+func (c *client) expect(path string, version int) { c.update(func() { c.awaited[path] = version }) }
+
 // show makes the server hold text as the content of a file, and reports whether that is news to it.
 func (c *client) show(path, text string) bool {
 	text = strings.ReplaceAll(text, "\r\n", "\n") // as when it is read from disk
@@ -172,7 +175,7 @@ func (c *client) show(path, text string) bool {
 		c.opened[path] = doc
 	}
 	doc.version, doc.text = doc.version+1, text
-	c.update(func() { c.awaited[path] = doc.version })
+	c.expect(path, doc.version)
 	if isOpen {
 		c.notify("textDocument/didChange", encode(documentParams{textDocument{URI: uriOf(path), Version: doc.version}, []textDocument{{Text: &text}}}))
 	} else {

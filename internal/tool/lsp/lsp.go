@@ -166,6 +166,7 @@ func (p *Pool) compare(ctx context.Context, w *watch, changes []Change) (before 
 	for _, change := range changes {
 		event := fileEvent{uriOf(change.Path), changed}
 		if change.Deleted {
+			c.expect(change.Path, 0)
 			c.close(change.Path)
 			event.Type = deleted
 		} else {
