@@ -44,9 +44,9 @@ func labelOf(source string) effect.Label {
 	case is("pip", "npm", "pnpm", "yarn", "apt", "apt-get", "brew", "cargo", "go") && opens("install", "add", "ci", "get"):
 		label.Icon, label.Action = "📦", "Install packages"
 	case is("git"):
-		label.Icon, label.Action = "🌿", "Run git"
+		label.Icon = "🌿"
 	case is("docker", "podman"):
-		label.Icon, label.Action = "🐳", "Run Docker"
+		label.Icon = "🐳"
 	}
 	return label
 }

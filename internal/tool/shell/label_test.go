@@ -11,6 +11,7 @@ func TestCommandsAreLabelledByWhatTheyDo(t *testing.T) {
 		"python3 main.py":                    "Run Python",
 		"cd sub && python -m pytest -q":      "Run tests",
 		"CI=1 npm run test":                  "Run tests",
+		"git status":                         "Run",
 		"go run test":                        "Run",
 		"pip3 install rich":                  "Install packages",
 		"echo python -c":                     "Run",
