@@ -139,6 +139,7 @@ func TestWhenNoAttemptPassesTheFolderIsUntouched(t *testing.T) {
 		t.Errorf("the worktrees with work are %v", left)
 	}
 	w.run("apply").exits(2).warns("not chosen")
+	w.run("sessions").exits(0).prints("not chosen")
 }
 
 func TestLimitsBoundAllAttemptsTogether(t *testing.T) {

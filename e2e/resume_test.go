@@ -164,6 +164,17 @@ func TestResumeUnderAnotherProvider(t *testing.T) {
 	}
 }
 
+func TestSessionsMarksOneThatIsUnfinished(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("true"), kerftest.Say("Done."))
+	w.run("-p", "--max-steps", "1", "go").exits(3)
+	w.run("sessions").exits(0).prints("STATE", "unfinished")
+	w.run("sessions", "--json").exits(0).prints(`"state":"unfinished"`)
+	w.run("-p", "-c").exits(0)
+	wantNotIn(t, "the list", w.run("sessions").exits(0).stdout, "STATE")
+	w.run("undo", "2").exits(2).warns("takes no argument", "one turn each time")
+}
+
 func TestSessionsByName(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Say("answer one"), kerftest.Say("answer two"), kerftest.Say("answer three"))

@@ -8,11 +8,9 @@ import (
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/tool/shell"
 )
-
-// TopicCheck is the topic of the message that sends a failed check, or a hook's objection, back to the model.
-const TopicCheck = "check"
 
 // A verifier is what must agree before a turn may end, and how often it has not.
 type verifier struct {
@@ -46,7 +44,7 @@ func (r *run) verify(ctx context.Context) ([]kerf.Input, error) {
 	lines := strings.Split(strings.TrimSpace(objection), "\n")
 	ending := display.Line(r.session.Redact(strings.Join(lines[max(0, len(lines)-2):], " ")), 200)
 	log.Notify(fmt.Sprintf("That failed, and goes back to the model (round %d of %d). It ends: %s", v.rounds, *now.CheckRounds, ending))
-	return []kerf.Input{{Kind: kerf.Background, Topic: TopicCheck, Text: objection}}, nil
+	return []kerf.Input{{Kind: kerf.Background, Topic: journal.TopicCheck, Text: objection}}, nil
 }
 
 func (r *run) runEndHooks(ctx context.Context) (objection string, err error) {

@@ -156,7 +156,7 @@ func (r *run) answered(ctx context.Context) ([]kerf.Input, error) {
 	if retry, err := watch.Answer(history, s.agent.Tools, s.log.Notify); len(retry) > 0 || err != nil {
 		return retry, err
 	}
-	if answer := finalReply(history); answer != nil && answer.Stop == kerf.StopRefusal {
+	if answer := journal.FinalReply(history); answer != nil && answer.Stop == kerf.StopRefusal {
 		return nil, nil // a failed check would only ask again
 	}
 	return r.verify(ctx)

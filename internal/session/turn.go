@@ -66,7 +66,7 @@ func (s *Session) Resume(ctx context.Context) (Outcome, error) {
 			s.SetPlan(true)
 		}
 		var inputs []kerf.Input
-		if answer := finalReply(last); answer != nil && (answer.Stop == kerf.StopLength || answer.Stop == kerf.StopRefusal) {
+		if answer := journal.FinalReply(last); answer != nil && (answer.Stop == kerf.StopLength || answer.Stop == kerf.StopRefusal) {
 			inputs = []kerf.Input{{Kind: kerf.Background, Topic: "ending", Text: wasCutShort}}
 		}
 		return s.run(ctx, verdict, inputs)
@@ -82,49 +82,24 @@ func lastAnswer(turn kerf.History) string {
 	return ""
 }
 
-// finalReply returns the answer with which turn ends, or nil if something is still due.
-func finalReply(turn kerf.History) *kerf.Reply {
-	for _, entry := range slices.Backward(turn) {
-		if entry.Input != nil || entry.Reply != nil && len(entry.Reply.Calls) > 0 {
-			return nil
-		} else if entry.Reply != nil {
-			return entry.Reply
-		}
-	}
-	return nil
-}
-
 // CutOff reports whether the conversation ends with an answer that reached the model's output limit.
 func (s *Session) CutOff() bool {
-	answer := finalReply(s.History())
+	answer := journal.FinalReply(s.History())
 	return answer != nil && answer.Stop == kerf.StopLength
 }
 
 // TurnState is how far the last turn got.
-type TurnState int
+type TurnState = journal.Ending
 
 // The states of the last turn.
 const (
-	Finished   TurnState = iota // or there is none
-	Cancelled                   // by the user, who may not want it to go on
-	Unfinished                  // by a crash, a signal, a failure or a limit
+	Finished   = journal.Done      // or there is none
+	Cancelled  = journal.Cancelled // by the user, who may not want it to go on
+	Unfinished = journal.Stopped   // by a crash, a signal, a failure or a limit
 )
 
 // ErrInterrupted as the cause of a cancelled context marks a turn as Unfinished rather than Cancelled.
 var ErrInterrupted = errors.New("interrupted")
 
 // LastTurn says how far the last turn got.
-func (s *Session) LastTurn() TurnState {
-	turn := s.History().Current().Turn()
-	for i, entry := range slices.Backward(turn) {
-		switch end := journal.EndingOf(entry); {
-		case end == journal.Done && finalReply(turn[:i]) != nil: // a damaged line may have cost the answer
-			return Finished
-		case end == journal.Cancelled:
-			return Cancelled
-		case end != "" || entry.Reply != nil || journal.IsTask(entry) || entry.Input != nil && entry.Input.Topic == TopicCheck:
-			return Unfinished
-		}
-	}
-	return Finished
-}
+func (s *Session) LastTurn() TurnState { return journal.LastEnding(s.History()) }

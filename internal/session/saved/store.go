@@ -193,6 +193,7 @@ type Summary struct {
 	Name      string    `json:"name,omitempty"`
 	Model     string    `json:"model"`
 	CostUSD   *float64  `json:"cost_usd"`
+	State     string    `json:"state,omitempty"`    // see stateOf
 	Error     string    `json:"error,omitempty"`    // why it cannot be read
 	Worktree  string    `json:"worktree,omitempty"` // where it has work that is not applied, if the caller has looked
 
@@ -208,7 +209,7 @@ func (st *Store) List(all bool) []Summary {
 		if err != nil {
 			summary.Error = err.Error()
 		} else {
-			summary.CostUSD = contents.Entries.Spend().CostUSD
+			summary.CostUSD, summary.State = contents.Entries.Spend().CostUSD, stateOf(contents.Entries)
 		}
 		if i := slices.IndexFunc(contents.Entries, journal.IsTask); i >= 0 {
 			summary.Prompt = contents.Entries[i].Input.Text
@@ -221,6 +222,20 @@ func (st *Store) List(all bool) []Summary {
 		summaries = append(summaries, summary)
 	}
 	return summaries
+}
+
+// stateOf returns why a session is not simply finished, or "".
+func stateOf(history kerf.History) string {
+	kept, _ := journal.LastNote[Kept](history)
+	switch ending := journal.LastEnding(history); {
+	case kept.Beaten:
+		return "not chosen"
+	case ending == journal.Cancelled:
+		return "cancelled"
+	case ending == journal.Stopped:
+		return "unfinished"
+	}
+	return ""
 }
 
 // Remove deletes a session with its files and its container, and returns its whole id.

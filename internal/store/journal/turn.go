@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/kerf/kerf"
 )
@@ -35,3 +36,34 @@ func EndingOf(entry kerf.Entry) Ending {
 
 // IsTask reports whether entry starts a turn.
 func IsTask(entry kerf.Entry) bool { return entry.Input != nil && entry.Input.Kind == kerf.Task }
+
+// FinalReply returns the answer with which turn ends, or nil if something is still due.
+func FinalReply(turn kerf.History) *kerf.Reply {
+	for _, entry := range slices.Backward(turn) {
+		if entry.Input != nil || entry.Reply != nil && len(entry.Reply.Calls) > 0 {
+			return nil
+		} else if entry.Reply != nil {
+			return entry.Reply
+		}
+	}
+	return nil
+}
+
+// TopicCheck is the topic of the message that sends a failed check, or a hook's objection, back to the model.
+const TopicCheck = "check"
+
+// LastEnding returns how the last turn stands. One that was killed, or is running, is Stopped. No turn at all is Done.
+func LastEnding(history kerf.History) Ending {
+	turn := history.Current().Turn()
+	for i, entry := range slices.Backward(turn) {
+		switch end := EndingOf(entry); {
+		case end == Done && FinalReply(turn[:i]) != nil: // a damaged line may have cost the answer
+			return Done
+		case end == Cancelled:
+			return Cancelled
+		case end != "" || entry.Reply != nil || IsTask(entry) || entry.Input != nil && entry.Input.Topic == TopicCheck:
+			return Stopped
+		}
+	}
+	return Done
+}

@@ -112,6 +112,16 @@ func usageError(format string, args ...any) error {
 	return &config.UsageError{Err: fmt.Errorf(format, args...)}
 }
 
+// noArgs refuses any word after a command, which cobra would call an unknown command.
+func noArgs(reason string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		return fmt.Errorf("`%s` takes no argument such as %q%s", command.CommandPath(), args[0], reason)
+	}
+}
+
 func warn(message string) { fmt.Fprintln(os.Stderr, "kerf: "+display.Printable(message)) }
 
 func (a *app) root() *cobra.Command {
@@ -129,8 +139,8 @@ func (a *app) root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVarP(&a.flags.dir, "dir", "C", "", "work in `DIR`")
 	chat := &cobra.Command{Use: "chat [PROMPT]", Short: "Start a conversation, as kerf alone does", RunE: a.chat}
-	serve := &cobra.Command{Use: "acp", Short: "Serve an editor over the Agent Client Protocol", Args: cobra.NoArgs, RunE: a.acp}
-	doctor := &cobra.Command{Use: "doctor", Short: "Show the settings, keys and sandbox in force", Args: cobra.NoArgs, RunE: a.doctor}
+	serve := &cobra.Command{Use: "acp", Short: "Serve an editor over the Agent Client Protocol", Args: noArgs(""), RunE: a.acp}
+	doctor := &cobra.Command{Use: "doctor", Short: "Show the settings, keys and sandbox in force", Args: noArgs(""), RunE: a.doctor}
 	for _, command := range []*cobra.Command{root, chat, serve, doctor} {
 		a.flags.addSettings(command)
 	}

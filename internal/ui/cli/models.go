@@ -16,7 +16,7 @@ import (
 
 func (a *app) modelsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "models", Short: "List aliases and known models, with limits and prices", Args: cobra.NoArgs,
+		Use: "models", Short: "List aliases and known models, with limits and prices", Args: noArgs(""),
 		RunE: a.withStore(func(store *saved.Store, _ []string) error {
 			c, err := config.Load(store.Root(), a.env)
 			if err != nil {

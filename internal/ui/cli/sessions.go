@@ -73,23 +73,25 @@ func printSessions(sessions []saved.Summary, withFolder bool) error {
 		warn("there are no sessions here yet")
 		return nil
 	}
-	rows := [][]string{{"ID", "AGE", "FIRST PROMPT", "MODEL", "COST", "FOLDER"}}
+	rows := [][]string{{"ID", "AGE", "FIRST PROMPT", "MODEL", "COST"}}
 	for _, s := range sessions {
 		rows = append(rows, []string{
-			s.ID, display.Age(time.Since(s.Updated)), cmp.Or(s.Error, display.Line(cmp.Or(s.Name, s.Prompt), 50)), s.Model, display.Cost(s.CostUSD), s.Workspace,
+			s.ID, display.Age(time.Since(s.Updated)), cmp.Or(s.Error, display.Line(cmp.Or(s.Name, s.Prompt), 50)), s.Model, display.Cost(s.CostUSD),
 		})
 	}
-	if !withFolder {
-		for i, row := range rows {
-			rows[i] = row[:len(row)-1]
+	addUnlessEmpty := func(title string, cell func(saved.Summary) string) {
+		if slices.ContainsFunc(sessions, func(s saved.Summary) bool { return cell(s) != "" }) {
+			rows[0] = append(rows[0], title)
+			for i, s := range sessions {
+				rows[i+1] = append(rows[i+1], cell(s))
+			}
 		}
 	}
-	if slices.ContainsFunc(sessions, func(s saved.Summary) bool { return s.Worktree != "" }) {
-		rows[0] = append(rows[0], "WORKTREE, NOT APPLIED")
-		for i, s := range sessions {
-			rows[i+1] = append(rows[i+1], s.Worktree)
-		}
+	addUnlessEmpty("STATE", func(s saved.Summary) string { return s.State })
+	if withFolder {
+		addUnlessEmpty("FOLDER", func(s saved.Summary) string { return s.Workspace })
 	}
+	addUnlessEmpty("WORKTREE, NOT APPLIED", func(s saved.Summary) string { return s.Worktree })
 	return printTable(rows)
 }
 
@@ -145,7 +147,7 @@ func printExactly(content string) error {
 
 func (a *app) undoCommands() []*cobra.Command {
 	travel := func(name, short, did string, move func(undo.Folder, context.Context) (undo.Undone, error)) *cobra.Command {
-		return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: a.withStore(func(store *saved.Store, _ []string) error {
+		return &cobra.Command{Use: name, Short: short, Args: noArgs(": it moves by one turn each time"), RunE: a.withStore(func(store *saved.Store, _ []string) error {
 			undone, err := move(undo.Folder{Store: store, OnEvent: newProgress(os.Stderr, true).event}, context.Background())
 			if err != nil {
 				return err
@@ -162,7 +164,7 @@ func (a *app) undoCommands() []*cobra.Command {
 	return []*cobra.Command{
 		travel("undo", "Take back this folder's last turn: its file changes and its conversation", "Undid", undo.Folder.Undo),
 		travel("redo", "Take back the last undo", "Redid", undo.Folder.Redo),
-		{Use: "diff", Short: "Show the file changes of this folder's last turn", Args: cobra.NoArgs,
+		{Use: "diff", Short: "Show the file changes of this folder's last turn", Args: noArgs(""),
 			RunE: a.withStore(func(store *saved.Store, _ []string) error {
 				diff, err := undo.Folder{Store: store}.Diff(context.Background())
 				if err != nil {

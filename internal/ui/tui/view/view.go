@@ -83,7 +83,7 @@ func (v *View) entry(e kerf.Entry) {
 	switch {
 	case e.Input != nil && e.Input.Kind == kerf.Steering:
 		v.Echo(e.Input.Text)
-	case e.Input != nil && e.Input.Topic == session.TopicCheck:
+	case e.Input != nil && e.Input.Topic == journal.TopicCheck:
 		v.note("the check", e.Input.Text)
 	case e.Reply != nil:
 		if v.endRetries(); !v.streamed {
