@@ -21,21 +21,23 @@ func schemaOf(args reflect.Type) (json.RawMessage, error) {
 	if known, ok := schemas.Load(args); ok {
 		return slices.Clone(known.(json.RawMessage)), nil
 	}
-	schema, err := jsonschema.ForType(args, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
-	}})
+	schema, err := infer(args)
 	if err != nil {
 		return nil, err
 	}
 	if schema.Type != "object" {
 		return nil, fmt.Errorf("%v is not a struct", args)
 	}
-	encoded, err := json.Marshal(schema)
-	if err == nil {
-		schemas.Store(args, json.RawMessage(slices.Clone(encoded)))
-	}
-	return encoded, err
+	encoded := encode(schema)
+	schemas.Store(args, slices.Clone(encoded))
+	return encoded, nil
+}
+
+func infer(args reflect.Type) (*jsonschema.Schema, error) {
+	return jsonschema.ForType(args, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	}})
 }
 
 // Decode reads arguments that fit the struct's schema.
