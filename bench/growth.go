@@ -32,42 +32,49 @@ func (b *bench) growth() error {
 	return nil
 }
 
-// A stretch is the steps of one session, beside a bare client that sends requests of the same sizes.
-type stretch struct {
-	turn
-	sentMB, allMs, sendingMs float64
-}
+// A stretch is the mean of some sessions' steps, beside a bare client that sends requests of the same sizes.
+type stretch struct{ sentMB, allMs, sendingMs, peakMiB float64 }
 
+func (s stretch) restMs() float64 { return s.allMs - s.sendingMs }
+
+// longSession gives each length as many steps in a round, so that both meet as many of the machine's slow spells.
 func (b *bench) longSession(a agent) error {
-	lengths := []int{200, 2000}
-	stretches, err := takeTurns(b.within(100*time.Second), lengths, func(steps int) (stretch, error) { return b.stretch(a, steps) })
+	const short, long = 200, 2000
+	lengths := []int{short, long}
+	stretches, err := takeTurns(b.within(120*time.Second), lengths, func(steps int) (stretch, error) { return b.stretch(a, steps, long/steps) })
 	if err != nil {
 		return err
 	}
-	var all, rest [2]float64
-	for i, steps := range lengths {
-		runs := stretches[i]
-		sending := median(runs, func(s stretch) float64 { return s.sendingMs })
-		all[i] = median(runs, func(s stretch) float64 { return s.allMs })
-		rest[i] = all[i] - sending
+	all := func(s stretch) float64 { return s.allMs }
+	for i, runs := range stretches {
 		fmt.Printf("| %s, %d shell steps | %.0f MB | %.0f ms | %.0f ms | %.0f ms | %.0f MiB | %d |\n",
-			a.name, steps, runs[0].sentMB, all[i], sending, rest[i], median(runs, stretch.mainPeak), len(runs))
+			a.name, lengths[i], runs[0].sentMB, median(runs, all), median(runs, func(s stretch) float64 { return s.sendingMs }),
+			median(runs, stretch.restMs), median(runs, func(s stretch) float64 { return s.peakMiB }), len(runs))
 	}
-	fmt.Printf("| %s, %d steps against %d | | %.1f× | | %.1f× | | |\n", a.name, lengths[1], lengths[0], all[1]/all[0], rest[1]/rest[0])
+	fmt.Printf("| %s, %d steps against %d | | %.1f× | | %.1f× | | |\n", a.name, long, short,
+		ratioWithinRounds(stretches[1], stretches[0], all), ratioWithinRounds(stretches[1], stretches[0], stretch.restMs))
 	return nil
 }
 
-func (b *bench) stretch(a agent, steps int) (stretch, error) {
-	t, err := b.echoes(a, steps)
-	if err != nil {
-		return stretch{}, err
+func (b *bench) stretch(a agent, steps, sessions int) (s stretch, _ error) {
+	share := 1 / float64(sessions)
+	for range sessions {
+		t, err := b.echoes(a, steps)
+		if err != nil {
+			return s, err
+		}
+		sending, err := sendBare(t.sizes)
+		if err != nil {
+			return s, err
+		}
+		s.allMs += share * sumMs(t.gaps)
+		s.sendingMs += share * sumMs(sending)
+		s.peakMiB += share * t.mainPeak()
+		for _, size := range t.sizes {
+			s.sentMB += share * float64(size) / 1e6
+		}
 	}
-	sending, err := sendBare(t.sizes)
-	s := stretch{turn: t, allMs: sumMs(t.gaps), sendingMs: sumMs(sending)}
-	for _, size := range t.sizes {
-		s.sentMB += float64(size) / 1e6
-	}
-	return s, err
+	return s, nil
 }
 
 // sendBare posts bodies that it need not build, and returns the gaps as the server saw them.

@@ -114,6 +114,15 @@ func median[T any](items []T, figure func(T) float64) float64 {
 	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
 }
 
+// ratioWithinRounds returns the median, over the rounds of takeTurns, of one subject's figure against another's.
+func ratioWithinRounds[T any](one, other []T, figure func(T) float64) float64 {
+	ratios := make([]float64, len(one))
+	for round := range one {
+		ratios[round] = figure(one[round]) / figure(other[round])
+	}
+	return median(ratios, func(r float64) float64 { return r })
+}
+
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func header(titles ...string) {

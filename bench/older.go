@@ -39,11 +39,7 @@ func (b *bench) besideOlder() error {
 	header("", kerfs[0].name, kerfs[1].name, "Ratio within a round", "Runs")
 	row := func(title, unit string, turns [][]turn, figure func(turn) float64) {
 		own, older := median(turns[0], figure), median(turns[1], figure)
-		var ratios []float64
-		for round := range turns[0] {
-			ratios = append(ratios, figure(turns[0][round])/figure(turns[1][round]))
-		}
-		ratio := median(ratios, func(r float64) float64 { return r })
+		ratio := ratioWithinRounds(turns[0], turns[1], figure)
 		fmt.Printf("| %s | %.1f %s | %.1f %[3]s | %.2[5]f | %d |\n", title, own, unit, older, ratio, len(turns[0]))
 	}
 	row("To first request", "ms", starts, turn.startMs)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/kerf/kerf"
@@ -37,6 +38,8 @@ type Slot struct {
 	settings *settings.Settings
 	current  atomic.Pointer[Model]
 	opened   []io.Closer // a run may still be using one that is no longer current
+
+	unrepaired atomic.Int64 // how many of the first entries hold no Repair: Window is asked several times a step
 }
 
 // New returns a Slot that holds no model yet.
@@ -126,8 +129,13 @@ func (s *Slot) Current() *Model { return s.current.Load() }
 
 // Window returns the context window in tokens, with what the server's refusals have taught.
 func (s *Slot) Window() int {
-	model := s.Current()
-	return s.log.History().Window(model.Name, model.Info.Window)
+	model, history := s.Current(), s.log.History()
+	unseen := history[min(int(s.unrepaired.Load()), len(history)):]
+	if slices.ContainsFunc(unseen, func(e kerf.Entry) bool { return e.Repair != nil }) {
+		return history.Window(model.Name, model.Info.Window)
+	}
+	s.unrepaired.Store(int64(len(history)))
+	return model.Info.Window
 }
 
 // MaxResult returns how many bytes of text a tool's result may have: about an eighth of the window.

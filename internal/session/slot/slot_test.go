@@ -45,7 +45,11 @@ func TestRetuneKeepsTheModelThatWasSwitchedTo(t *testing.T) {
 
 func TestALearnedWindowBoundsOnlyThatModelsResults(t *testing.T) {
 	f, s := open(t, config.Settings{Model: "haiku"})
-	f.Must(f.Log.Record(kerf.Entry{Setup: &kerf.Setup{Model: s.Current().Name}}, kerf.Entry{Repair: &kerf.Repair{Window: 20_000}}))
+	f.Must(f.Log.Record(kerf.Entry{Setup: &kerf.Setup{Model: s.Current().Name}}))
+	if s.Window() != s.Current().Info.Window {
+		t.Errorf("a window of %d before any refusal", s.Window())
+	}
+	f.Must(f.Log.Record(kerf.Entry{Repair: &kerf.Repair{Window: 20_000}}))
 	if s.Window() != 20_000 || s.MaxResult() != 10_000 {
 		t.Errorf("a window of %d, and results of %d bytes", s.Window(), s.MaxResult())
 	}
