@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -15,7 +14,7 @@ import (
 func NewTransport(proxy func(*http.Request) (*url.URL, error)) *http.Transport {
 	return ashell.Carry(&http.Transport{
 		Proxy:               proxy,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: 30 * time.Second,
 		ForceAttemptHTTP2:   true,
 		// Without pings, each retry after a change of network would reuse the dead connection.
