@@ -11,8 +11,22 @@ before:
 builds:
   - main: ./cmd/kerf
     env: [CGO_ENABLED=0]
-    # Other modules are compiled without inlining, and functions lie closer: 0.7 MB less to load and map.
-    flags: [-trimpath, -gcflags=all=-l, -gcflags=std=, -gcflags=./...=]
+    # Only Kerf and the busy part of the standard library are inlined, and functions lie closer: 1 MB less to load and map.
+    # The last pattern that matches a package holds. bench/run and .ci/platforms read these flags from here.
+    flags:
+      - -trimpath
+      - -gcflags=all=-l
+      - -gcflags=std=
+      - -gcflags=./...=
+      - -gcflags=crypto/tls=-l
+      - -gcflags=crypto/x509/...=-l
+      - -gcflags=encoding/asn1=-l
+      - -gcflags=encoding/gob=-l
+      - -gcflags=encoding/xml=-l
+      - -gcflags=go/...=-l
+      - -gcflags=log/...=-l
+      - -gcflags=net/...=-l
+      - -gcflags=text/...=-l
     ldflags:
       - -s -w -funcalign=16 -X main.version={{ .Version }}
       # On iSH, Go's preemption by signal can hang the program before main. //go:debug does not take this setting.

@@ -8,8 +8,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -gcflags=all=-l -gcflags=std= -gcflags=./...= -ldflags "-s -w -funcalign=16" \
-    -o /out/ ./cmd/kerf ./deploy/kubernetes/kerf-batch
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o /out/ ./cmd/kerf ./deploy/kubernetes/kerf-batch
 
 FROM $BASE
 COPY --from=build /out/ /usr/local/bin/
