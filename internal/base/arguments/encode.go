@@ -7,7 +7,7 @@ import (
 )
 
 // encode returns what json.Marshal would for an inferred schema. It knows only the keywords that inference
-// sets: the library's own encoder, which knows all, takes over a tenth of the time to a first request.
+// sets: the library's own encoder, which knows all, is about a tenth of the work of a start.
 func encode(s *jsonschema.Schema) json.RawMessage {
 	if s.Not != nil {
 		return json.RawMessage("false")
