@@ -1,10 +1,10 @@
 package permit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/kerf/kerf/internal/base/lazy"
 )
 
 // A reading is what a step looks at.
@@ -121,7 +121,7 @@ func programReading(s *step) (reading, bool) {
 		return use, without("-z -L --pre --hostname-bin --search-zip --follow")
 	case "jq":
 		use.lenient = true
-		return use, without("-f -L --from-file") && !slices.ContainsFunc(args, patterns().jqReaches.MatchString)
+		return use, without("-f -L --from-file") && !slices.ContainsFunc(args, jqReaches.Compiled().MatchString)
 	case "sed":
 		use.lenient = true
 		return use, sedOnlyPrints(args)
@@ -186,20 +186,17 @@ func sedOnlyPrints(args []string) bool {
 	if scripts == nil {
 		scripts = []string{first(rest)}
 	}
-	return !slices.ContainsFunc(scripts, func(s string) bool { return !known(s) || !patterns().sedPrints.MatchString(s) })
+	return !slices.ContainsFunc(scripts, func(s string) bool { return !known(s) || !sedPrints.Compiled().MatchString(s) })
 }
 
-type expressions struct{ sedPrints, jqReaches *regexp.Regexp }
+const (
+	// A bracket expression is accepted only without / and \, on which versions of sed disagree.
+	sedRegex   = `(?:[^/\\\n\[]|\\[^\n]|\[\^?(?:[^/\\\n\[\]^]|\[:[a-z]+:\])+\])*`
+	sedAddress = `(?:\d+|\$|/` + sedRegex + `/)`
+	sedCommand = ` *(?:` + sedAddress + `(?:,(?:` + sedAddress + `|\+\d+))?)? *!?(?:[pdq=]|s/` + sedRegex + `/(?:[^/\\\n]|\\[^\n])*/[gpI\d]*) *`
+)
 
-var patterns = sync.OnceValue(func() expressions {
-	const (
-		// A bracket expression is accepted only without / and \, on which versions of sed disagree.
-		regex   = `(?:[^/\\\n\[]|\\[^\n]|\[\^?(?:[^/\\\n\[\]^]|\[:[a-z]+:\])+\])*`
-		address = `(?:\d+|\$|/` + regex + `/)`
-		command = ` *(?:` + address + `(?:,(?:` + address + `|\+\d+))?)? *!?(?:[pdq=]|s/` + regex + `/(?:[^/\\\n]|\\[^\n])*/[gpI\d]*) *`
-	)
-	return expressions{
-		sedPrints: regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`),
-		jqReaches: regexp.MustCompile(`(?:^|[^.\w])(?:env|ENV|import|include)\b`),
-	}
-})
+var (
+	sedPrints = lazy.Regexp{Source: `^` + sedCommand + `(?:;` + sedCommand + `)*;?$`}
+	jqReaches = lazy.Regexp{Source: `(?:^|[^.\w])(?:env|ENV|import|include)\b`}
+)
