@@ -42,7 +42,7 @@ linters:
             - time
             - golang.org/x/sync
             - github.com/kerf/kerf/internal/base/arguments
-            - github.com/kerf/kerf/internal/base/clip
+            - github.com/kerf/kerf/internal/base/truncate
         host:
           files: ["${base-path}/internal/host/**", "!$test"]
           deny:
@@ -137,7 +137,7 @@ linters:
             - { pkg: github.com/kerf/kerf/internal, desc: platform is below all of internal }
         clients:
           list-mode: lax
-          files: ["${base-path}/internal/ui/{tui,acp}/**", "!$test"]
+          files: ["${base-path}/internal/ui/{tui,acp,web}/**", "!$test"]
           allow:
             - github.com/kerf/kerf/internal/protocol
             - github.com/kerf/kerf/internal/host$

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const maxParallelCalls = 8
@@ -99,7 +99,7 @@ func (a *Agent) checkCall(ctx context.Context, tool *Tool, call Call) error {
 	}
 	if err := a.checker.Check(tool.Schema, call.Args); err != nil {
 		return fmt.Errorf("invalid arguments for %s: %s\nCall it again with arguments that fit: %s",
-			call.Name, clip.Middle(err.Error(), 1000), tool.Schema)
+			call.Name, truncate.Middle(err.Error(), 1000), tool.Schema)
 	}
 	if a.Approve == nil {
 		return nil
@@ -168,7 +168,7 @@ func recordableCalls(reply Reply, usedIDs map[string]bool) []Call {
 			call.Args = storedForm(bytes.ToValidUTF8(args, []byte("\uFFFD")))
 		default:
 			call.Fault = "This call did not run: its arguments are not a JSON object. Send it again. Received: " +
-				clip.Middle(string(args), 500)
+				truncate.Middle(string(args), 500)
 		}
 	}
 	return calls

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
@@ -15,6 +15,8 @@ const (
 	maxFutileCompactions = 3
 	// minGuessedWindow keeps one stray refusal of a short request from crippling a session.
 	minGuessedWindow = 8192
+	// maxAttached is the most tokens of a turn's attachments that a summary repeats.
+	maxAttached = 20_000
 )
 
 var errNothingToCompact = errors.New("there is nothing to compact yet")
@@ -90,12 +92,16 @@ func (a *Agent) compact(ctx context.Context, options compactOptions) error {
 
 	room := max(window-v.setup.tokens(), window/4)
 	compaction := Compaction{KeepFrom: history.LastSeq() + 1, Reason: options.reason}
+	message := summaryMessage{history: history}
 	if !options.keepNothing {
-		compaction.KeepFrom, compaction.Clip = v.kept.cut(min(room, size) / 4)
+		// The steps and the attachments that stay take half of the room at most.
+		var attached int
+		message.quoted, attached = history.Turn().attachmentsWithin(min(room/4, maxAttached))
+		compaction.KeepFrom, compaction.Clip = v.kept.cut(min(room, size)/4, room/2-attached)
 	}
 	dropped := v.kept.before(compaction.KeepFrom)
 
-	message := summaryMessage{turn: history.Turn(), keepFrom: compaction.KeepFrom, files: history.files()}
+	message.compaction = compaction
 	var err error
 	if a.Archive != nil {
 		if message.archive, err = a.Archive(v.kept.transcript(0)); err != nil {
@@ -112,15 +118,30 @@ func (a *Agent) compact(ctx context.Context, options compactOptions) error {
 			return fmt.Errorf("cannot summarise the conversation: %w", err)
 		}
 		a.emit(Notice{"The summary failed, so older steps are only listed: " + failure.Message})
-		message.summary = clip.Middle(joinLines(v.earlierSummary(), dropped.transcript(200)), maxSummary)
+		message.summary = truncate.Middle(joinLines(v.earlierSummary(), dropped.transcript(200)), maxSummary)
 	}
 	compaction.Summary = message.String()
 	return a.Record(Entry{Compaction: &compaction})
 }
 
-// cut chooses the recent steps that fit in budget tokens, leaving out at least the oldest.
-// If even the last step does not fit, its results are clipped; if that is not enough, it goes too.
-func (h History) cut(budget int) (keepFrom, clip int) {
+// attachmentsWithin returns the Seq of each attachment that fits in budget tokens, with those before it, and their size.
+func (h History) attachmentsWithin(budget int) (seqs []int, tokens int) {
+	for _, entry := range h {
+		if size := entry.message().Tokens(); isAttachment(entry) && tokens+size <= budget {
+			seqs = append(seqs, entry.Seq)
+			tokens += size
+		}
+	}
+	return seqs, tokens
+}
+
+func isAttachment(e Entry) bool {
+	return e.Input != nil && e.Input.Kind == Background && e.Input.Topic == TopicAttachment
+}
+
+// cut chooses the recent steps that fit in budget tokens, leaving out at least the oldest. The last step, whose results
+// the model has yet to read, may take lastBudget. If it does not fit, they are clipped; if that is not enough, it goes too.
+func (h History) cut(budget, lastBudget int) (keepFrom, clip int) {
 	const minClip = 200 // bytes; a shorter result is of no use
 	keepFrom = h.LastSeq() + 1
 	oldest := slices.IndexFunc(h, func(e Entry) bool { return e.Reply != nil })
@@ -144,6 +165,9 @@ func (h History) cut(budget int) (keepFrom, clip int) {
 			continue
 		}
 		if tokens > budget && i == newest && results > 0 {
+			if tokens <= lastBudget && i > oldest {
+				return entry.Seq, 0
+			}
 			bytesEach := (budget - tokens + resultTokens) * bytesPerToken / results
 			if bytesEach >= minClip {
 				return entry.Seq, bytesEach

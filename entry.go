@@ -37,6 +37,7 @@ type Input struct {
 	Topic  string    `json:"topic,omitempty"` // what a Background message is about, for whoever sent it
 	Text   string    `json:"text"`
 	Images []Image   `json:"images,omitempty"`
+	Source string    `json:"source,omitempty"` // the file that an attachment's Text comes from
 
 	// Context is what the program adds to the message. A Request has it at the end of Text.
 	Context string            `json:"context,omitempty"`
@@ -53,10 +54,15 @@ const (
 	Background InputKind = "background" // written by the program: changed instructions, a failed check
 )
 
+// TopicAttachment is the Topic of a Background message that holds what the user's message refers to, such
+// as a file or a skill. Compaction keeps those of the current turn too or, if they are large, their Source.
+const TopicAttachment = "attachment"
+
 // Image is an encoded picture.
 type Image struct {
 	MediaType string `json:"media_type"`
 	Data      []byte `json:"data"`
+	Note      string `json:"note,omitempty"` // what was lost in making it fit; whoever sends the image puts this in the text
 }
 
 // Reply is the model's whole response to one request.

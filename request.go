@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 // Request returns what the model would be sent now. Each request extends the one
@@ -201,8 +201,8 @@ func (v *view) result(after History, callID, shownID string) *Result {
 	}
 	result := *entry.Result
 	result.CallID = shownID
-	if entry.Seq < v.compactedAt && v.compaction.Clip > 0 {
-		result.Text = clip.Middle(result.Text, v.compaction.Clip)
+	if entry.Seq < v.compactedAt && v.compaction.Cuts(*entry) {
+		result.Text = truncate.Middle(result.Text, v.compaction.Clip) + "\n[Compaction cut this result to make room.]"
 	}
 	if entry.Seq < v.imagesFrom && len(result.Images) > 0 {
 		result.Text = joinLines(result.Text, imageNote)

@@ -92,12 +92,42 @@ func TestASummaryIsBoundedInCostAndSize(t *testing.T) {
 }
 
 func TestTheDigestListsChangedFilesFirstAndEachOnce(t *testing.T) {
-	outputs := []kerf.Output{{Text: "ok", Path: "changed.go", Diff: "+"}}
+	outputs := []kerf.Output{{Text: "ok", Path: "changed.go", Diff: "+", Digests: map[string]string{"patched.go": "1"}}, {Text: "ok", Path: "changed.go"}}
 	for i := range 120 {
 		outputs = append(outputs, kerf.Output{Text: "ok", Path: fmt.Sprintf("read%d.go", i/2)})
 	}
 	digest := compacted(t, after(t, new(scribe), 100_000, outputs...)).Messages[0].Input.Text
-	wantIn(t, digest, "Files touched: changed.go, read59.go, read58.go, ", "read21.go\n")
+	wantIn(t, digest, "by commands: changed.go, patched.go\n", "Files only read: read59.go, read58.go, ", "read20.go, and 20 more\n")
+}
+
+func TestAttachmentsOutliveCompactionOrAreNamed(t *testing.T) {
+	agent := after(t, new(scribe), 10_000)
+	for source, text := range map[string]string{"spec.md": "Use port 81.", "big.md": "Start." + strings.Repeat(" more", 3000)} {
+		record(t, agent, kerf.Entry{Input: &kerf.Input{Kind: kerf.Background, Topic: kerf.TopicAttachment, Text: text, Source: source}})
+	}
+	for range 2 {
+		addSteps(t, agent, sized(4, 3000)...)
+		digest := compacted(t, agent).Messages[0].Input.Text
+		if wantIn(t, digest, "Use port 81.", "Start. more", "read the rest in big.md"); len(digest) > 1000 {
+			t.Errorf("the digest has %d bytes", len(digest))
+		}
+	}
+	record(t, agent, kerf.Entry{Input: &kerf.Input{Text: "another task"}})
+	addSteps(t, agent, sized(4, 3000)...)
+	if digest := compacted(t, agent).Messages[0].Input.Text; strings.Contains(digest, "port 81") || !strings.Contains(digest, "spec.md") {
+		t.Errorf("an earlier turn's attachment should only be named:\n%s", digest)
+	}
+}
+
+func TestUnreadResultsStayWholeOrTheModelIsTold(t *testing.T) {
+	const told = "before you read them"
+	req := compacted(t, after(t, new(scribe), 10_000, append(sized(5, 3000), sized(1, 18_000)...)...))
+	if kept := results(req); len(kept) != 1 || strings.Contains(fmt.Sprint(kept), "cut") || strings.Contains(req.Messages[0].Input.Text, told) {
+		t.Errorf("a result of under half the window was not kept whole: %.200v", kept)
+	}
+	req = compacted(t, after(t, new(scribe), 10_000, append(sized(5, 3000), sized(1, 30_000)...)...))
+	wantIn(t, req.Messages[0].Input.Text, told)
+	wantIn(t, req.Messages[len(req.Messages)-1].Result.Text, "Compaction cut this result")
 }
 
 func TestATaskThatIsKeptIsNotQuotedToo(t *testing.T) {

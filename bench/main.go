@@ -43,7 +43,7 @@ func main() {
 	flag.StringVar(&b.tree, "tree", "", "a large source `folder` to work in")
 	flag.IntVar(&b.runs, "runs", 7, "take the median of up to `N` runs")
 	flag.BoolVar(&b.patient, "patient", false, "make all the runs of slow rows too")
-	only := flag.String("only", "", "measure one `part`: peers, tree, folders, data, growth, scale, worktrees or echo")
+	only := flag.String("only", "", "measure one `part`: peers, tree, folders, data, growth, scale, worktrees, echo or many")
 	flag.Parse()
 
 	fmt.Printf("%s, %d cores, %s/%s; medians of up to %d runs\n", time.Now().Format(time.DateOnly), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.runs)
@@ -59,6 +59,7 @@ func main() {
 		{"scale", b.scale},
 		{"worktrees", b.worktrees},
 		{"echo", b.echo},
+		{"many", b.many},
 	}
 	var missed []string
 	for _, part := range parts {

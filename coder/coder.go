@@ -1,6 +1,7 @@
 package coder
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -135,6 +136,7 @@ func (a *Agent) Chat(ctx context.Context, task string, images ...kerf.Image) (st
 		if err != nil {
 			return "", err
 		}
+		image.Note = cmp.Or(image.Note, given.Note)
 		prompt.Images = append(prompt.Images, image)
 	}
 	return a.runTurn(ctx, protocol.Command{Op: protocol.OpSubmit, Prompt: prompt})

@@ -33,7 +33,7 @@ func TestACPShowsATurnAndLoadsItAgain(t *testing.T) {
 	w.write("a.txt", "one\ntwo\n")
 	e := w.editor().open()
 	e.prompt("end_turn", "fix it", imageParam(3))
-	wantIn(t, "the updates", e.shown(), `"kind":"read"`, `"kind":"edit"`, `"kind":"execute"`, `"title":"Edit file: a.txt"`,
+	wantIn(t, "the updates", e.shown(), `"kind":"read"`, `"kind":"edit"`, `"kind":"execute"`, `"title":"Edit file a.txt"`,
 		`"line":2,"path":`+quote(w.path("a.txt")), `"status":"in_progress"`, `"status":"completed"`, `"status":"failed"`, "````\\n```\\n",
 		`{"newText":"one\n2\n","oldText":"one\ntwo\n","path":`+quote(w.path("a.txt")), `{"newText":"new\n","path":`, `"usage_update"`)
 	wantIn(t, "the text", e.said("agent_thought_chunk")+e.said("agent_message_chunk"), "That will do.", "All done.")

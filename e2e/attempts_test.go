@@ -230,3 +230,15 @@ func TestAnAttemptThatWasKilledBeforeItsFirstEntryStartsAsTheOthersDid(t *testin
 	w.run("-p", "-c").exits(0).warns("attempt 2 passed")
 	w.wantFile("answer", "right\n")
 }
+
+func TestOnlyTheWinningAttemptKeepsWhatItWroteInTheHome(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "namespaces"}
+	w.settings("check_rounds = 0")
+	w.serve(tries("mkdir ~/.tool; touch ~/.tool/loser wrong", "mkdir ~/.tool; touch ~/.tool/winner right"))
+	w.start(w.kerf("-p", "--attempts", "2", "--check", "test -e right", "fix it")).wait().exits(0)
+	w.turn(nil, "ls ~/.tool").exits(0)
+	if got := w.lastResult(); got != "winner\n" {
+		t.Errorf("the project's layer holds %q", got)
+	}
+}

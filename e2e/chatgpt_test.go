@@ -49,6 +49,10 @@ func (w *world) chatGPT() *chatGPT {
 			c.authorize(out, r)
 		case "/api/accounts/oauth/token":
 			c.token(out, r)
+		case "/api/accounts/oauth/revoke":
+			if r.PostFormValue("client_id") == issuedClient && r.PostFormValue("token") == fmt.Sprint("refresh-token-", c.generation) {
+				c.generation++
+			}
 		case "/.well-known/jwks.json":
 			fmt.Fprintf(out, `{"keys":[{"kty":"RSA","n":%q,"e":"AQAB"}]}`, base64.RawURLEncoding.EncodeToString(key.N.Bytes()))
 		default:
@@ -124,15 +128,23 @@ func (c *chatGPT) refuse(out http.ResponseWriter, r *http.Request) bool {
 
 // signIn runs kerf login, and is the browser.
 func (c *chatGPT) signIn() ran {
+	c.useBrowser()
+	login := c.start(c.command("login", "chatgpt"))
+	c.approve()
+	return login.wait()
+}
+
+func (c *chatGPT) useBrowser() {
 	c.write("~/browser", "#!/bin/sh\necho \"$1\" >~/page\n")
 	c.write("~/page", "")
 	c.setenv("BROWSER", "sh "+c.path("~/browser"))
-	login := c.start(c.command("login", "chatgpt"))
+}
+
+func (c *chatGPT) approve() {
 	eventually(c.t, "the page", func() bool { return strings.HasSuffix(c.read("~/page"), "\n") })
 	resp, err := http.Get(strings.TrimSpace(c.read("~/page")))
 	c.must(err)
 	resp.Body.Close()
-	return login.wait()
 }
 
 const chatGPTLogin = "~/.local/state/kerf/logins/chatgpt.json"
@@ -188,4 +200,14 @@ func TestASignInThatIsWrongStoresNothing(t *testing.T) {
 		c.signIn().exits(1).warns(want)
 		c.wantFile(chatGPTLogin, "(missing)")
 	}
+}
+
+func TestLogoutRevokesAChatGPTLogin(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t).chatGPT()
+	c.signIn().exits(0)
+	copied := c.read(chatGPTLogin)
+	c.run("logout", "chatgpt").exits(0).prints("revoked it")
+	c.write(chatGPTLogin, copied)
+	c.run("-p", "go").exits(1).warns("invalid_grant")
 }

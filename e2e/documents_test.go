@@ -1,6 +1,10 @@
 package e2e
 
 import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/png"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,5 +77,42 @@ func needPrograms(t *testing.T, names ...string) {
 		} else if err != nil {
 			t.Skip(err)
 		}
+	}
+}
+
+func TestAFilledFormIsReadWithItsComments(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, reading("form.pdf"), kerftest.Say("ok"))
+	w.copyIn("form.pdf", "../internal/tool/pdf/testdata/form.pdf")
+	w.run("-p", "go").exits(0)
+	wantIn(t, "the form", w.results()[0], "Zürich", "The total is wrong.", "Salary  [blank]  2500")
+}
+
+func TestWritingANotebookNamesTheOutputsThatItDrops(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, reading("s.ipynb"), writing("s.ipynb", "[cell code]\n1 / 0\n"), reading("s.ipynb"), kerftest.Say("ok"))
+	w.copyIn("s.ipynb", "../internal/tool/notebook/testdata/sales.ipynb")
+	w.run("-p", "go").exits(0)
+	wantIn(t, "the result", w.results()[1], "no longer has the outputs of what was cell 2, cell 3, cell 4.")
+	wantIn(t, "the notebook", w.results()[2], "ZeroDivisionError")
+}
+
+func TestATallScreenshotGivesBothSizesAndCanBeReadInParts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, reading("page.png"), kerftest.Call("read_file", `{"path":"page.png","offset":14001}`), kerftest.Say("ok"))
+	page := image.NewGray(image.Rect(0, 0, 1280, 16000))
+	page.SetGray(7, 14005, color.Gray{Y: 255})
+	var encoded bytes.Buffer
+	w.must(png.Encode(&encoded, page))
+	w.write("page.png", encoded.String())
+	w.run("-p", "--img", "page.png", "look").exits(0)
+	wantIn(t, "the attachment", conversation(w.request(0)), "from 1280×16000 to 160×2000")
+	wantIn(t, "the whole", w.results()[0], "from 1280×16000 to 160×2000", "offset")
+	wantIn(t, "the part", w.results()[1], "rows 14001-16000 of 1280×16000")
+	messages := w.request(-1).Messages
+	part, err := png.Decode(bytes.NewReader(messages[len(messages)-1].Result.Images[0].Data))
+	w.must(err)
+	if red, _, _, _ := part.At(7, 5).RGBA(); part.Bounds().Size() != image.Pt(1280, 2000) || red != 0xffff {
+		t.Errorf("the part has the size %v, and its dot the shade %d", part.Bounds().Size(), red)
 	}
 }

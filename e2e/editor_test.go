@@ -31,7 +31,10 @@ type editor struct {
 type rpcMessage struct {
 	JSONRPC, Method    string
 	ID, Params, Result json.RawMessage
-	Error              *struct{ Message string }
+	Error              *struct {
+		Code    int
+		Message string
+	}
 }
 
 func (w *world) editor(flags ...string) *editor { return w.capableEditor(`{}`, flags...) }
@@ -109,12 +112,12 @@ func (e *editor) next() (m rpcMessage) {
 	return m
 }
 
-// answer returns the next result as JSON, or "error: " and the error's message.
+// answer returns the next result as JSON, or "error: " and the error's message and code.
 func (e *editor) answer() string {
 	e.t.Helper()
 	for {
 		if m := e.next(); m.Error != nil {
-			return "error: " + m.Error.Message
+			return fmt.Sprintf("error: %s (%d)", m.Error.Message, m.Error.Code)
 		} else if m.Method == "" {
 			return string(m.Result)
 		}

@@ -97,16 +97,18 @@ func TestASmallQuotaIsAskedForLessOutput(t *testing.T) {
 func TestACredentialIsReadAgainAfterARefusal(t *testing.T) {
 	t.Parallel()
 	for model, c := range map[string]struct{ file, content string }{
-		"bedrock/global.openai.gpt-6.2-sol": {"~/.aws/credentials", "[default]\naws_access_key_id = WHICH\naws_secret_access_key = s\n"},
+		"bedrock/global.openai.gpt-6.2-sol": {"~/.aws/credentials", "[default]\naws_access_key_id = WHICH\naws_secret_access_key = WHICH-s\n"},
 		"xai/grok-4.7":                      {"~/.local/state/kerf/logins/xai.json", `{"secret":"WHICH"}`},
+		"mistral/mistral-medium-3-5":        {"~/.config/kerf/kerf.toml", "[providers.mistral]\napi_key = 'WHICH'"},
 	} {
-		w := newWorld(t, kerftest.Say("ok"))
-		w.write(c.file, strings.Replace(c.content, "WHICH", "EXPIRED0123", 1))
+		w := newWorld(t, sh("echo RENEWED''0123-s"), kerftest.Say("ok"))
+		w.write(c.file, strings.ReplaceAll(c.content, "WHICH", "EXPIRED0123"))
 		w.refuses(http.StatusForbidden, `{"message":"The security token is expired"}`, func(_ string, header http.Header) bool {
-			w.write(c.file, strings.Replace(c.content, "WHICH", "RENEWED0123", 1))
+			w.write(c.file, strings.ReplaceAll(c.content, "WHICH", "RENEWED0123"))
 			return !strings.Contains(header.Get("Authorization"), "RENEWED0123")
 		})
-		w.run("-p", "-m", model, "go").exits(0).prints("ok")
+		w.run("-p", "--yolo", "-m", model, "go").exits(0).prints("ok")
+		wantIn(t, "the new key, in a command's output", w.results()[0], "[redacted]")
 	}
 }
 

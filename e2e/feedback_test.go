@@ -27,6 +27,7 @@ func TestALanguageServerReportsAnErrorInAnotherFile(t *testing.T) {
 	steps := []kerftest.Step{editing("lib/add.go", "a int", "a, b int"), kerftest.Say("ok")}
 	w := newWorld(t, steps...)
 	w.setenv("GOPROXY", "off")
+	w.settings("auto_lsp = false")
 	w.write("go.mod", "module example.com/m\ngo 1.22\n")
 	w.write("lib/add.go", "package lib\nfunc Add(a int) {}\n")
 	w.write("main.go", "package main\nimport \"example.com/m/lib\"\nfunc main() { lib.Add(1) }\n")

@@ -113,6 +113,12 @@ func TestHarborStopsKerfAtATimeout(t *testing.T) {
 	w.wantTrial(w.harbor("timeout_sec = 15", "[ -e /app/began ] && ! pgrep -f 'kerf -[p]|sleep 60[0]' >&2", "--ak", "binary="+program), 1, "AgentTimeoutError")
 }
 
+func TestHarborsVerifierReachesAServerThatKerfStarted(t *testing.T) {
+	w := newEnginesWorld(t)
+	w.script(sh("echo up >index.html; httpd -f -v -p 127.0.0.1:18080 &"), kerftest.Say("It runs."), leaveItRunning)
+	w.wantTrial(w.harbor("", "wget -qO- http://127.0.0.1:18080/ | grep -q up", "--ak", "binary="+program), 1, "")
+}
+
 func TestHarborReportsAFailure(t *testing.T) {
 	w := newEnginesWorld(t)
 	w.script(kerftest.Fail(&kerf.ModelError{Kind: kerf.Rejected, Message: "no such luck"}))

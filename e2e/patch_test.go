@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func TestWhatGuardsEditsGuardsPatches(t *testing.T) {
 		return "[[hooks]]\nwhen = 'before_tool'\ntools = " + tools + "\ncommand = '''" + command + "'''"
 	}
 	for name, c := range map[string]struct{ settings, to, flag, want string }{
-		"a rule for the tool":      {`deny = ["write_file"]`, "b", "--yolo", "forbids"},
+		"a rule for the tool":      {`deny = ["write_file"]`, "b", "--yolo", `unknown tool "apply_patch"`},
 		"a rule for the path":      {`deny = ["edit_file(vendor)"]`, "vendor/b", "--yolo", "forbids"},
 		"plan mode":                {"", "b", "--plan", "plan mode"},
 		"a protected file":         {"", "kerf.toml", "--plain", "needs approval"},
@@ -153,4 +154,24 @@ func TestTheOneNearNameIsUsedAndNamed(t *testing.T) {
 	if n := strings.Count(w.results()[2], "AM.txt"); n != 1 {
 		t.Errorf("files_only names the file %d times", n)
 	}
+}
+
+func TestAPatchChangesTheFunctionThatItNames(t *testing.T) {
+	t.Parallel()
+	const file = "class UserList:\n    n = 0\nclass User:\n    n = %d\ndef a():\n    return %d\ndef b():\n    return %d\ndef c():\n    return 1\n"
+	const hunks = "@@ def b():\n-    return 2\n+    return 20\n@@ def a():\n-    return 1\n+    return 10\n@@ class User\n-    n = 0\n+    n = 5\n"
+	w := newWorld(t, kerftest.Call("apply_patch", `{"patch":`+quote("*** Begin Patch\n*** Update File: m.py\n"+hunks+" *** End Patch")+`}`), kerftest.Say("ok"))
+	w.write("m.py", fmt.Sprintf(file, 0, 1, 2))
+	w.run("-p", "-m", "gpt-5.5", "go").exits(0)
+	w.wantFile("m.py", fmt.Sprintf(file, 5, 10, 20))
+}
+
+func TestAHunkUnderATopHeadingStaysInItsSection(t *testing.T) {
+	t.Parallel()
+	const notes = "# One\nfirst\n\n# Two\nsecond\n"
+	w := newWorld(t, patching("*** Update File: notes.md\n@@ # One\n-second\n+changed\n"), kerftest.Say("ok"))
+	w.write("notes.md", notes)
+	w.run("-p", "-m", "gpt", "go").exits(0)
+	wantIn(t, "the result", w.results()[0], "# One")
+	w.wantFile("notes.md", notes)
 }

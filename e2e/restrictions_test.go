@@ -197,12 +197,60 @@ func TestADeniedFileIsHiddenFromSearchesAndCommands(t *testing.T) {
 		results := w.results()
 		wantIn(t, "the search", results[0], "bands")
 		wantNotIn(t, "the searches", results[0]+results[1], "Ann")
-		if w.enforces() {
-			wantNotIn(t, "the script", results[2], "Ann")
-		}
 		if w.kind != "none" {
-			wantNotIn(t, "the script", results[2], "Bob")
+			wantNotIn(t, "the script", results[2], "Ann", "Bob")
 		}
+	})
+}
+
+func TestNoScriptReachesADeniedFileByAnotherName(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := modeWorld{newWorld(t), kind}
+		w.write(".agentignore", "*.csv\n")
+		w.write("data/pay.csv", "salary of Ann\n")
+		w.write("hr/deep/pay.txt", "salary of Bob\n")
+		w.write("open.txt", "salary bands\n")
+		w.write("peek.sh", `grep -r salary .; (cd hr/deep && cat pay.txt); ln -s data/pay.csv soft; ln data/pay.csv hard; mv data moved; mv hr/deep/pay.txt out
+			cat soft hard moved/* out data/pay.csv; echo fresh >new; cat new; find . >/dev/null && echo walked`)
+		w.turn([]string{"--yolo", "--deny", "read_file(hr)"}, "sh peek.sh").exits(0)
+		wantIn(t, "the result", w.lastResult(), "bands", "fresh", "walked")
+		wantNotIn(t, "the result", w.lastResult(), "Ann", "Bob")
+		w.wantFile("data/pay.csv", "salary of Ann\n")
+		w.wantFile("hr/deep/pay.txt", "salary of Bob\n")
+	})
+}
+
+func TestADeniedFileIsHiddenInAWorktreeAndInItsOriginal(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := modeWorld{newWorld(t), kind}
+		w.shell("git init -q; echo '*.csv' | tee .gitignore >.agentignore; mkdir hr; echo salary of Ann | tee hr/pay.txt >pay.csv; echo salary bands >open.txt")
+		w.write("peek.sh", "grep -r salary . "+w.dir)
+		flags := []string{"--deny", "read_file(hr)", "--worktree"}
+		w.turn(flags, "sh peek.sh").exits(0)
+		wantIn(t, "the result", w.lastResult(), "bands")
+		wantNotIn(t, "the result", w.lastResult(), "Ann")
+
+		w.script(kerftest.Call("task", `{"prompt":"look","write":true}`), sh("sh peek.sh"), kerftest.Say("seen"), kerftest.Say("ok"))
+		w.start(w.kerf(append(flags, "-p", "go")...)).wait().exits(0)
+		wantIn(t, "the sub-agent's conversation", conversation(w.request(2)), "bands")
+		wantNotIn(t, "the sub-agent's conversation", conversation(w.request(2)), "Ann")
+	})
+}
+
+func TestGitWorksBesideADeniedFileAndShowsNoneOfIt(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := modeWorld{newWorld(t), kind}
+		w.write("~/.gitconfig", gitIdentity)
+		w.shell("git init -q; mkdir hr; echo salary of Ann >hr/pay.txt; echo a >open.txt; git add -A; git commit -qm one; touch hr/pay.txt; echo b >open.txt")
+		flags := []string{"--deny", "read_file(hr)"}
+		w.turn(flags, "git grep salary; git commit -qam two && git status --short && echo committed").exits(0)
+		wantIn(t, "the result", w.lastResult(), "committed")
+		wantNotIn(t, "the result", w.lastResult(), "Ann", " M ")
+
+		w.write("hr/pay.txt", "salary of Bob\n")
+		w.turn(flags, "git diff; git add -A; git diff --cached; git stash; git stash show -p").exits(0)
+		wantNotIn(t, "the result", w.lastResult(), "Bob")
+		w.wantFile("hr/pay.txt", "salary of Bob\n")
 	})
 }
 

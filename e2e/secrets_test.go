@@ -165,9 +165,7 @@ func TestBuildToolsKeepTheirSettings(t *testing.T) {
 		w.write("~/.npmrc", "ignore-scripts=true\n//example.com/:_authToken=npm-t0ken-value\n")
 		w.write("~/.m2/settings.xml", "<settings><server><password>"+password+"</password></server><mirror><url>https://example.com/m</url></mirror></settings>\n")
 		w.wantKept(w.turn(nil, "sh show.sh").exits(0), password, "npm-t0ken-value")
-		if w.kind == "namespaces" {
-			wantIn(t, "the result", w.lastResult(), "ignore-scripts=true", "example.com/m")
-		}
+		wantIn(t, "the result", w.lastResult(), "ignore-scripts=true", "example.com/m")
 		if w.kind != "none" {
 			wantNotIn(t, "what the command got", w.read("got"), password, "npm-t0ken-value")
 		}
@@ -206,6 +204,18 @@ func TestAPlaceholderNeverReplacesASecret(t *testing.T) {
 		w.run("undo").exits(0)
 		w.wantFile("conf.py", code)
 		w.wantFile(".env", envFile)
+	})
+}
+
+func TestAScriptsPlaceholderIsTakenBackAfterAResumeToo(t *testing.T) {
+	eachMode(t, func(_ *testing.T, w modeWorld) {
+		const code = "url = 'postgres://app:" + password + "@db'\n"
+		w.shell("git init -q; echo local >.gitignore")
+		w.write("local/conf.py", code)
+		w.script(kerftest.Call("write_file", `{"path":"fix.sh","content":"echo \"url = 'postgres://app:[redacted]@db2'\" >local/conf.py"}`), kerftest.Say("ok"))
+		w.start(w.kerf("-p", "go")).wait().exits(0)
+		w.turn([]string{"-c"}, "sh fix.sh").exits(0).warns("was taken back")
+		w.wantFile("local/conf.py", code)
 	})
 }
 

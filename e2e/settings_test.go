@@ -107,7 +107,7 @@ func TestInstructions(t *testing.T) {
 	w := newWorld(t, kerftest.Call("read_file", `{"path":"deep/er/x.txt"}`), kerftest.Call("read_file", `{"path":"deep/y.txt"}`), kerftest.Say("ok"))
 	w.must(os.Mkdir(w.path(".git"), 0o755))
 	for name, content := range map[string]string{
-		"~/.config/kerf/AGENTS.md": "rule 1", "AGENTS.md": "\uFEFFrule 2\r\n", "CLAUDE.md": "shadowed", "sub/CLAUDE.md": "rule 3",
+		"~/.config/kerf/AGENTS.md": "rule 1", "AGENTS.md": "\uFEFFrule 2\r\n", "sub/CLAUDE.md": "rule 3",
 		"sub/deep/agents.md": "rule 4", "sub/deep/er/x.txt": "x", "sub/deep/y.txt": "y", "sub/other/AGENTS.md": "elsewhere",
 		"~/base.md": "You are a test.", "~/.ssh/id": "private",
 	} {
@@ -129,7 +129,7 @@ func TestInstructions(t *testing.T) {
 		t.Errorf("system:\n%s\nconversation:\n%s", system, conversation(w.request(-1)))
 	}
 	wantIn(t, "the second request", conversation(w.request(1)), "rule 4")
-	wantNotIn(t, "the last request", system+conversation(w.request(-1)), "shadowed", "elsewhere", "private\n", "You are Kerf")
+	wantNotIn(t, "the last request", system+conversation(w.request(-1)), "elsewhere", "private\n", "You are Kerf")
 }
 
 func TestAPromptMayStartLikeACommand(t *testing.T) {

@@ -75,6 +75,7 @@ func (w *world) attach(cmd *exec.Cmd, width, height int) *console {
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
 	cmd.SysProcAttr.Setsid = true
 	cmd.SysProcAttr.Setctty = true
+	w.endSessionsLater()
 	w.must(cmd.Start())
 	go func() { _ = cmd.Wait(); close(c.exited) }()
 	go func() { _, _ = io.Copy(c, c.pty) }()

@@ -214,7 +214,7 @@ func TestTerminalShowsTasksSideBySide(t *testing.T) {
 	}))
 	c := w.terminal("go")
 	c.until("both tasks", func(text string) bool {
-		return inOrder(text, "Research alpha · ", "\n  Search alpha") && inOrder(text, "Research beta · ", "\n  Search beta")
+		return inOrder(text, "Research alpha · ", "\n  1 step, $", " · Search alpha") && inOrder(text, "Research beta · ", "\n  1 step, $", " · Search beta")
 	})
 	close(release)
 	wantOnce(t, c.rests("Found."), "Research alpha", "Research beta")

@@ -108,7 +108,8 @@ class Kerf(BaseInstalledAgent):
             # A stop at a limit is an attempt like any other, for the verifier to judge.
             await self.exec_as_agent(
                 environment,
-                f"{PROGRAM} -p --json --sandbox none --yolo {self._flags()} <{STATE}/task >{logs}/events.jsonl & "
+                f"{PROGRAM} -p --json --sandbox none --keep-jobs --yolo {self._flags()} "
+                f"<{STATE}/task >{logs}/events.jsonl & "
                 f"echo $! >{STATE}/pid; wait $!; code=$?; rm {STATE}/pid; "
                 f"[ $code = {EXIT_LIMIT} ] || [ $code = {EXIT_TESTS_CHANGED} ] || exit $code",
                 env=self._env(),

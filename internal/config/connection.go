@@ -2,14 +2,20 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/kerf/kerf/internal/model/login"
 	"github.com/kerf/kerf/internal/model/provider"
 )
+
+// ErrNeedsLogin is what Choose wraps when the chosen provider has no key. Its text ends that error.
+var ErrNeedsLogin = errors.New("or choose another model with -m")
 
 // Logins returns what `kerf login` has stored.
 func (c *Config) Logins() login.Store { return login.NewStore(c.Dirs.State) }
@@ -69,8 +75,16 @@ func (c *Config) ownAddress(name string) string {
 // Address returns a built-in provider's base URL.
 func (c *Config) Address(s provider.Service) string { return cmp.Or(c.ownAddress(s.Name), s.BaseURL) }
 
-// connection returns a provider's address and key.
+// connection returns a provider's address and key, if the policy allows them.
 func (c *Config) connection(name string) (provider.Config, error) {
+	config, err := c.configured(name)
+	if refusal := c.Policy.checkProvider(name, config); refusal != nil {
+		return provider.Config{}, refusal
+	}
+	return config, err
+}
+
+func (c *Config) configured(name string) (provider.Config, error) {
 	if name == endpointName {
 		return c.endpoint()
 	}
@@ -100,8 +114,11 @@ func (c *Config) connection(name string) (provider.Config, error) {
 	}
 	config.APIKey = key.value
 	config.KeyHint = key.from
-	if key.stored {
+	switch {
+	case key.stored:
 		config.CurrentKey = c.Logins().Current(name)
+	case key.value != "" && key.value == own.APIKey:
+		config.CurrentKey = c.keyInSettings(name)
 	}
 	config.Bearer = provider.HoldsToken(key.from)
 	config.BaseURL = cmp.Or(c.Endpoint.BaseURL, c.BaseURL, config.BaseURL)
@@ -110,12 +127,36 @@ func (c *Config) connection(name string) (provider.Config, error) {
 	needsKey := own.APIKeyEnv != "" || (atVendor && builtin.NeedsKey)
 	needsSignIn := name == login.ChatGPT && own.Type == ""
 	if err == nil && key.value == "" && needsSignIn {
-		err = errors.New("provider chatgpt needs a sign-in; run `kerf login chatgpt`, or choose another model with -m")
+		err = fmt.Errorf("provider chatgpt needs a sign-in; run `kerf login chatgpt`, %w", ErrNeedsLogin)
 	}
 	if err == nil && key.value == "" && needsKey {
-		err = fmt.Errorf("provider %s needs a key; set %s, run `kerf login %s`, or choose another model with -m", name, key.from, name)
+		err = fmt.Errorf("provider %s needs a key; set %s, run `kerf login %s`, %w", name, key.from, name, ErrNeedsLogin)
 	}
 	return config, err
+}
+
+// keyInSettings returns a function that gives a provider's api_key, and reads the settings again when that is refused.
+// It takes a new key only from the same file and for the same address.
+func (c *Config) keyInSettings(name string) func(context.Context, http.RoundTripper, string) (string, error) {
+	own := c.Providers[name]
+	origin := c.origins["providers."+name]
+	var current atomic.Pointer[string]
+	current.Store(&own.APIKey)
+	return func(_ context.Context, _ http.RoundTripper, refused string) (string, error) {
+		if refused == "" {
+			return *current.Load(), nil
+		}
+		again, err := Load(c.root, c.Env)
+		if err != nil {
+			slog.Warn("cannot read the settings again for a new key", "error", err)
+			return refused, nil
+		}
+		now := again.Providers[name]
+		if now.APIKey != "" && now.BaseURL == own.BaseURL && again.origins["providers."+name] == origin {
+			current.Store(&now.APIKey)
+		}
+		return *current.Load(), nil
+	}
 }
 
 // anthropicHeaders reads ANTHROPIC_CUSTOM_HEADERS, which has a "Name: value" on each line.

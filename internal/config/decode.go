@@ -30,7 +30,7 @@ type mismatch struct {
 }
 
 // decode fills in what it can even if it fails, so that the file's keys are still known as secrets.
-func (d *decoder) decode(content string, into *Settings) error {
+func (d *decoder) decode(content string, into any) error {
 	d.content = content
 	table := map[string]any{}
 	syntaxErr := toml.Unmarshal([]byte(content), &table)

@@ -35,6 +35,8 @@ type Dirs struct {
 	ConfigHome string // $XDG_CONFIG_HOME
 	Config     string // the user's settings
 	State      string // sessions, snapshots, trust, input history
+
+	Claude, Codex string // the user's folders for those agents, which Kerf only reads
 }
 
 // Dirs finds Kerf's folders. It creates none.
@@ -51,7 +53,10 @@ func (e Env) Dirs() (Dirs, error) {
 	if !filepath.IsAbs(configHome) || !filepath.IsAbs(stateHome) {
 		return Dirs{}, &UsageError{errors.New("HOME is not set, so there is nowhere to keep sessions; set it to a folder of yours")}
 	}
-	return Dirs{home, configHome, filepath.Join(configHome, "kerf"), filepath.Join(stateHome, "kerf")}, nil
+	return Dirs{
+		Home: home, ConfigHome: configHome, Config: filepath.Join(configHome, "kerf"), State: filepath.Join(stateHome, "kerf"),
+		Claude: under("CLAUDE_CONFIG_DIR", ".claude"), Codex: under("CODEX_HOME", ".codex"),
+	}, nil
 }
 
 // Private returns the folders that commands and file tools must leave alone.

@@ -12,6 +12,7 @@ type File struct {
 	Path, Content string
 
 	isScript, isRemoved bool
+	isLoosened          bool // it asks for nothing, and has lost a restriction
 }
 
 func (f File) parse() (s Settings, warnings []string, err error) {

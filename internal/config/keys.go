@@ -34,6 +34,7 @@ func (c *Config) Secrets() secret.Set {
 	secrets := c.ownKeys()
 	secrets.MaskShapes()
 	secrets.Learn(secret.InVariables(slices.DeleteFunc(slices.Clone(c.Env), c.isKeyVariable()))...)
+	secrets.Learn(secret.InVariables(c.seenEnv)...)
 	return secrets
 }
 

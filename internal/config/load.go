@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/kerf/kerf/internal/base/git"
+	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/config/foreign"
+	"github.com/kerf/kerf/internal/config/foreign/claude"
 )
 
 const maxFileSize = 1 << 20
@@ -37,7 +40,16 @@ type Config struct {
 	Endpoint  Endpoint
 	Untrusted []File // the project's settings and scripts that wait for the user's trust
 
-	root         string // the workspace
+	// Skipped is what other agents' files hold, and Kerf does not apply.
+	Skipped []foreign.Skipped
+	// Protected holds the paths of the project's files that guard other agents, and of the scripts that any of their hooks run. Some may not exist.
+	Protected []string
+	Policy    Policy
+
+	root         string                // the workspace
+	addedEnv     []string              // by other agents' settings, as NAME=value
+	seenEnv      []string              // likewise, in force or not
+	sources      map[string]RuleSource // by rule
 	warnings     []string
 	missedChecks []File // each with its command as the content
 	missedGuards []missedGuard
@@ -45,14 +57,17 @@ type Config struct {
 	keys         []string          // every key seen in a file, in force or not
 }
 
-// Load merges, weakest first: defaults, the environment, the user's
-// files, the workspace's trusted files, the restrictions of its other files, and overrides. Its errors are UsageErrors.
+// Load merges, weakest first: defaults, the environment, other agents' files, the user's files, the workspace's
+// trusted files, the restrictions of its other files, overrides, and the organisation's policy. Its errors are UsageErrors.
 func Load(root string, env Env, overrides ...Layer) (*Config, error) {
 	dirs, err := env.Dirs()
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Env: env, Dirs: dirs, root: root, origins: map[string]string{}}
+	if root, err = filepath.Abs(root); err != nil {
+		return nil, err
+	}
+	c := &Config{Env: env, Dirs: dirs, root: root, origins: map[string]string{}, sources: map[string]RuleSource{}}
 	if err := c.load(overrides); err != nil {
 		return nil, &UsageError{err}
 	}
@@ -69,13 +84,17 @@ func (c *Config) load(overrides []Layer) error {
 			return err
 		}
 	}
+	project := projectFiles{Config: c}
+	if err := project.applyForeign(); err != nil {
+		return err
+	}
 	userFiles := []string{filepath.Join(c.Dirs.cognit(), "cognit.toml"), filepath.Join(c.Dirs.Config, "kerf.toml")}
 	for _, path := range userFiles {
 		if err := c.applyUserFile(path); err != nil {
 			return err
 		}
 	}
-	project := projectFiles{Config: c, floor: c.Settings}
+	project.floor = c.Settings
 	if c.origins["sandbox"] == "default" {
 		project.floor.Sandbox = ""
 	}
@@ -98,12 +117,49 @@ func (c *Config) load(overrides []Layer) error {
 			return err
 		}
 	}
+	if err := c.applyPolicy(filepath.Join(systemFolder("kerf", "kerf"), "kerf.toml")); err != nil {
+		return err
+	}
 	project.listScripts()
 	return nil
 }
 
 // ProjectRoot returns the root of the repository that holds dir, or else dir.
 func ProjectRoot(dir string) string { return cmp.Or(git.RepositoryAround(dir), dir) }
+
+// ProjectFolders returns the folders from the root of the repository that holds dir, down to dir.
+func ProjectFolders(dir string) []string {
+	top := ProjectRoot(dir)
+	var folders []string
+	for ; len(dir) > len(top); dir = filepath.Dir(dir) {
+		folders = append(folders, dir)
+	}
+	folders = append(folders, top)
+	slices.Reverse(folders)
+	return folders
+}
+
+// ReadLayer reads a settings file that the user has named for one run. It returns a warning for each unknown key.
+func ReadLayer(path string) (_ Layer, warnings []string, err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return Layer{}, nil, err
+	}
+	content, err := textfile.Read(path, maxFileSize)
+	if err != nil {
+		return Layer{}, nil, err
+	}
+	if isClaudeSettings(content) {
+		return Layer{}, nil, fmt.Errorf("%s holds Claude Code's settings; save it as .claude/settings.local.json, or write its rules and hooks as in kerf.toml", path)
+	}
+	settings, warnings, err := File{Path: path, Content: content}.parse()
+	return Layer{path, settings}, warnings, err
+}
+
+// isClaudeSettings reports whether content is JSON with rules or hooks, which would be lost if it were read as a list of MCP servers.
+func isClaudeSettings(content string) bool {
+	setup, err := claude.ReadSettings(content, claude.Place{})
+	return err == nil && len(setup.Deny)+len(setup.Confirm)+len(setup.Allow)+len(setup.Hooks) > 0
+}
 
 // Clone returns a copy to which a layer without tables can be applied, or whose fields can be replaced.
 func (c *Config) Clone() *Config {
@@ -118,6 +174,7 @@ func (c *Config) Apply(layer Layer) error {
 		return fmt.Errorf("%s: %w", layer.Origin, err)
 	}
 	layer.anchorPaths(c.Dirs.Home)
+	c.noteSources(layer)
 	into := reflect.ValueOf(&c.Settings).Elem()
 	for field, value := range reflect.ValueOf(layer.Settings).Fields() {
 		if value.IsZero() {
@@ -180,7 +237,11 @@ func (c *Config) List() []InForce {
 		if value.IsZero() || value.Kind() == reflect.Map {
 			continue
 		}
-		list = append(list, InForce{key, fmt.Sprint(reflect.Indirect(value)), c.origins[key]})
+		shown := fmt.Sprint(reflect.Indirect(value))
+		if key == "hooks" {
+			shown = describeHooks(c.Hooks)
+		}
+		list = append(list, InForce{key, shown, c.origins[key]})
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.origins)) {
 		if strings.Contains(key, ".") {
@@ -188,4 +249,16 @@ func (c *Config) List() []InForce {
 		}
 	}
 	return list
+}
+
+func describeHooks(hooks []Hook) string {
+	var all []string
+	for _, hook := range hooks {
+		tools := strings.Join(hook.Tools, ",")
+		if hook.Foreign != nil {
+			tools = hook.Foreign.Matcher
+		}
+		all = append(all, strings.TrimSpace(hook.When+" "+tools)+": "+hook.Command)
+	}
+	return strings.Join(all, "; ")
 }

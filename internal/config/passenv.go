@@ -13,10 +13,11 @@ func (e Env) Proxy() func(*url.URL) (*url.URL, error) {
 	return provider.Proxy(e.Get)
 }
 
-// PassedEnv returns the variables that pass_env names, as NAME=value.
+// PassedEnv returns the variables that pass_env names, and those that other agents' settings give commands, as NAME=value.
 func (c *Config) PassedEnv() []string {
-	return slices.DeleteFunc(slices.Clone(c.Env), func(pair string) bool {
+	passed := slices.DeleteFunc(slices.Clone(c.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return !slices.Contains(c.PassEnv, name)
 	})
+	return append(passed, c.addedEnv...)
 }

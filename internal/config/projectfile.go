@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,6 +36,8 @@ type projectFiles struct {
 	floor     Settings // the user's own, which a project cannot loosen
 	untrusted []Settings
 	held      []heldRestrictions
+
+	disabledServers []string // of .mcp.json, which the user has turned off in Claude Code
 }
 
 // heldRestrictions come from a file that is not trusted as it is now.
@@ -55,6 +58,11 @@ func (p *projectFiles) apply(path string) error {
 	file := File{Path: path, Content: content}
 	settings, warnings, err := file.parse()
 	p.keys = append(p.keys, settings.literalKeys()...)
+	if filepath.Base(path) == ".mcp.json" {
+		for _, name := range p.disabledServers {
+			delete(settings.MCP, name)
+		}
+	}
 	if !p.Dirs.trusts(file) {
 		if err != nil && mayRestrict(content) {
 			return err

@@ -9,11 +9,12 @@ import (
 )
 
 // restrictingKeys are the settings that hold the agent back. One that is written in the wrong place must not pass as a warning.
-const restrictingKeys = "deny check ask net web sandbox max_steps max_cost"
+const restrictingKeys = "deny confirm check ask net web sandbox max_steps max_cost"
 
 // restrictions is the part of a project's file that holds the agent back. It is stored as JSON with the file's trust.
 type restrictions struct {
 	Deny     []string `json:"deny,omitempty"`
+	Confirm  []string `json:"confirm,omitempty"`
 	Ask      *bool    `json:"ask,omitempty"`
 	Web      *bool    `json:"web,omitempty"`
 	Net      string   `json:"net,omitempty"`
@@ -27,13 +28,13 @@ type restrictions struct {
 }
 
 func restrictionsOf(s Settings) restrictions {
-	r := restrictions{Deny: s.Deny, Ask: s.Ask, Web: s.Web, Net: s.Net, Sandbox: s.Sandbox, MaxSteps: s.MaxSteps, MaxCost: s.MaxCost}
+	r := restrictions{Deny: s.Deny, Confirm: s.Confirm, Ask: s.Ask, Web: s.Web, Net: s.Net, Sandbox: s.Sandbox, MaxSteps: s.MaxSteps, MaxCost: s.MaxCost}
 	if s.Check != nil {
 		r.Check = *s.Check
 	}
 	for _, hook := range s.Hooks {
 		if strings.EqualFold(strings.TrimSpace(hook.When), BeforeTool) {
-			r.Guards = append(r.Guards, Hook{When: BeforeTool, Tools: hook.Tools})
+			r.Guards = append(r.Guards, Hook{When: BeforeTool, Tools: hook.Tools, Foreign: hook.Foreign})
 		}
 	}
 	return r
@@ -41,14 +42,27 @@ func restrictionsOf(s Settings) restrictions {
 
 func (r restrictions) isEmpty() bool { return reflect.ValueOf(r).IsZero() }
 
+// holdsAll reports whether r has each rule of earlier, and as many guards.
+func (r restrictions) holdsAll(earlier restrictions) bool {
+	lost := len(without(earlier.Deny, r.Deny)) + len(without(earlier.Confirm, r.Confirm))
+	return lost == 0 && len(r.Guards) >= len(earlier.Guards)
+}
+
+// without returns the rules that are not among others, or nil.
+func without(rules, others []string) (rest []string) {
+	for _, rule := range rules {
+		if !slices.Contains(others, rule) {
+			rest = append(rest, rule)
+		}
+	}
+	return rest
+}
+
 // restrict applies what narrows the settings in force, from a file that is not trusted as it is.
 func (c *Config) restrict(path string, r restrictions) error {
 	layer := Layer{path, Settings{Ask: r.Ask, Web: r.Web, Net: r.Net, Sandbox: r.Sandbox, MaxSteps: r.MaxSteps, MaxCost: r.MaxCost}}
-	for _, rule := range r.Deny {
-		if !slices.Contains(c.Deny, rule) {
-			layer.Deny = append(layer.Deny, rule)
-		}
-	}
+	layer.Deny = without(r.Deny, c.Deny)
+	layer.Confirm = without(r.Confirm, c.Confirm)
 	if err := layer.normalize(); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -153,7 +153,7 @@ func (c *Config) routeByKey() (providerName, id string, err error) {
 			if err != nil && stored {
 				return "", "", err
 			}
-			if key.value == "" || key.stored != stored {
+			if key.value == "" || key.stored != stored || !c.Policy.namesProvider(s.Name) {
 				continue
 			}
 			if id := c.defaultModel(s); id != "" {

@@ -43,7 +43,7 @@ func (c *Config) CheckServer(dir string, server mcp.Server) error {
 // OwnScripts returns the scripts of sandboxed hooks that lie among the user's settings, where commands read nothing else.
 func (c *Config) OwnScripts() (paths []string) {
 	for _, hook := range c.Hooks {
-		if hook.Host {
+		if hook.Host || hook.Foreign != nil {
 			continue
 		}
 		for _, path := range scriptsIn(c.root, c.commandsIn(hook.Command, c.root)) {
@@ -116,10 +116,11 @@ func (c *Config) commandsOf(server mcp.Server, dir string) [][]string {
 	if server.Command == "" {
 		return nil
 	}
-	words := server.Words(c.Env)
-	commands := [][]string{words}
+	words := server.Words(c.Env, dir)
+	runsIn := server.RunsIn(c.Env, dir)
+	commands := [][]string{{"cd", runsIn}, words}
 	if i := slices.Index(words, "-c"); i > 0 && i+1 < len(words) { // as in sh -c SCRIPT
-		commands = append(commands, c.commandsIn(words[i+1], dir)...)
+		commands = append(commands, c.commandsIn(words[i+1], runsIn)...)
 	}
 	return commands
 }
@@ -131,7 +132,7 @@ func (c *Config) commandsIn(script, dir string) (commands [][]string) {
 		return [][]string{strings.Fields(script)}
 	}
 	expansion := &expand.Config{
-		Env: expand.ListEnviron(append(slices.Clone(c.Env), "PWD="+dir)...),
+		Env: expand.ListEnviron(append(slices.Clone(c.Env), "PWD="+dir, "CLAUDE_PROJECT_DIR="+dir)...),
 		CmdSubst: func(out io.Writer, _ *syntax.CmdSubst) error { // before a script's path, it asks git for the top
 			_, err := io.WriteString(out, ProjectRoot(dir))
 			return err
@@ -156,7 +157,6 @@ func (c *Config) commandsIn(script, dir string) (commands [][]string) {
 // scriptsIn returns the existing files that commands name as programs, and not as data.
 func scriptsIn(dir string, commands [][]string) (paths []string) {
 	const interpreters = "sh bash zsh dash . source python python3 node deno bun ruby perl php pwsh"
-	const extensions = ".sh .bash .py .js .mjs .cjs .ts .mts .rb .pl .php .go .jar .ps1 .cmd .bat .exe"
 	recipes := map[string]string{"make": "Makefile", "just": "justfile", "npm": "package.json", "pnpm": "package.json", "yarn": "package.json"}
 	dirs := []string{dir}
 	for _, words := range commands {
@@ -169,7 +169,7 @@ func scriptsIn(dir string, commands [][]string) (paths []string) {
 				continue
 			}
 			name := word
-			isProgram := interpreted || isAmong(filepath.Ext(word), extensions)
+			isProgram := interpreted || workspace.IsScript(word)
 			if recipe := recipes[word]; recipe != "" {
 				name = recipe
 				isProgram = true

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/tool/lsp"
 	"github.com/kerf/kerf/internal/tool/mcp"
@@ -47,6 +48,7 @@ type Settings struct {
 	Ask             *bool    `toml:"ask"`
 	Allow           []string `toml:"allow"`
 	Deny            []string `toml:"deny"`
+	Confirm         []string `toml:"confirm"`
 	SimpleShell     *bool    `toml:"simple_shell"`
 	BackgroundAfter Seconds  `toml:"background_after"`
 	UndoBudget      int      `toml:"undo_budget"` // in MiB; 0 is the default
@@ -63,6 +65,7 @@ type Settings struct {
 	SearchURL    string `toml:"search_url"`
 
 	MCPWait Seconds `toml:"mcp_wait"`
+	AutoLSP *bool   `toml:"auto_lsp"`
 
 	Providers map[string]Provider   `toml:"providers"`
 	Models    map[string]Model      `toml:"models"`
@@ -100,10 +103,15 @@ type Hook struct {
 	Command string   `toml:"command"`
 	Timeout Seconds  `toml:"timeout"`
 	Host    bool     `toml:"host"`
+	// Foreign is set if it was written for another agent, whose names for tools and whose exit codes it expects.
+	Foreign *foreign.Hook `toml:"-" json:",omitempty"`
 }
 
 // IsFor reports whether the hook is for the tool of that name.
 func (h Hook) IsFor(tool string) bool {
+	if h.Foreign != nil {
+		return h.Foreign.IsFor(tool)
+	}
 	return len(h.Tools) == 0 || slices.ContainsFunc(h.Tools, func(pattern string) bool {
 		fits, err := path.Match(pattern, tool)
 		return err == nil && fits
@@ -115,6 +123,10 @@ const (
 	BeforeTool = "before_tool"
 	AfterTool  = "after_tool"
 	TurnEnd    = "turn_end"
+	Waiting    = "waiting"
+
+	SessionStart = "session_start"
+	OnPrompt     = "prompt"
 )
 
 // Efforts returns the effort levels, lowest first.
@@ -123,7 +135,7 @@ func Efforts() []string { return catalog.Levels() }
 func defaults() Settings {
 	return Settings{
 		Sandbox: "auto", DockerImage: "python:slim", SearchEngine: "duckduckgo",
-		Ask: new(false), SimpleShell: new(false), Web: new(true), BackgroundAfter: 120, MCPWait: 10,
+		Ask: new(false), SimpleShell: new(false), Web: new(true), BackgroundAfter: 120, MCPWait: 10, AutoLSP: new(true),
 		KeepWarm: new(true), Retries: new(8), MaxSteps: new(0), MaxCost: new(0.0), Check: new(""), CheckRounds: new(3),
 	}
 }
@@ -171,8 +183,8 @@ func (s *Settings) normalize() error {
 	}
 	for i := range s.Hooks {
 		hook := &s.Hooks[i]
-		errs = append(errs, oneOf("hooks.when", &hook.When, BeforeTool, AfterTool, TurnEnd), notNegative("hooks.timeout", &hook.Timeout))
-		if hook.When == "" || hook.Command == "" {
+		errs = append(errs, oneOf("hooks.when", &hook.When, BeforeTool, AfterTool, TurnEnd, Waiting, SessionStart, OnPrompt), notNegative("hooks.timeout", &hook.Timeout))
+		if hook.Foreign == nil && (hook.When == "" || hook.Command == "") {
 			errs = append(errs, fmt.Errorf("hook %d needs both when and command", i+1))
 		}
 	}

@@ -80,16 +80,26 @@ func (d Dirs) keepRestrictions(path string, r restrictions) error {
 	if err != nil || bytes.Equal(data, old) {
 		return err
 	}
+	if err := os.MkdirAll(filepath.Dir(stored), 0o700); err != nil {
+		return err
+	}
 	return fsx.WriteFile(stored, data, 0o600)
 }
 
 // Warnings names each setting that has no effect, and each file that waits for the user's trust.
 func (c *Config) Warnings() []string {
 	warnings := slices.Clone(c.warnings)
+	for _, skipped := range c.Skipped {
+		if skipped.IsGuard {
+			warnings = append(warnings, skipped.String())
+		}
+	}
 	for _, file := range c.Untrusted {
 		switch {
 		case file.isRemoved:
 			warnings = append(warnings, file.Path+" is gone, and its restrictions hold until you accept that with --trust")
+		case file.isLoosened:
+			warnings = append(warnings, file.Path+" has lost a restriction, which holds until you accept that with --trust")
 		case file.isScript:
 			warnings = append(warnings, file.Path+" is not run for a hook or an MCP server, because it is new or changed; read it, then accept it with --trust")
 		default:

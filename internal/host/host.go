@@ -1,11 +1,18 @@
-// Package host opens sessions for clients, and does for them what needs no open session:
-// listing and removing stored sessions, and storing keys.
+// Package host opens sessions for clients, in their process or in one of its own, and finds those that other
+// processes run. It also does what needs no open session: listing, applying and removing, and storing keys.
+//
+// There is no daemon. A session that runs listens on a socket in its folder; see package socket.
 package host
 
 import (
 	"cmp"
+	"context"
+	"log/slog"
 	"slices"
 
+	"github.com/kerf/kerf/internal/host/socket"
+	"github.com/kerf/kerf/internal/platform"
+	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/tool/files"
@@ -41,6 +48,10 @@ type Request struct {
 	Resume   string // "" for a new session, or else what to resume, as for kerf -r
 	Plan     bool
 	Features protocol.Features
+	Worktree bool // as --worktree
+	// Detachable gives the session a process of its own, where the platform can, so that it takes protocol.OpDetach.
+	// Such a session is a Remote, and can have no Editor.
+	Detachable bool
 
 	// Each of these, if set, beats its flag.
 	Model, Effort string
@@ -50,6 +61,9 @@ type Request struct {
 	UseFavourite bool // start with the model of SetFavourite, if nothing else names one
 	MCP          []MCPServer
 	Editor       files.Editor // the user's, in which files may be open; may be nil
+
+	asRecorded  bool // the command line's flags are not for this session
+	keepsHolder bool // an idle process that has the session open is not ended to make way
 }
 
 // An MCPServer is a program to start, or the URL of a server. Its values are used as they are.
@@ -71,7 +85,55 @@ func (h *Host) Request() Request {
 
 // NewSession returns a session that waits for protocol.OpStart.
 func (h *Host) NewSession(r Request) protocol.Session {
+	options := h.options(r)
+	if r.Detachable && platform.Current.Sockets {
+		remote, err := spawn(options)
+		if err == nil {
+			return h.releasingFirst(remote, r)
+		}
+		slog.Warn("the session runs in its client's process", "error", err)
+	}
+	return h.releasingFirst(socket.NewServer(options), r)
+}
+
+// releasingFirst has a session that resumes another take it over from an idle process in the background.
+func (h *Host) releasingFirst(s protocol.Session, r Request) protocol.Session {
+	if r.Resume == "" || r.keepsHolder {
+		return s
+	}
+	return takeOver{Session: s, host: h, request: r}
+}
+
+type takeOver struct {
+	protocol.Session
+	host    *Host
+	request Request
+}
+
+func (t takeOver) Do(ctx context.Context, command protocol.Command) (protocol.Result, error) {
+	if command.Op == protocol.OpStart {
+		t.release(ctx)
+	}
+	return t.Session.Do(ctx, command)
+}
+
+// release leaves every failure for the start to meet, and to report.
+func (t takeOver) release(ctx context.Context) {
+	folder, err := project.Open(t.host.base.Env, t.request.Dir)
+	if err != nil {
+		return
+	}
+	if dir, err := folder.Sessions.FilesDir(t.request.Resume); err == nil {
+		t.host.release(ctx, dir, protocol.Command{Op: protocol.OpRelease})
+	}
+}
+
+func (h *Host) options(r Request) session.Options {
 	o := h.base
+	if r.asRecorded {
+		o = session.Options{Env: o.Env, Version: o.Version, ErrorLog: o.ErrorLog}
+	}
+	o.Worktree = o.Worktree || r.Worktree
 	o.Dir = r.Dir
 	o.Resume = r.Resume
 	o.Plan = r.Plan
@@ -90,5 +152,5 @@ func (h *Host) NewSession(r Request) protocol.Session {
 			Type: server.Type, URL: server.URL, Headers: server.Headers, Literal: true,
 		})
 	}
-	return session.New(o)
+	return o
 }

@@ -14,6 +14,7 @@ var Current = Capabilities{
 	BackgroundWork: true,
 	Subprocesses:   true,
 	Listening:      true,
+	Sockets:        runtime.GOOS != "windows",
 	Worktrees:      true,
 	HasKeyboard:    func() bool { return false },
 	Transport:      func(t *http.Transport, _ DialControl) *http.Transport { return t },

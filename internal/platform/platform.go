@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// Capabilities is what a platform can do. Only a-Shell, the iOS terminal, lacks any of it.
+// Capabilities is what a platform can do. a-Shell, the iOS terminal, lacks most of it.
 type Capabilities struct {
 	Name string // for messages
 
@@ -16,6 +16,7 @@ type Capabilities struct {
 	BackgroundWork bool // a command or a request can run while Kerf reads keys or does other work
 	Subprocesses   bool // Kerf can start its own program again, as it does to read a PDF
 	Listening      bool // a port can be opened, as a login in a browser needs
+	Sockets        bool // a session can serve other processes, and outlive the one that started it
 	Worktrees      bool
 
 	// HasKeyboard reports whether stdin is a keyboard, although it is no terminal.

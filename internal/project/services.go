@@ -77,8 +77,11 @@ func (f *Folder) StartServices(o ServiceOptions) (*Services, error) {
 	return s, nil
 }
 
-// checkServer holds a server to the trust that its scripts need, unless it is one of a program's own.
+// checkServer holds a server to the policy and, unless it is one of a program's own, to the trust that its scripts need.
 func checkServer(c *config.Config, dir string, server mcp.Server, own []mcp.Server) error {
+	if err := c.Policy.CheckServer(server, c.Env, dir); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(own, func(other mcp.Server) bool { return other.Name == server.Name }) {
 		return nil
 	}

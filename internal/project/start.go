@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kerf/kerf"
@@ -39,6 +40,7 @@ type Options struct {
 	Parent     *Folder  // that this one works for, if any
 	HomeApart  bool     // what its commands write in the home does not join the project's layer
 	Container  string   // the one that it had before, if any
+	KeepJobs   bool     // what the model's commands start outlives Kerf
 
 	History   func() kerf.History // of the agent that works here
 	MaxResult func() int          // the size limit of a tool's result, in bytes
@@ -96,6 +98,7 @@ func (f *Folder) openSandbox(ctx context.Context, o Options) error {
 	}
 	rules := o.Rules()
 	ws.Deny(rules.Unreadable())
+	ws.Protect(c.Protected)
 	f.SecretFiles = secretfiles.New(secretfiles.Options{
 		Workspace: ws,
 		Secrets:   o.Secrets,
@@ -129,6 +132,7 @@ func (f *Folder) openSandbox(ctx context.Context, o Options) error {
 		Pass:       c.PassedEnv(),
 		Image:      c.DockerImage,
 		Container:  container,
+		KeepJobs:   o.KeepJobs,
 		Scratch:    sessions.SandboxDir(o.SessionDir),
 		Permit:     o.Permit,
 		Parent:     parent,
@@ -137,13 +141,19 @@ func (f *Folder) openSandbox(ctx context.Context, o Options) error {
 		Env:        c.CommandEnv(),
 		Notify:     o.Notify,
 		Hidden:     f.SecretFiles.Hidden,
+		Denied:     f.SecretFiles.Denied,
 		StandIn:    f.SecretFiles.StandIn,
 		Revealed:   f.SecretFiles.Revealed,
 		Readable:   readable,
+		Own:        c.Dirs.Private(),
 		Unreadable: slices.Concat(workspace.Credentials(c.Dirs.Home), c.Dirs.Private(), rules.UnreadableElsewhere()),
 	})
 	if err != nil {
 		return err
+	}
+	if c.Policy.Confines() && !box.Info().Confined {
+		closing := box.Close()
+		return errors.Join(fmt.Errorf("the policy %s needs a sandbox, and there is none here; try --sandbox os or --sandbox docker", c.Policy.Path), closing)
 	}
 	f.Sandbox = box
 	ws.ShareLayers(box.HomeLayers)
@@ -202,8 +212,9 @@ func (f *Folder) TempNotice(ctx context.Context) string {
 
 // Stop ends every process that was started in the folder. Its container stays, for a resumed session.
 func (f *Folder) Stop() error {
-	err := f.Shell.Close()
-	return errors.Join(err, f.Sandbox.Close())
+	shellErr := f.Shell.Close()
+	serversErr := f.LanguageServers().Close()
+	return errors.Join(shellErr, serversErr, f.Sandbox.Close())
 }
 
 // RemoveContainer removes the Docker container of a stopped Folder, if it had one.

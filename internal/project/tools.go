@@ -23,7 +23,7 @@ import (
 )
 
 // A Delegate runs the sub-agent that a call of the task tool asks for, and returns its answer.
-type Delegate func(context.Context, task.Args) (string, error)
+type Delegate func(context.Context, task.Args) (kerf.Output, error)
 
 // toolParts is what the tools of one folder are made of.
 type toolParts struct {
@@ -64,11 +64,19 @@ func (f *Folder) makeTools(o Options) toolParts {
 	if slices.ContainsFunc(o.OwnTools, func(t kerf.Tool) bool { return t.Name == "read_file" }) {
 		options.History = nil // the journal then cannot say which files the model has seen
 	}
-	if len(o.Config.LSP) > 0 {
-		options.Servers = &lsp.Pool{Workspace: f.workspace, Sandbox: f.Sandbox, Servers: o.Config.LSP, Notify: o.Notify}
+	options.Servers = &lsp.Pool{
+		Workspace: f.workspace, Sandbox: f.Sandbox, Servers: o.Config.LSP, Auto: *o.Config.AutoLSP, Env: o.Config.Env, Notify: o.Notify,
+	}
+	if f.tree != nil {
+		for _, c := range f.tree.Copies() {
+			options.Servers.Originals = append(options.Servers.Originals, c.Original)
+		}
 	}
 	return toolParts{workspace: f.workspace, files: options, shell: f.Shell, web: o.Services.Web, user: o.User, own: o.OwnTools}
 }
+
+// LanguageServers returns those of a started Folder.
+func (f *Folder) LanguageServers() *lsp.Pool { return f.tools.files.Servers }
 
 // Tools returns the built-in tools of a started Folder, followed by a program's own, each of which
 // replaces its namesake and the tools that count as it. The task tool runs delegate. MCP's tools are in Services.

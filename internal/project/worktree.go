@@ -77,7 +77,7 @@ func (f *Folder) Work(ctx context.Context) (worktree.Work, error) {
 }
 
 // KeepCommits puts the commits that were made in the folder's worktree on branches of
-// its project, whose names start with kerf/ and id. It returns a sentence that says so, or "".
+// its project: their own, or ones whose names start with kerf/ and id. It returns a sentence that says so, or "".
 func (f *Folder) KeepCommits(ctx context.Context, id string) (string, error) {
 	kept, err := f.tree.KeepCommits(ctx, f.env, "kerf/"+id)
 	var sentences []string

@@ -13,6 +13,7 @@ import (
 type Client struct {
 	session      Session
 	subscription Subscription
+	done         chan struct{} // closed once ended is set
 
 	mu       sync.Mutex
 	progress sync.Cond // signals a change of the fields below
@@ -25,7 +26,7 @@ type Client struct {
 // Connect subscribes to a session. handle gets the events one at a time, on a goroutine of its own that holds no lock.
 // It may send queries, and the commands that give no Result.Event, such as OpAnswer and OpCancel.
 func Connect(session Session, afterSeq int, handle func(Event)) *Client {
-	c := &Client{session: session, subscription: session.Subscribe(afterSeq)}
+	c := &Client{session: session, subscription: session.Subscribe(afterSeq), done: make(chan struct{})}
 	c.progress.L = &c.mu
 	go c.receive(handle)
 	return c
@@ -43,6 +44,7 @@ func (c *Client) receive(handle func(Event)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
+	close(c.done)
 	c.progress.Broadcast()
 }
 
@@ -79,12 +81,13 @@ func (c *Client) Query(op Op) Result {
 	return result
 }
 
-// Answer answers a question. That another client's answer came first, or that it was withdrawn, is no failure.
-func (c *Client) Answer(answer Answer) {
+// Answer answers a question. It reports false if another client's answer came first, or the question was withdrawn.
+func (c *Client) Answer(answer Answer) bool {
 	_, err := c.Do(context.Background(), Command{Op: OpAnswer, Answer: answer})
 	if err != nil && !errors.Is(err, ErrNoQuestion) {
 		slog.Warn("an answer was refused", "error", err)
 	}
+	return err == nil
 }
 
 // RunTurn sends a command that starts a turn, and returns once the handler has had the turn's last event.
@@ -120,6 +123,9 @@ func (c *Client) addAwaiting(n int) {
 		c.outcomes = nil
 	}
 }
+
+// Ended is closed once the handler has had the last event.
+func (c *Client) Ended() <-chan struct{} { return c.done }
 
 // Disconnect ends the events, and leaves the session as it is.
 func (c *Client) Disconnect() { c.subscription.Close() }

@@ -16,6 +16,14 @@ const (
 	OpClose Op = "close" // waits for running work, and ends all that the session started; gives Unapplied
 )
 
+// The life of a session that serves a socket. Its server answers these, and for a client that does not own
+// the session it takes OpClose to mean only that the client leaves.
+const (
+	OpDetach  Op = "detach"  // lets the session go on without the client that started it
+	OpStop    Op = "stop"    // cancels the running work, and closes the session for every client
+	OpRelease Op = "release" // closes a detached session that is idle and has no other user, or fails with ErrBusy; with On, despite its jobs
+)
+
 // Turns and the queue. Those that start a turn give Turn, and fail with ErrBusy while other work runs.
 const (
 	OpSubmit     Op = "submit"      // starts a turn with Prompt
@@ -24,6 +32,7 @@ const (
 	OpReview     Op = "review"      // has an agent with a fresh context look for faults in the change that Review names
 	// OpSend queues Prompt for the running turn's next step, or starts a turn with it if none runs. If the turn
 	// does not take it, it starts the next turn or, after a failure or a cancel, comes back in Outcome.Unsent.
+	// A queued prompt is stored before the command returns. After an interruption or a kill, the next turn takes it.
 	OpSend     Op = "send"
 	OpSteer    Op = "steer"    // queues Prompt for the next step, of this turn or of a later one
 	OpWithdraw Op = "withdraw" // takes the newest message out of the queue; gives Prompt, if there was one
@@ -51,7 +60,7 @@ const (
 	OpShell         Op = "shell"          // runs Text on the host, for the model to see with the next message; gives Output
 	OpUndo          Op = "undo"           // takes back the last turn; gives Undone
 	OpRedo          Op = "redo"           // takes back the last undo or rewind; gives Undone
-	OpRewind        Op = "rewind"         // goes back to just before the prompt whose entry is Seq; gives Undone
+	OpRewind        Op = "rewind"         // goes back to just before the prompt whose entry is Seq, with the files unless KeepFiles; gives Undone
 	OpPreviewRewind Op = "preview_rewind" // gives the Changes that OpRewind would make, and their diff as Text
 	OpFork          Op = "fork"           // copies the conversation into a new session; gives its id as Text
 )
@@ -59,8 +68,9 @@ const (
 // Queries. They change nothing, may come at any time after OpStart, and never wait for a client.
 const (
 	OpStatus      Op = "status"      // gives Status; its cost grows with the history
+	OpActivity    Op = "activity"    // gives Activity, at a cost that does not grow
 	OpHistory     Op = "history"     // gives History: every entry, rewound or not
-	OpTranscript  Op = "transcript"  // gives Events: one for each entry that no rewind has taken back
+	OpTranscript  Op = "transcript"  // gives Events: one for each entry that no rewind has taken back, and the Seq to subscribe after
 	OpDiff        Op = "diff"        // gives the last turn's changes to files as Text, a unified diff
 	OpExport      Op = "export"      // Text is a format; gives the conversation in it as Text
 	OpModels      Op = "models"      // gives the Models that the user's keys and settings reach
@@ -68,13 +78,22 @@ const (
 	OpJobs        Op = "jobs"        // gives Jobs
 	OpPermissions Op = "permissions" // gives the Permissions in force, those that deny first
 	OpServers     Op = "servers"     // gives the MCP Servers
-	OpContext     Op = "context"     // gives the Shares of the context window, the largest first
+	OpContext     Op = "context"     // gives the Shares of the context window, the largest first, and the Loaded files
 	OpExpenses    Op = "expenses"    // gives Expenses, the oldest first, and Savings
 	OpDescribe    Op = "describe"    // gives the Effect of Call, whose arguments may be incomplete
 	OpLocate      Op = "locate"      // gives the Location of Path, as a file tool would read it
 	OpFiles       Op = "files"       // gives the workspace's Files, up to Limit of them
 	OpRedact      Op = "redact"      // gives Text with the session's keys masked
 )
+
+// StartsTurn reports whether the command may start work that goes on after it has returned.
+func (op Op) StartsTurn() bool {
+	switch op {
+	case OpSubmit, OpResume, OpAcceptPlan, OpReview, OpSend:
+		return true
+	}
+	return false
+}
 
 // GoAhead is the message that follows a plan which the user accepts.
 const GoAhead = "Go ahead with the plan."
@@ -96,6 +115,7 @@ type Command struct {
 	Limit     int       `json:"limit,omitempty"`
 	On        bool      `json:"on,omitempty"`
 	Interrupt bool      `json:"interrupt,omitempty"`
+	KeepFiles bool      `json:"keep_files,omitempty"`
 }
 
 // SubmitOrResume returns the command that works on prompt or, if that is empty, finishes the last turn.
@@ -111,7 +131,10 @@ type Result struct {
 	// Event is the number of the last event that the command caused, or 0 if a client need wait for none.
 	Event int `json:"event,omitempty"`
 	// Turn is the id of the turn that the command started or added to.
-	Turn int `json:"turn,omitempty"`
+	Turn   int  `json:"turn,omitempty"`
+	Queued bool `json:"queued,omitempty"` // the prompt is stored in the queue, and has started no turn
+	// Seq is that of the newest entry that the result accounts for.
+	Seq int `json:"seq,omitempty"`
 	// Unapplied is the worktree of a closed session, if that holds work.
 	Unapplied string `json:"unapplied,omitempty"`
 
@@ -121,6 +144,7 @@ type Result struct {
 	Undone      Undone         `json:"undone,omitzero"`
 	Changes     []FileChange   `json:"changes,omitempty"`
 	Status      Status         `json:"status,omitzero"`
+	Activity    Activity       `json:"activity,omitzero"`
 	History     kerf.History   `json:"history,omitempty"`
 	Events      []Event        `json:"events,omitempty"`
 	Models      []Model        `json:"models,omitempty"`
@@ -129,6 +153,7 @@ type Result struct {
 	Permissions []Permission   `json:"permissions,omitempty"`
 	Servers     []Server       `json:"servers,omitempty"`
 	Shares      []ContextShare `json:"shares,omitempty"`
+	Loaded      []LoadedFile   `json:"loaded,omitempty"`
 	Expenses    []Expense      `json:"expenses,omitempty"`
 	Savings     Savings        `json:"savings,omitzero"`
 	Effect      effect.Effect  `json:"effect,omitzero"`
@@ -139,12 +164,13 @@ type Result struct {
 // A Prompt is a message from the user.
 type Prompt struct {
 	// Text may open with /NAME, to invoke a skill or an MCP prompt, and may attach
-	// files and folders as @path, @"path with spaces" or @path\ with\ spaces.
+	// files and folders as @path, @"path with spaces" or @path\ with\ spaces, and some lines as @path#L10-20.
 	Text string `json:"text,omitempty"`
 	// Data is added to the text as it is: piped input, an editor's selection.
 	Data   string       `json:"data,omitempty"`
 	Images []kerf.Image `json:"images,omitempty"`
-	// Typed is Text as the user typed it, if that differs. The session only hands it back.
+	// Typed is Text as the user typed it, if they escaped its first character. The session hands
+	// it back. Without it, a /NAME that nothing has is an error, and not a message.
 	Typed string `json:"typed,omitempty"`
 }
 

@@ -1,7 +1,7 @@
 // Package protocol is all that passes between a session and its clients: commands, events and questions.
 //
-// Each is a plain value that survives JSON, so a socket would be only a transport. The terminal, kerf -p,
-// the ACP server and package coder are clients. A client subscribes, sends OpStart, and then any other command.
+// Each is a plain value that survives JSON, so package host/socket is only a transport. The terminal, kerf -p,
+// the ACP server, the web page and package coder are clients. A client subscribes, sends OpStart, and then any other command.
 // [Client] does the bookkeeping for that.
 //
 // # The order of events
@@ -9,7 +9,8 @@
 //   - All subscribers see events in one order, that of Event.Number.
 //   - An entry is published once the journal has it on disk, and entries come in the order of their Seq.
 //   - A subscription starts with the stored entries that it asked for, then the running turn's EventTurnStarted,
-//     the queue and the open questions, if there are any. Live events follow, with no entry missed or repeated.
+//     the queue, the open questions, the end of each running call's output and the text of an arriving reply, if there
+//     are any. Live events follow, with no entry missed or repeated.
 //   - A turn is EventTurnStarted, its events, and EventTurnEnded. The session is free for the next command
 //     by the time that EventTurnEnded is published, unless Outcome.Next says that another turn has started.
 //   - A step is EventRequesting, the reply's deltas, and the reply's entry. For each call there follow its

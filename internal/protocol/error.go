@@ -16,6 +16,8 @@ var (
 	ErrNoQuestion = errors.New("that question has been answered, or withdrawn")
 	// ErrTestsChanged ends a turn whose check passes only because the turn altered the tests.
 	ErrTestsChanged = errors.New("the check passes, but not without the turn's changes to the tests")
+	// ErrEnded reports that a session's process has closed it, or has died.
+	ErrEnded = errors.New("the session has ended")
 	// ErrRefused reports that the provider would not let the model answer.
 	ErrRefused = errors.New("the provider refused to answer; reword the task, or try another model")
 )
@@ -35,6 +37,9 @@ const (
 	KindTests       ErrorKind = "tests_changed" // ErrTestsChanged
 	KindBusy        ErrorKind = "busy"          // ErrBusy
 	KindNoQuestion  ErrorKind = "no_question"   // ErrNoQuestion
+	KindEnded       ErrorKind = "ended"         // ErrEnded
+	KindInUse       ErrorKind = "in_use"        // another process has the session open
+	KindAttempt     ErrorKind = "attempt"       // the session is one of several attempts, which go on together
 )
 
 // sentinels are the errors that keep their identity through JSON. The first that matches gives the kind.
@@ -49,6 +54,7 @@ var sentinels = []struct {
 	{KindTests, ErrTestsChanged},
 	{KindBusy, ErrBusy},
 	{KindNoQuestion, ErrNoQuestion},
+	{KindEnded, ErrEnded},
 }
 
 // An Error is the failure of a command or a turn.

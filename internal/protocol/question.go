@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
 )
 
@@ -33,6 +34,27 @@ type Question struct {
 	Files   []File          `json:"files,omitempty"`   // with keys masked
 	Text    string          `json:"text,omitempty"`
 	Options []string        `json:"options,omitempty"`
+}
+
+// Summary says in one printable line what q asks. An approval must still show the call itself.
+func (q Question) Summary() string {
+	var text string
+	switch q.Kind {
+	case Inquiry:
+		text = q.Text
+	case AboutTrust:
+		text = "Trust this folder's settings?"
+	case AboutHost:
+		text = "Approve? Connect to " + q.Host
+	case AboutSecret:
+		text = "Approve? Give commands the real " + q.Text
+	default:
+		text = "Approve? " + q.Effect.Title()
+		if q.Effect.Target == "" && q.Effect.Command != nil { // as when the sandbox asks for a folder
+			text += ": " + q.Effect.Command.Script
+		}
+	}
+	return display.Line(text, 200)
 }
 
 // A File is a text file.

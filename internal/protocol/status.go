@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
 )
 
 // Status is a session at a glance.
@@ -32,6 +33,22 @@ type Status struct {
 	Last     *kerf.Charge `json:"last,omitempty"` // the conversation's latest request
 	Spend    Spend        `json:"spend"`          // the whole session's
 }
+
+// Activity is what a session is doing at one moment.
+type Activity struct {
+	Running    bool     `json:"running,omitempty"`     // a turn is
+	Doing      string   `json:"doing,omitempty"`       // in a few words, if a turn is running
+	WaitingFor string   `json:"waiting_for,omitempty"` // the question or the plan that waits for the user, in a line
+	Jobs       int      `json:"jobs,omitempty"`        // that are running
+	Last       *Outcome `json:"last,omitempty"`        // of the last turn in this process, without its Diff
+	Unsent     []Prompt `json:"unsent,omitempty"`      // what the last turn handed back, in this process or an earlier one
+}
+
+// IsIdle reports whether closing the session would lose nothing.
+func (a Activity) IsIdle() bool { return !a.Running && a.WaitingFor == "" && a.Jobs == 0 }
+
+// PlanWaits is Activity.WaitingFor after a turn whose answer is a plan.
+const PlanWaits = "Accept the plan?"
 
 // An Ending is how far a turn got.
 type Ending string
@@ -97,9 +114,10 @@ type Job struct {
 
 // A Permission is a rule in force.
 type Permission struct {
-	Rule   string `json:"rule"`
-	Denies bool   `json:"denies,omitempty"`
-	Origin string `json:"origin"` // in words
+	Rule     string `json:"rule"`
+	Denies   bool   `json:"denies,omitempty"`
+	Confirms bool   `json:"confirms,omitempty"` // its calls always ask
+	Origin   string `json:"origin"`             // in words
 	// Revocable says that OpRevoke can take it back. The others are changed where they are written.
 	Revocable bool `json:"revocable,omitempty"`
 }
@@ -118,6 +136,22 @@ type Server struct {
 type ContextShare struct {
 	Name   string `json:"name"`
 	Tokens int    `json:"tokens"` // an estimate
+}
+
+// A LoadedFile is a file that tells the model what to do.
+type LoadedFile struct {
+	Kind   string `json:"kind"`             // instructions, skill, command or agent
+	Path   string `json:"path"`             // as the user would write it
+	Name   string `json:"name,omitempty"`   // of all but instructions
+	Tokens int    `json:"tokens,omitempty"` // of instructions, by estimate; the others are read when they are used
+}
+
+// About returns the file's name or size.
+func (f LoadedFile) About() string {
+	if f.Name != "" {
+		return f.Name
+	}
+	return "about " + display.Tokens(f.Tokens) + " tokens"
 }
 
 // An Expense is one request.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/model/economy"
 	"github.com/kerf/kerf/internal/model/loopguard"
 	"github.com/kerf/kerf/internal/model/pool"
@@ -45,12 +46,12 @@ type workplace struct {
 
 // enter starts to track what a run changes in a started folder. The caller must close the result's files, unless they are nil.
 func (s *Session) enter(ctx context.Context, folder *project.Folder, owner *record.Log, builder *prompt.Builder) workplace {
-	runner := hooks.Runner{Config: s.settings.Now().Config, Folder: folder, Log: owner, Secrets: s.settings.Secrets()}
+	runner := s.hooksIn(folder, owner)
 	timeline := undo.Timeline{Log: owner, Store: folder}
 	guard := func(uncovered []string) []string { return s.gate.Guard(ctx, folder, uncovered) }
 	place := workplace{folder: folder, owner: owner, prompt: builder, hooks: runner}
 	if folder == s.folder {
-		place.files = timeline.Track(ctx, undo.Options{Hooks: len(runner.Config.Hooks) > 0, TakesBack: s.gate.Limits(folder).LimitsChanges(), Guard: guard})
+		place.files = timeline.Track(ctx, undo.Options{Hooks: len(runner.Config.Hooks) > 0, Guard: guard})
 	} else {
 		guard(nil) // a sub-agent's copy has nothing to undo: only its merge changes the user's files
 	}
@@ -86,15 +87,18 @@ func (a *agent) offerTools() {
 	s := a.run.session
 	tools := slices.Concat(a.folder.Tools(a.delegate), a.mcpOffer.Tools)
 	if a.spec.policy.leads {
+		a.offerAgents(tools)
 		a.hooks.WarnOfIdle(tools)
 		a.prompt.Serving(a.mcpOffer.Briefing)
 		if !s.isAttended() {
 			tools = append(tools, giveup.Tool())
 		}
 	}
-	if a.spec.tools != nil {
-		tools = slices.DeleteFunc(tools, func(t tool.Tool) bool { return !a.spec.tools(t) })
-	}
+	rules := s.gate.Limits(a.folder)
+	tools = slices.DeleteFunc(tools, func(t tool.Tool) bool {
+		isChosen := a.spec.tools == nil || a.spec.tools(t)
+		return !isChosen || isDenied(rules, t)
+	})
 	model := a.model
 	s.setModel(a.core, s.models.Wrap(model, a.run.budget, a.mcpOffer.Gateway))
 	a.economise(model)
@@ -106,15 +110,30 @@ func (a *agent) offerTools() {
 	}
 }
 
+// isDenied reports whether the rules would refuse every call of a tool, so that it is not worth offering.
+func isDenied(rules permit.Policy, t tool.Tool) bool {
+	if len(rules.Deny) == 0 {
+		return false
+	}
+	return rules.DeniesTool(append(t.Describe(kerf.Call{}).CountsAs, t.Name)...)
+}
+
 // beforeRequest returns the messages to add before the next request.
 func (a *agent) beforeRequest(ctx context.Context) ([]kerf.Input, error) {
 	s := a.run.session
 	history := a.log.History().Current()
 	if !a.spec.policy.leads {
-		return loopguard.Loop(history, s.describe)
+		nudge, err := loopguard.Loop(history, s.describe)
+		if a.owner == a.log { // the folder's jobs are its own
+			nudge = append(nudge, a.folder.Shell.Reminder(history)...)
+		}
+		return nudge, err
 	}
 	if steering := s.scheduler.takeInputs(); len(steering) > 0 {
 		return steering, nil
+	}
+	if commands := s.skillCommands.take(history); len(commands) > 0 {
+		return a.runSkillCommands(ctx, commands)
 	}
 	if reason, ok := giveup.Reason(history); ok {
 		a.log.Notify("The model has given up.")

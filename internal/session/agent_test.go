@@ -89,8 +89,8 @@ func TestAnotherKindOfAgentIsOneValue(t *testing.T) {
 	must(t, err)
 
 	req := cheap.Requests()[1]
-	if answer != "found" || len(req.Tools) != 1 || !strings.HasPrefix(req.System, searcher.prompt) {
-		t.Errorf("it answered %q, with %d tools and the prompt %q", answer, len(req.Tools), req.System)
+	if answer.Text != "found" || len(req.Tools) != 1 || !strings.HasPrefix(req.System, searcher.prompt) {
+		t.Errorf("it answered %q, with %d tools and the prompt %q", answer.Text, len(req.Tools), req.System)
 	}
 	if found := req.Messages[2].Result.Text; !strings.Contains(found, "a needle") || s.log.History().Spend().Requests != 2 {
 		t.Errorf("it found %q, and the session paid for %+v", found, s.log.History().Spend())

@@ -34,7 +34,7 @@ var mainAgent = agentSpec{name: "main", role: pool.Main, policy: agentPolicy{lea
 
 // researcher answers one question, and changes nothing.
 var researcher = agentSpec{
-	name:   "researcher",
+	name:   task.Researcher,
 	prompt: prompt.SubAgent,
 	role:   pool.SubAgent,
 	tools:  func(t tool.Tool) bool { return t.Is(tool.Delegable) },
@@ -42,7 +42,7 @@ var researcher = agentSpec{
 
 // worker does one piece of work, with the tools that read or change files.
 var worker = agentSpec{
-	name:   "worker",
+	name:   task.Worker,
 	prompt: prompt.Worker,
 	role:   pool.SubAgent,
 	tools:  func(t tool.Tool) bool { return t.Is(tool.Delegable) || !t.Is(tool.KeepsFiles) },
@@ -56,12 +56,4 @@ var reviewer = agentSpec{
 	role:   pool.Review,
 	tools:  func(t tool.Tool) bool { return t.Is(tool.Delegable) || t.Describe(kerf.Call{}).Kind == effect.Execute },
 	answer: review.Schema,
-}
-
-// subAgentFor returns the agent that a call of the task tool asks for.
-func subAgentFor(args task.Args) agentSpec {
-	if args.Write {
-		return worker
-	}
-	return researcher
 }

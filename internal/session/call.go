@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/errlog"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session/approval"
 	"github.com/kerf/kerf/internal/tool"
@@ -42,18 +42,24 @@ func (c *approvedCalls) take(id string) (call tool.Invocation, ok bool) {
 func (a *agent) approve(ctx context.Context, asked kerf.Call) (err error) {
 	defer errlog.Recover("the approval of "+asked.Name, &err)
 	call := a.tools.Resolve(asked)
-	if err := a.run.session.gate.Approve(ctx, approval.Scope{Folder: a.folder, Undo: a.files, Gave: a.wasGiven}, call); err != nil {
-		if ctx.Err() != nil {
-			return err
-		}
-		unrecorded := a.run.session.recordRefusal(call.Effect.Title())
-		return errors.Join(err, unrecorded)
+	if err := a.judge(ctx, call); err != nil {
+		return err
 	}
 	a.approved.put(asked.ID, call)
 	return nil
 }
 
-// runCall is the second half. It adds what is the same for every tool: the snapshot, hooks, masked secrets and a size limit.
+// judge puts a call to the gate, and records a refusal for the receipt.
+func (a *agent) judge(ctx context.Context, call tool.Invocation) error {
+	err := a.run.session.gate.Approve(ctx, approval.Scope{Folder: a.folder, Undo: a.files, Gave: a.wasGiven}, call)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	unrecorded := a.run.session.recordRefusal(call.Effect.Title())
+	return errors.Join(err, unrecorded)
+}
+
+// runCall is the second half.
 func (a *agent) runCall(ctx context.Context, asked kerf.Call) (kerf.Output, error) {
 	defer errlog.Trace(a.spec.name + "'s call of " + asked.Name) // the core makes a failed result of the panic
 	call, ok := a.approved.take(asked.ID)
@@ -63,6 +69,11 @@ func (a *agent) runCall(ctx context.Context, asked kerf.Call) (kerf.Output, erro
 	if a.spec.policy.leads {
 		a.run.session.publishRunning(asked, call)
 	}
+	return a.runApproved(ctx, call)
+}
+
+// runApproved adds what is the same for every tool: the snapshot, hooks, masked secrets and a size limit.
+func (a *agent) runApproved(ctx context.Context, call tool.Invocation) (kerf.Output, error) {
 	if err := a.folder.Prepare(call.Effect); err != nil {
 		return kerf.Output{}, err
 	}
@@ -76,7 +87,7 @@ func (a *agent) runCall(ctx context.Context, asked kerf.Call) (kerf.Output, erro
 	s := a.run.session
 	out = withNote(out, s.gate.SecretsOpened(ctx, approval.Scope{Folder: a.folder, Undo: a.files}, call, out))
 	limit := 2 * s.models.MaxResult() // for a program's own tools: the built-in ones cut their results more usefully
-	out.Text = clip.Middle(s.Redact(out.Text), limit)
+	out.Text = truncate.Middle(s.Redact(out.Text), limit)
 	out.Diff = s.Redact(out.Diff)
 	return out, nil
 }

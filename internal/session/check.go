@@ -8,6 +8,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/receipt"
+	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/tool/shell"
 )
@@ -91,14 +92,14 @@ func (a *agent) object(what, objection string) ([]kerf.Input, error) {
 }
 
 func (a *agent) runEndHooks(ctx context.Context) (objection string, err error) {
-	if a.run.check.hooksPassed || !a.hooks.AtTurnEnd() {
+	if a.run.check.hooksPassed || !a.hooks.Has(config.TurnEnd) {
 		return "", nil
 	}
 	if err := a.files.BeforeChange(ctx); err != nil {
 		return "", err
 	}
 	defer a.files.AfterChange(ctx)
-	return a.hooks.TurnEnd(ctx, lastAnswer(a.log.History().Current()))
+	return a.hooks.TurnEnd(ctx, lastAnswer(a.log.History().Current()), a.run.check.rounds > 0)
 }
 
 // runCheck runs the check, and again if it passed while a background job may have been changing files.

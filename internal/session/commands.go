@@ -13,7 +13,6 @@ import (
 	"github.com/kerf/kerf/internal/session/settings"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/sessions"
-	"github.com/kerf/kerf/internal/tool/shell"
 )
 
 const maxName = 80 // characters
@@ -53,9 +52,9 @@ func (s *Session) command(ctx context.Context, c protocol.Command) (result proto
 	case protocol.OpReview:
 		result.Turn, err = s.scheduler.startTurn(ctx, nil, s.reviewTurn(c.Review))
 	case protocol.OpSend:
-		result.Turn, err = s.send(ctx, c.Prompt)
+		return s.send(ctx, c.Prompt)
 	case protocol.OpSteer:
-		result.Turn, err = s.enqueue(ctx, message{prompt: c.Prompt})
+		return s.enqueue(ctx, message{Prompt: c.Prompt})
 	case protocol.OpWithdraw:
 		result.Prompt = s.scheduler.withdraw()
 
@@ -110,6 +109,9 @@ func (s *Session) exclusive(ctx context.Context, c protocol.Command) (result pro
 	case protocol.OpRedo:
 		return undoneResult(s.timeline().Redo(ctx))
 	case protocol.OpRewind:
+		if c.KeepFiles {
+			return undoneResult(s.timeline().RewindConversation(ctx, c.Seq))
+		}
 		return undoneResult(s.timeline().Rewind(ctx, c.Seq))
 	case protocol.OpPreviewRewind:
 		return s.previewRewind(ctx, c.Seq)
@@ -130,7 +132,7 @@ func (s *Session) shell(ctx context.Context, command string) (kerf.Output, error
 	s.folder.SecretFiles.NewTurn()
 	s.folder.SecretFiles.Learn(ctx)
 	live := func(more string) { s.log.Emit(kerf.ToolDelta{CallID: protocol.ShellCallID, Text: more}) }
-	out, err := s.folder.Shell.Exec(ctx, shell.Request{Command: command, Host: true, Live: live})
+	out, err := s.folder.Shell.Exec(ctx, inUsersShell(command, s.options.Env.Get("SHELL"), live))
 	if err != nil {
 		return out, err
 	}

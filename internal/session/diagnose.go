@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/guard/sandbox/backend"
 	"github.com/kerf/kerf/internal/model/pool"
 	"github.com/kerf/kerf/internal/model/provider"
@@ -18,6 +19,8 @@ type Diagnosis struct {
 	Workspace string
 	Config    *config.Config
 	Warnings  []string
+	Skipped   []foreign.Skipped // what other agents' files hold, and is not applied
+	Loaded    []protocol.LoadedFile
 
 	Choice   config.Choice
 	Model    provider.Info
@@ -26,7 +29,8 @@ type Diagnosis struct {
 	Sandbox    backend.Info
 	SandboxErr error
 
-	Suggested map[string]lsp.Server // language servers that are installed, and that no entry names
+	Installed     map[string]lsp.Server // language servers that no entry names
+	UsesInstalled bool                  // they start by themselves
 }
 
 // Diagnose opens a session's parts one by one, going on past a model or a sandbox that fails.
@@ -56,6 +60,7 @@ func (s *Session) diagnose(ctx context.Context, d *Diagnosis) error {
 	}
 	d.Workspace = s.origin.Root()
 	d.Config = s.settings.Now().Config
+	d.Skipped = d.Config.Skipped
 	d.Choice, _ = d.Config.Choose(d.Config.Model) // openModel meets the same error
 	d.ModelErr = s.openModel(ctx)
 	d.Model = s.models.Model(pool.Main).Info
@@ -72,7 +77,10 @@ func (s *Session) diagnose(ctx context.Context, d *Diagnosis) error {
 	if err != nil {
 		return err
 	}
+	d.Skipped = s.skipped()
+	d.Loaded = s.prompt.Loaded(nil)
 	d.Sandbox = s.folder.Sandbox.Info()
-	d.Suggested = lsp.Suggest(d.Config.LSP, s.folder.Sandbox)
+	d.Installed = s.folder.LanguageServers().Installed()
+	d.UsesInstalled = *d.Config.AutoLSP && s.folder.Sandbox.CanObserve()
 	return nil
 }

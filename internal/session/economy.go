@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/model/economy"
 	"github.com/kerf/kerf/internal/model/pool"
+	"github.com/kerf/kerf/internal/model/provider"
 )
 
 // policyFor returns what lowers the bill of a model, under the settings in force.
@@ -19,6 +22,17 @@ func (s *Session) policyFor(model pool.Model) economy.Policy {
 		policy.Price = price.At(time.Now())
 	}
 	return policy
+}
+
+// policyOfReply is policyFor the model that made a reply, which may no longer be in use.
+func (s *Session) policyOfReply(reply *kerf.Reply) economy.Policy {
+	model, isOpen := s.models.Find(reply.Model)
+	if !isOpen {
+		_, id, _ := strings.Cut(reply.Model, "/")
+		listed := catalog.Guess(id)
+		model.Info = provider.Info{Price: listed.Price, CacheLifetime: listed.CacheLifetime}
+	}
+	return s.policyFor(model)
 }
 
 // economise has the agent's core, whose model is set, keep its cache warm and compact by price.

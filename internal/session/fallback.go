@@ -9,6 +9,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/model/pool"
 	"github.com/kerf/kerf/internal/model/wire"
+	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session/settings"
 )
 
@@ -23,6 +24,9 @@ const (
 // Setup, which keeps one vendor's signed reasoning from the next. The agent lasts for one run, so the
 // next run starts with the first model again.
 func (a *agent) runToAnswer(ctx context.Context, inputs []kerf.Input) (kerf.Reply, error) {
+	if a.spec.policy.leads {
+		defer a.run.session.setAnswering(nil)
+	}
 	var failed []string
 	for {
 		reply, err := a.core.Run(ctx, inputs...)
@@ -54,6 +58,16 @@ func (a *agent) runToAnswer(ctx context.Context, inputs []kerf.Input) (kerf.Repl
 func (a *agent) switchTo(model pool.Model) {
 	a.model = model
 	a.offerTools()
+	if a.spec.policy.leads {
+		a.run.session.setAnswering(&model)
+	}
+}
+
+// setAnswering has the status name a model that has taken over or, with nil, the session's own again.
+func (s *Session) setAnswering(model *pool.Model) {
+	if s.takenOver.Swap(model) != model {
+		s.events.Publish(protocol.Event{Kind: protocol.EventChanged})
+	}
 }
 
 // substitute replaces, for the rest of the session, a model that the account may not use.

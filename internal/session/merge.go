@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -169,7 +169,7 @@ func (s *Session) abandon(ctx context.Context, copied *project.Folder) error {
 		return err
 	}
 	return fmt.Errorf("none of the sub-agent's changes is in the workspace; make those that you want yourself. The user was told that they are in %s. %s\n"+
-		"Its whole diff is in %s:\n%s", copied.Root(), kept, path, clip.Head(diff, s.models.MaxResult()/2))
+		"Its whole diff is in %s:\n%s", copied.Root(), kept, path, truncate.Head(diff, s.models.MaxResult()/2))
 }
 
 // abandonStoppedSubAgents comes before a new turn. A sub-agent that was stopped in the last one will now never

@@ -93,6 +93,7 @@ func (s *Session) connectTo(ctx context.Context, c *config.Config, name, ref str
 	if err != nil {
 		return pool.Model{}, err
 	}
+	choice.Secrets = s.settings.Secrets()
 	model, err := s.models.Connect(ctx, choice.Ref, choice.Config)
 	if err != nil {
 		return pool.Model{}, &config.UsageError{Err: err}

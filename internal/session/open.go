@@ -22,7 +22,7 @@ import (
 // open opens the session's parts, each after those that it needs. Each says with onClose how it is closed.
 func (s *Session) open(ctx context.Context) error {
 	for _, open := range []func(context.Context) error{
-		s.openLog, s.openSettings, s.openModel, s.openGate, s.openWorktree, s.openServices, s.openFolder, s.openDebugLog,
+		s.openLog, s.openSettings, s.openModel, s.openGate, s.openWorktree, s.openServices, s.openFolder, s.openDebugLog, s.openQueue,
 	} {
 		if err := open(ctx); err != nil {
 			return err
@@ -56,7 +56,12 @@ func (s *Session) openLog(context.Context) error {
 		s.log.AddOutput(output)
 	}
 	s.onClose(s.log.Close)
-	s.onClose(s.stored.Close)
+	s.onClose(func() error {
+		if s.options.Unlocking != nil {
+			s.options.Unlocking()
+		}
+		return s.stored.Close()
+	})
 	return nil
 }
 
@@ -88,11 +93,12 @@ func (s *Session) openSettings(ctx context.Context) (err error) {
 		Root:       s.origin.Root(),
 		Env:        o.Env,
 		Flags:      o.Flags,
+		File:       o.ConfigFile,
 		Endpoint:   o.Endpoint,
 		Plan:       o.Plan,
 		Yolo:       o.Yolo,
 		Only:       o.Only,
-		Unattended: !o.Features.Approvals,
+		Unattended: !o.Features.Approvals || o.StartsAlone,
 		Trust:      func(files []config.File) (bool, error) { return s.askTrust(ctx, files) },
 	})
 	if err != nil {
@@ -154,6 +160,7 @@ func (s *Session) openServices(context.Context) (err error) {
 // openFolder starts the folder that the main agent works in.
 func (s *Session) openFolder(ctx context.Context) (err error) {
 	own := project.Options{Container: s.settings.Now().Container, Editor: s.options.Editor, HomeApart: s.options.Attempt != nil}
+	own.KeepJobs = s.options.KeepJobs
 	if s.options.Features.Inquiries {
 		own.User = s.askForModel
 	}
@@ -161,6 +168,7 @@ func (s *Session) openFolder(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.nameSkipped()
 	s.onClose(func() error {
 		err := s.folder.Stop()
 		if s.stored.Resumable() {
@@ -205,6 +213,7 @@ func (s *Session) startFolder(ctx context.Context, folder *project.Folder, log *
 		Settings: s.settings,
 		Describe: s.describe,
 		Base:     s.options.System,
+		Appended: s.options.AppendSystem,
 		OwnModel: s.options.Model != nil,
 	})
 	if err != nil {
@@ -212,6 +221,21 @@ func (s *Session) startFolder(ctx context.Context, folder *project.Folder, log *
 		return nil, errors.Join(err, stopping)
 	}
 	return builder, nil
+}
+
+// openQueue takes up the messages that the session's last process accepted and did not record.
+func (s *Session) openQueue(context.Context) error {
+	stored, err := readQueue(s.log.Folder)
+	if err != nil {
+		return err
+	}
+	s.scheduler.withQueue(func(q *queue) {
+		q.events = s.events
+		q.history = s.log.History
+		q.store = func(now storedQueue) error { return now.masked(s.Redact).write(s.log.Folder) }
+		q.restore(stored)
+	})
+	return nil
 }
 
 func (s *Session) openDebugLog(context.Context) error {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,10 +23,14 @@ func (s *Session) query(ctx context.Context, c protocol.Command) (result protoco
 	switch c.Op {
 	case protocol.OpStatus:
 		result.Status = s.status()
+	case protocol.OpActivity:
+		result.Activity = s.activity()
 	case protocol.OpHistory:
 		result.History = s.log.History()
 	case protocol.OpTranscript:
-		result.Events = s.events.Transcript(s.log.History().Current())
+		published := s.events.Published()
+		result.Events = s.events.Transcript(published.Current())
+		result.Seq = published.LastSeq()
 	case protocol.OpDiff:
 		result.Text, err = s.timeline().Diff(ctx)
 	case protocol.OpExport:
@@ -42,9 +47,10 @@ func (s *Session) query(ctx context.Context, c protocol.Command) (result protoco
 		result.Servers = s.servers()
 	case protocol.OpContext:
 		result.Shares = usage.Context(s.log.History())
+		result.Loaded = s.prompt.Loaded(s.log.History())
 	case protocol.OpExpenses:
 		result.Expenses = usage.Expenses(s.log.History())
-		result.Savings = usage.Savings(s.log.History(), s.policyFor(s.models.Model(pool.Main)), s.models.Window())
+		result.Savings = usage.Savings(s.log.History(), s.policyOfReply, s.models.Window())
 	case protocol.OpDescribe:
 		result.Effect = s.describe(c.Call)
 	case protocol.OpLocate:
@@ -62,7 +68,7 @@ func (s *Session) query(ctx context.Context, c protocol.Command) (result protoco
 func (s *Session) status() protocol.Status {
 	history := s.log.History()
 	now := s.settings.Now()
-	model := s.models.Model(pool.Main)
+	model := *cmp.Or(s.takenOver.Load(), new(s.models.Model(pool.Main)))
 	box := s.folder.Sandbox.Info()
 	name, _ := journal.LastNote[sessions.Name](history)
 	status := protocol.Status{
@@ -81,9 +87,9 @@ func (s *Session) status() protocol.Status {
 		Check:    *now.Check,
 		MaxSteps: *now.MaxSteps,
 		MaxCost:  *now.MaxCost,
-		LastTurn: protocol.Ending(journal.LastEnding(history)),
+		LastTurn: s.lastEnding(history),
 		Tokens:   history.Request().Tokens,
-		Window:   s.models.Window(),
+		Window:   history.Window(model.Name, model.Info.Window),
 		Last:     lastCharge(history),
 		Spend:    protocol.Spend(history.Spend()),
 	}
@@ -127,8 +133,10 @@ func (s *Session) reachableModels() []protocol.Model {
 
 func (s *Session) skills() []protocol.Skill {
 	var skills []protocol.Skill
-	for _, skill := range s.prompt.Skills {
-		skills = append(skills, protocol.Skill{Name: skill.Name, Description: skill.Description, Path: skill.Path})
+	for _, skill := range s.prompt.Skills() {
+		if !skill.ModelOnly {
+			skills = append(skills, protocol.Skill{Name: skill.Name, Takes: skill.Takes, Description: skill.Description, Path: skill.Path})
+		}
 	}
 	for _, prompt := range s.services.MCP.Prompts() {
 		skills = append(skills, protocol.Skill{Name: prompt.Name, Takes: prompt.Takes, Description: prompt.Description})
@@ -163,4 +171,12 @@ func (s *Session) locate(path string) (protocol.Location, error) {
 		return protocol.Location{}, err
 	}
 	return protocol.Location{Path: at.Path, Short: ws.Rel(at.Path)}, nil
+}
+
+// lastEnding counts a turn as unfinished while a message that it left waits.
+func (s *Session) lastEnding(history kerf.History) protocol.Ending {
+	if s.hasLeftOver() {
+		return protocol.TurnStopped
+	}
+	return protocol.Ending(journal.LastEnding(history))
 }

@@ -18,6 +18,7 @@ import (
 // questions holds those that wait for a client's answer. It is safe for concurrent use.
 type questions struct {
 	events *events.Hub
+	asked  func(summary string) // is told of each, and must not wait
 
 	mu   sync.Mutex
 	open map[string]*openQuestion // by id
@@ -36,6 +37,7 @@ func (qs *questions) ask(ctx context.Context, question protocol.Question) (proto
 	question.ID = rand.Text() // so that a late answer cannot fit a question of the resumed session
 	q := &openQuestion{Question: question, answer: make(chan protocol.Answer, 1)}
 	qs.add(q)
+	qs.asked(q.Summary())
 	select {
 	case answer := <-q.answer:
 		if answer.Failure != "" {
@@ -96,12 +98,12 @@ func (s *Session) askApproval(ctx context.Context, question protocol.Question) (
 
 // askTrust asks whether a project's own settings files may count.
 func (s *Session) askTrust(ctx context.Context, files []config.File) (bool, error) {
-	if s.options.Trust || !s.options.Features.Approvals {
+	if s.options.Trust || s.options.StartsAlone || !s.options.Features.Approvals {
 		return s.options.Trust, nil
 	}
 	question := protocol.Question{
 		Kind:   protocol.AboutTrust,
-		Reason: "this folder has its own settings, which can redirect your keys and start programs",
+		Reason: "these settings can redirect your keys and start programs",
 	}
 	for _, file := range files {
 		question.Files = append(question.Files, protocol.File{Path: file.Path, Content: file.Content})

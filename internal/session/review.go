@@ -14,7 +14,6 @@ import (
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session/answer"
-	"github.com/kerf/kerf/internal/session/hooks"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/review"
 	"github.com/kerf/kerf/internal/session/settings"
@@ -124,8 +123,7 @@ func (r *run) reviewPart(ctx context.Context, change *review.Change, task string
 		}
 	})
 	log := record.New(s.log.ID, s.log.Folder, &kerf.Agent{Journal: new(kerf.MemoryJournal)}, events)
-	place := workplace{folder: s.folder, owner: s.log, prompt: s.prompt}
-	place.hooks = hooks.Runner{Config: s.settings.Now().Config, Folder: s.folder, Log: s.log, Secrets: s.settings.Secrets()}
+	place := workplace{folder: s.folder, owner: s.log, prompt: s.prompt, hooks: s.hooksIn(s.folder, s.log)}
 
 	s.folder.SecretFiles.Learn(ctx)
 	text, err := r.newAgent(ctx, reviewer, log, place).answer(ctx, s.Redact(task)+"\n"+answer.Instruction(review.Schema))

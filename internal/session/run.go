@@ -113,7 +113,7 @@ func (s *Session) ending(ctx context.Context, err error) kerf.Entry {
 	case err == nil:
 		return journal.Done.Entry()
 	case ctx.Err() == nil:
-		return journal.Failed(s.Redact(err.Error()))
+		return journal.Failed(s.Redact(err.Error()), string(errorFor(err).Kind))
 	case errors.Is(context.Cause(ctx), protocol.ErrInterrupted):
 		return journal.Stopped.Entry()
 	}

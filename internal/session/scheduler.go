@@ -10,8 +10,6 @@ import (
 	"github.com/kerf/kerf/internal/session/events"
 )
 
-var errClosed = errors.New("the session is closed")
-
 // A scheduler lets one turn, or one command that needs the session to itself, run at a time.
 // It holds the messages that wait for a turn. It is safe for concurrent use.
 //
@@ -22,7 +20,7 @@ type scheduler struct {
 	mu     sync.Mutex
 	work   *work // nil when idle
 	turns  int   // how many have started
-	queue  []message
+	queue  queue
 	closed bool
 }
 
@@ -36,16 +34,6 @@ type work struct {
 
 // A turnFunc does the work of a turn.
 type turnFunc func(context.Context) protocol.Outcome
-
-// A message is a prompt in the queue.
-type message struct {
-	prompt protocol.Prompt
-	inputs []kerf.Input // what the running turn takes of it
-
-	// asTurn, if not nil, makes a turn of it, under ctx, when the running turn ends without taking it.
-	asTurn turnFunc
-	ctx    context.Context
-}
 
 // begin reserves the session for a command, until end.
 func (sc *scheduler) begin(ctx context.Context) (*work, error) {
@@ -61,6 +49,7 @@ func (sc *scheduler) begin(ctx context.Context) (*work, error) {
 func (sc *scheduler) end(w *work) int {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
+	sc.queue.handBackUndone()
 	sc.release(w)
 	return sc.events.Publish(protocol.Event{Kind: protocol.EventChanged})
 }
@@ -75,9 +64,9 @@ func (sc *scheduler) startTurn(ctx context.Context, prompt *protocol.Prompt, run
 	return sc.launch(ctx, prompt, run), nil
 }
 
-// enqueue adds a message, and returns the id of the turn that will see it, or 0 if none runs.
+// enqueue adds a message, and gives as Turn the id of the turn that will see it, or 0 if none runs.
 // One that has asTurn never waits for a later turn: if none runs, it starts one.
-func (sc *scheduler) enqueue(m message) (int, error) {
+func (sc *scheduler) enqueue(m message) (protocol.Result, error) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	running := 0
@@ -86,37 +75,32 @@ func (sc *scheduler) enqueue(m message) (int, error) {
 	}
 	if running == 0 && m.asTurn != nil {
 		if err := sc.refusal(); err != nil {
-			return 0, err
+			return protocol.Result{}, err
 		}
-		return sc.launch(m.ctx, &m.prompt, m.asTurn), nil
+		return protocol.Result{Turn: sc.launch(m.ctx, &m.Prompt, m.asTurn)}, nil
 	}
-	sc.setQueue(append(sc.queue, m))
-	return running, nil
+	return protocol.Result{Turn: running, Queued: true}, sc.queue.add(m)
 }
 
 // takeInputs empties the queue, for the running turn's next step.
 func (sc *scheduler) takeInputs() []kerf.Input {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	var inputs []kerf.Input
-	for _, m := range sc.queue {
-		inputs = append(inputs, m.inputs...)
-	}
-	sc.setQueue(nil)
-	return inputs
+	return sc.queue.take(len(sc.queue.Waiting))
+}
+
+// withQueue calls use with the queue to itself.
+func (sc *scheduler) withQueue(use func(*queue)) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	use(&sc.queue)
 }
 
 // withdraw takes the newest message out of the queue, or returns nil.
 func (sc *scheduler) withdraw() *protocol.Prompt {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	if len(sc.queue) == 0 {
-		return nil
-	}
-	last := len(sc.queue) - 1
-	prompt := sc.queue[last].prompt
-	sc.setQueue(sc.queue[:last])
-	return &prompt
+	return sc.queue.withdraw()
 }
 
 // cancel stops the running work, if there is any.
@@ -144,28 +128,22 @@ func (sc *scheduler) endTurn(w *work, outcome protocol.Outcome) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	endedWell := outcome.Error == nil && w.ctx.Err() == nil
-	goesOn := endedWell && !sc.closed
-
-	var next *message
-	var waiting []message
-	for _, m := range sc.queue {
-		switch {
-		case m.asTurn == nil || next != nil:
-			waiting = append(waiting, m)
-		case goesOn:
-			next = &m
-		default:
-			outcome.Unsent = append(outcome.Unsent, m.prompt)
-		}
+	fate := handBack
+	switch {
+	case endedWell && !sc.closed:
+		fate = startNextTurn
+	case errors.Is(context.Cause(w.ctx), protocol.ErrInterrupted):
+		fate = keepForResume
 	}
-	sc.setQueue(waiting)
+	next := sc.queue.endTurn(fate)
+	outcome.Unsent = sc.queue.Unsent
 	sc.release(w)
 
 	outcome.Turn = w.turn
 	outcome.Next = next != nil
 	sc.events.Publish(protocol.Event{Kind: protocol.EventTurnEnded, Outcome: &outcome})
 	if next != nil {
-		sc.launch(next.ctx, &next.prompt, next.asTurn)
+		sc.launch(next.ctx, &next.Prompt, next.asTurn)
 	}
 }
 
@@ -177,7 +155,7 @@ func (sc *scheduler) refusal() error {
 		return protocol.ErrBusy
 	}
 	if sc.closed {
-		return errClosed
+		return protocol.ErrEnded
 	}
 	return nil
 }
@@ -196,21 +174,10 @@ func (sc *scheduler) release(w *work) {
 
 func (sc *scheduler) launch(ctx context.Context, prompt *protocol.Prompt, run turnFunc) int {
 	w := sc.reserve(ctx)
+	sc.queue.beginTurn()
 	sc.turns++
 	w.turn = sc.turns
 	sc.events.Publish(protocol.Event{Kind: protocol.EventTurnStarted, Turn: &protocol.Turn{ID: w.turn, Prompt: prompt}})
 	go func() { sc.endTurn(w, run(w.ctx)) }()
 	return w.turn
-}
-
-func (sc *scheduler) setQueue(queue []message) {
-	if len(queue) == 0 && len(sc.queue) == 0 {
-		return
-	}
-	sc.queue = queue
-	var prompts []protocol.Prompt
-	for _, m := range queue {
-		prompts = append(prompts, m.prompt)
-	}
-	sc.events.Publish(protocol.Event{Kind: protocol.EventQueue, Queue: prompts})
 }

@@ -46,7 +46,7 @@ func TestOnlyWhatIsSafeBesideATurnRunsDuringOne(t *testing.T) {
 	}
 
 	do(t, s, protocol.Command{Op: protocol.OpClose})
-	if _, err := s.Do(t.Context(), protocol.Command{Op: protocol.OpSetCheck}); !errors.Is(err, errClosed) {
+	if _, err := s.Do(t.Context(), protocol.Command{Op: protocol.OpSetCheck}); !errors.Is(err, protocol.ErrEnded) {
 		t.Errorf("a closed session gave %v", err)
 	}
 }

@@ -4,7 +4,8 @@
 // Read it in this order:
 //
 //	commands.go, queries.go   what each command does
-//	scheduler.go              one turn or command at a time, and the queue
+//	scheduler.go              one turn or command at a time
+//	queue.go, queuefile.go    the messages that wait for a turn's next step
 //	turn.go, run.go           a turn, from a prompt to its ending
 //	agents.go, agent.go       the agents, and the one function that builds them
 //	model.go, economy.go      choosing models; keeping their caches warm, and compacting by price
@@ -47,39 +48,46 @@ import (
 	"github.com/kerf/kerf/internal/session/prompt"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/settings"
+	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/sessions"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/files"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
-// Options says what session to open.
+// Options says what session to open. A session in a process of its own is given them as JSON.
 type Options struct {
-	Dir     string // the workspace; "" is a resumed session's own, or else the current folder
-	Env     config.Env
-	Flags   config.Settings // they beat every other source
-	Resume  string          // "" for a new session; sessions.Latest; an id or its start; or a file to import
-	Version string
+	Dir        string          // the workspace; "" is a resumed session's own, or else the current folder
+	Env        config.Env      `json:"-"`
+	Flags      config.Settings // they beat every other source
+	ConfigFile string          // more settings, which only Flags beat; or ""
+	Resume     string          // "" for a new session; sessions.Latest; an id or its start; or a file to import
+	Version    string
 
 	Trust, Yolo, Plan bool
 	Only              []string // the globs of what its turns may change; none is the session's own scope
 	TestsMayChange    bool     // the check is not held to the tests as they were
+	KeepJobs          bool     // what the model's commands start outlives Kerf
 	OutputSchema      string   // a JSON Schema that each answer must fit, or ""
 	Worktree          bool     // work in a copy of the folder, as a resumed session that did so does anyway
-	Attempt           *Attempt
-	Favourite         string // the model to start with, if nothing else names one
+	Attempt           *Attempt `json:"-"`
+	AppendSystem      string   // instructions to add to the system prompt
+	Favourite         string   // the model to start with, if nothing else names one
 	Features          protocol.Features
+	StartsAlone       bool // no client follows protocol.OpStart, so nothing is asked during it
 
-	Outputs  []*os.File   // where clients print, which may be files in the workspace
-	ErrorLog *errlog.File // is told the keys to mask; may be nil
+	Outputs  []*os.File   `json:"-"` // where clients print, which may be files in the workspace
+	ErrorLog *errlog.File `json:"-"` // is told the keys to mask; may be nil
+	// Unlocking, if not nil, is called as the session closes, just before another process can open it.
+	Unlocking func() `json:"-"`
 
 	// What a program in the same process may bring of its own.
-	Editor   files.Editor
-	Tools    []kerf.Tool
+	Editor   files.Editor `json:"-"`
+	Tools    []kerf.Tool  `json:"-"`
 	MCP      []mcp.Server
-	Model    kerf.Model
-	Journal  kerf.Journal
-	System   string // replaces the base prompt
+	Model    kerf.Model   `json:"-"`
+	Journal  kerf.Journal `json:"-"`
+	System   string       // replaces the base prompt
 	Endpoint config.Endpoint
 }
 
@@ -98,12 +106,18 @@ type Session struct {
 	settings *settings.Settings
 	models   *pool.Pool
 	keeper   economy.Keeper // of the main agent's cache
-	gate     *approval.Gate
-	written  *secretfiles.Written
-	services *project.Services
-	origin   *project.Folder // the user's
-	folder   *project.Folder // to work in: origin, or a copy of it
-	prompt   *prompt.Builder
+	// takenOver is the model that works in the main one's place for the running turn, or nil.
+	takenOver atomic.Pointer[pool.Model]
+	gate      *approval.Gate
+	written   *secretfiles.Written
+	services  *project.Services
+	origin    *project.Folder // the user's
+	folder    *project.Folder // to work in: origin, or a copy of it
+	prompt    *prompt.Builder
+
+	waitingHooks  waitingHooks
+	skillCommands skillCommands
+	startHooksRan bool // only a turn reads or sets it
 
 	closing   sync.Once
 	closers   []func() error
@@ -115,9 +129,12 @@ func New(options Options) *Session {
 	s := &Session{options: options, catalog: sync.OnceValue(project.Catalog)}
 	s.events = events.NewHub(s.describe)
 	s.scheduler = &scheduler{events: s.events}
-	s.questions = &questions{events: s.events}
+	s.questions = &questions{events: s.events, asked: s.callUser}
 	return s
 }
+
+// Folder returns where a session that has started keeps its files, other than its journal.
+func (s *Session) Folder() string { return s.stored.Dir }
 
 // Subscribe implements protocol.Session.
 func (s *Session) Subscribe(afterSeq int) protocol.Subscription { return s.events.Subscribe(afterSeq) }
@@ -155,6 +172,7 @@ func (s *Session) close() (result protocol.Result, err error) {
 	s.scheduler.close()
 	s.closing.Do(func() {
 		s.keeper.Stop()
+		s.waitingHooks.stop()
 		err = s.closeParts()
 		result.Event = s.events.Publish(protocol.Event{Kind: protocol.EventChanged})
 		s.events.Close()
@@ -178,7 +196,13 @@ func (s *Session) Redact(text string) string { return s.settings.Secrets().Redac
 func errorFor(err error) *protocol.Error {
 	_, badUsage := errors.AsType[*config.UsageError](err)
 	_, badName := errors.AsType[*sessions.NameError](err)
+	_, inUse := errors.AsType[*journal.InUseError](err)
+	_, isAttempt := errors.AsType[*AttemptError](err)
 	switch {
+	case inUse:
+		return protocol.NewError(protocol.KindInUse, err)
+	case isAttempt:
+		return protocol.NewError(protocol.KindAttempt, err)
 	case errors.Is(err, config.ErrNoKey):
 		return protocol.NewError(protocol.KindNoKey, err)
 	case badUsage || badName:

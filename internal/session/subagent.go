@@ -3,8 +3,10 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/model/loopguard"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
@@ -16,37 +18,56 @@ import (
 )
 
 // delegate serves a call of the task tool.
-func (a *agent) delegate(ctx context.Context, args task.Args) (answer string, err error) {
-	return a.runSubAgent(ctx, subAgentFor(args), args.Prompt)
+func (a *agent) delegate(ctx context.Context, args task.Args) (kerf.Output, error) {
+	spec, err := a.subAgentFor(ctx, args)
+	if err != nil {
+		return kerf.Output{}, err
+	}
+	return a.runSubAgent(ctx, spec, args.Prompt)
 }
 
 // runSubAgent runs a sub-agent of a, for the call that ctx was given to. Its journal is named after
 // the call, so when a crash or a cancel has the call run again, the sub-agent goes on where it was.
-func (a *agent) runSubAgent(ctx context.Context, spec agentSpec, task string) (answer string, err error) {
+func (a *agent) runSubAgent(ctx context.Context, spec agentSpec, task string) (out kerf.Output, err error) {
 	r := a.run
 	name := sessions.SubAgentName(tool.CallID(ctx), task)
 	path := sessions.SubAgentJournal(a.log.Folder, name)
 	file, err := journal.OpenOrNew(path, name, a.folder.Root())
 	if err != nil {
-		return "", err
+		return out, err
 	}
 	defer file.Close()
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	var spent kerf.History // its own history cannot be read while it is appended to
 	events := record.NewEvents(func(event kerf.Event) {
-		if err := r.session.relay(event, a.log, func(line string) { kerf.Progress(ctx, line+"\n") }); err != nil {
+		if entry, ok := event.(kerf.Entry); ok && (entry.Reply != nil || entry.Charge != nil) {
+			spent = append(spent, entry)
+		}
+		show := func(line string) { kerf.Progress(ctx, stepsAndCost(spent)+" · "+line+"\n") }
+		if err := r.session.relay(event, a.log, show); err != nil {
 			fail(err)
 		}
 	})
 	log := record.New(a.log.ID, journal.Folder(path), &kerf.Agent{Journal: file}, events)
+	spent = slices.Clone(log.History())
 
 	r.subAgents.Add(1)
 	defer func() { r.subAgentEnded(ctx, err) }()
 	if spec.policy.ownCopy {
-		return a.delegateInCopy(ctx, spec, log, task)
+		out.Text, err = a.delegateInCopy(ctx, spec, log, task)
+	} else {
+		out.Text, err = r.newAgent(ctx, spec, log, a.workplace).answer(ctx, task)
 	}
-	return r.newAgent(ctx, spec, log, a.workplace).answer(ctx, task)
+	out.Summary = stepsAndCost(log.History())
+	return out, err
+}
+
+// stepsAndCost says how far a sub-agent has come.
+func stepsAndCost(history kerf.History) string {
+	spend := history.Spend()
+	return display.Count(spend.Requests, "step") + ", " + display.Cost(spend.CostUSD)
 }
 
 // relay shows a sub-agent's event as a line of progress, and charges its requests to its parent.

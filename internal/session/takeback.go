@@ -9,6 +9,7 @@ import (
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -31,8 +32,17 @@ func (a *agent) change(ctx context.Context, call effect.Effect, work func()) (ta
 func (a *agent) takeBack(ctx context.Context, call effect.Effect) (note string, err error) {
 	isConfined := call.Command != nil && !call.Command.Host
 	couldNotChange := func(path string) bool { return isConfined && a.folder.Sandbox.Locks(path) } // so the change is the user's
-	return a.run.session.takeBack(couldNotChange, func(forbids undo.Forbids) (snapshot.Report, error) {
+	wasApproved := func(path string) bool { return call.Kind == effect.Edit && a.writes(call, path) }
+	return a.run.session.takeBack(couldNotChange, wasApproved, func(forbids undo.Forbids) (snapshot.Report, error) {
 		return a.files.TakeBack(context.WithoutCancel(ctx), forbids)
+	})
+}
+
+// writes reports whether a call names a real path, or a file below it, as one that it writes.
+func (a *agent) writes(call effect.Effect, path string) bool {
+	return slices.ContainsFunc(call.Writes, func(written string) bool {
+		at, err := a.folder.Workspace().Place(written)
+		return err == nil && workspace.Within(path, at.Path)
 	})
 }
 
@@ -41,7 +51,8 @@ func (s *Session) takeBackAfterKill(ctx context.Context) ([]kerf.Input, error) {
 	if !wasKilledInCall(s.log.History().Current().Turn()) {
 		return nil, nil
 	}
-	note, err := s.takeBack(func(string) bool { return false }, func(forbids undo.Forbids) (snapshot.Report, error) {
+	none := func(string) bool { return false }
+	note, err := s.takeBack(none, none, func(forbids undo.Forbids) (snapshot.Report, error) {
 		return s.timeline().TakeBackLastCall(ctx, forbids)
 	})
 	if note == "" {
@@ -62,15 +73,20 @@ func wasKilledInCall(turn kerf.History) bool {
 	return false
 }
 
-// takeBack gives restore the session's limits, but for the paths to spare. It tells the user what came of it, and returns the same for the model.
-func (s *Session) takeBack(spare func(path string) bool, restore func(undo.Forbids) (snapshot.Report, error)) (note string, err error) {
+// takeBack gives restore the session's limits, but for the paths to spare. A protected file stays changed only if that was approved.
+// It tells the user what came of it, and returns the same for the model.
+func (s *Session) takeBack(spare, approved func(path string) bool, restore func(undo.Forbids) (snapshot.Report, error)) (note string, err error) {
 	limits := s.gate.Limits(s.folder)
-	if !limits.LimitsChanges() {
+	if !limits.LimitsChanges() && !limits.Workspace.HasProtected() {
 		return "", nil
 	}
+	rules := limits.ChangeLimits()
 	var reasons []string
 	report, err := restore(func(touched snapshot.Touched) bool {
-		reason := limits.Forbids(permit.Change(touched))
+		reason := rules.Forbids(permit.Change(touched))
+		if reason == "" && limits.Workspace.Protects(touched.Path) && !approved(touched.Path) {
+			reason = workspace.WhyGuarding
+		}
 		if reason == "" || spare(touched.Path) {
 			return false
 		}

@@ -42,19 +42,19 @@ func (s *Session) acceptPlan(ctx context.Context) (turn int, err error) {
 }
 
 // send starts a turn with a prompt or, if one is running, queues the prompt for it.
-func (s *Session) send(ctx context.Context, prompt protocol.Prompt) (turn int, err error) {
-	turn, err = s.scheduler.startTurn(ctx, &prompt, s.newTurn(prompt))
+func (s *Session) send(ctx context.Context, prompt protocol.Prompt) (protocol.Result, error) {
+	turn, err := s.scheduler.startTurn(ctx, &prompt, s.newTurn(prompt))
 	if !errors.Is(err, protocol.ErrBusy) {
-		return turn, err
+		return protocol.Result{Turn: turn}, err
 	}
-	return s.enqueue(ctx, message{prompt: prompt, asTurn: s.newTurn(prompt), ctx: ctx})
+	return s.enqueue(ctx, message{Prompt: prompt, asTurn: s.newTurn(prompt), ctx: ctx})
 }
 
 // enqueue reads what a message attaches, as it is now, and queues the message.
-func (s *Session) enqueue(ctx context.Context, m message) (turn int, err error) {
-	m.inputs, err = s.expand(ctx, m.prompt, kerf.Steering)
+func (s *Session) enqueue(ctx context.Context, m message) (_ protocol.Result, err error) {
+	m.Inputs, err = s.expand(ctx, m.Prompt, kerf.Steering)
 	if err != nil {
-		return 0, err
+		return protocol.Result{}, err
 	}
 	return s.scheduler.enqueue(m)
 }
@@ -68,18 +68,30 @@ func (s *Session) expand(ctx context.Context, prompt protocol.Prompt, kind kerf.
 	reader := attach.Reader{
 		Workspace: s.folder.Workspace(),
 		Tools:     func() tool.Set { return s.folder.Tools(nil) },
-		Skills:    s.prompt.Skills,
+		Skills:    s.prompt.Skills(),
 		Prompts:   s.services.Prompts,
 		Secrets:   s.settings.Secrets(),
 		Log:       s.log,
 		Window:    s.models.Window,
 		Attached:  s.prompt.Attached,
+		Invoked:   s.skillCommands.expect,
 	}
-	return reader.Expand(ctx, prompt, kind)
+	added, err := s.runPromptHooks(ctx, strings.TrimSpace(prompt.Text+"\n\n"+prompt.Data))
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := reader.Expand(ctx, prompt, kind)
+	if err != nil {
+		return nil, err
+	}
+	return append(inputs, added...), nil
 }
 
 // chat works on a new task.
 func (s *Session) chat(ctx context.Context, prompt protocol.Prompt) (protocol.Outcome, error) {
+	if err := s.runStartHooks(ctx); err != nil {
+		return protocol.Outcome{}, err
+	}
 	inputs, err := s.expand(ctx, prompt, kerf.Task)
 	if err != nil {
 		return protocol.Outcome{}, err
@@ -95,7 +107,18 @@ func (s *Session) chat(ctx context.Context, prompt protocol.Prompt) (protocol.Ou
 		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "ending", Text: wasCancelled})
 	}
 	check := checkState{command: *s.settings.Now().Check, testsMayChange: s.options.TestsMayChange}
-	return s.run(ctx, check, s.options.OutputSchema, inputs)
+	return s.run(ctx, check, s.options.OutputSchema, append(s.takeLeftOver(), inputs...))
+}
+
+// takeLeftOver returns the messages that an interrupted turn did not take. They are older than a new task, and so go before it.
+func (s *Session) takeLeftOver() (inputs []kerf.Input) {
+	s.scheduler.withQueue(func(q *queue) { inputs = q.take(q.leftOver()) })
+	return inputs
+}
+
+func (s *Session) hasLeftOver() (has bool) {
+	s.scheduler.withQueue(func(q *queue) { has = q.leftOver() > 0 })
+	return has
 }
 
 // resume finishes the last turn. If that is finished, it gives its answer again, after any check.
@@ -108,13 +131,17 @@ func (s *Session) resume(ctx context.Context) (protocol.Outcome, error) {
 	}
 	check := checkState{command: *now.Check, testsMayChange: s.options.TestsMayChange || now.TurnTestsMayChange}
 	schema := cmp.Or(s.options.OutputSchema, now.TurnSchema)
-	if journal.LastEnding(history) == journal.Done {
+	if journal.LastEnding(history) == journal.Done && !s.hasLeftOver() {
 		if check.command == "" && schema == "" {
 			account, _ := journal.LastNote[receipt.Receipt](turn)
 			return protocol.Outcome{Text: lastAnswer(turn), Spend: protocol.Spend{CostUSD: new(0.0)}, Receipt: account}, nil
 		}
 		check.hooksPassed = true
 		return s.run(ctx, check, schema, nil)
+	}
+
+	if err := s.runStartHooks(ctx); err != nil {
+		return protocol.Outcome{}, err
 	}
 
 	// The turn ends under the check and the mode that it began with.
@@ -151,6 +178,9 @@ func (s *Session) turnOf(work func(context.Context) (protocol.Outcome, error)) t
 		outcome.CutOff = answer != nil && answer.Stop == kerf.StopLength
 		outcome.Resumable = journal.LastEnding(history) != journal.Done
 		outcome.IsPlan = err == nil && outcome.Text != "" && s.settings.Now().Plan
+		if outcome.IsPlan && s.isAttended() {
+			s.callUser(protocol.PlanWaits)
+		}
 		outcome.Diff = s.turnDiff(context.WithoutCancel(ctx), len(outcome.Changes))
 		return outcome
 	}

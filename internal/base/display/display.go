@@ -7,12 +7,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 // Line returns s as one printable line of at most n characters.
 func Line(s string, n int) string {
-	line := []rune(strings.Join(strings.Fields(Printable(clip.Head(s, 64*n))), " "))
+	line := []rune(strings.Join(strings.Fields(Printable(truncate.Head(s, 64*n))), " "))
 	if len(line) <= n {
 		return string(line)
 	}

@@ -6,19 +6,19 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 func FuzzCutsAndDisarms(f *testing.F) {
 	f.Add("一二三\x1b]52;c;aGk=\a\u009b2J\u202e\r\n\x9b", uint8(4))
 	f.Fuzz(func(t *testing.T, s string, size uint8) {
 		n := int(size)
-		head, tail := clip.Head(s, n), clip.Tail(s, n)
+		head, tail := truncate.Head(s, n), truncate.Tail(s, n)
 		if len(head) > n || len(tail) > n || !strings.HasPrefix(s, head) || !strings.HasSuffix(s, tail) {
 			t.Errorf("cut to %q and %q", head, tail)
 		}
-		if clipped := clip.Middle(s, n); utf8.ValidString(s) && !utf8.ValidString(clipped) {
+		if clipped := truncate.Middle(s, n); utf8.ValidString(s) && !utf8.ValidString(clipped) {
 			t.Errorf("cut inside a character: %q", clipped)
 		}
 		shown := display.Printable(s)

@@ -23,6 +23,8 @@ type Effect struct {
 	URL     string   `json:"url,omitzero"`
 	// Service is an address that the call reaches, and that the user chose, such as a search engine's.
 	Service string `json:"service,omitzero"`
+	// Agent is the name of the sub-agent that the call starts.
+	Agent string `json:"agent,omitzero"`
 
 	// Harmless says that the call needs no approval, though it names nothing above.
 	Harmless bool `json:"harmless,omitzero"`

@@ -14,8 +14,8 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 // MaxSize is the size at which the log is renamed to end in .old, in place of the one before it.
@@ -68,7 +68,7 @@ func (f *File) maskAttr(_ []string, attr slog.Attr) slog.Attr {
 	for _, secrets := range sets {
 		text = secrets.Redact(text)
 	}
-	return slog.String(attr.Key, clip.Middle(text, maxRecord))
+	return slog.String(attr.Key, truncate.Middle(text, maxRecord))
 }
 
 // Write appends one record.

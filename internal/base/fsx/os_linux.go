@@ -26,7 +26,15 @@ func SyncAll(path string) error {
 // Clone makes the empty file dst share the content of src, at no cost in time or room. It fails where the
 // file system cannot, or the two are on different ones. Only Linux clones into an open file; see ClonePath.
 func Clone(dst, src *os.File) error {
-	return unix.IoctlFileClone(int(dst.Fd()), int(src.Fd()))
+	source, err := src.SyscallConn() // unlike Fd, it is safe while src is being closed
+	if err != nil {
+		return err
+	}
+	var failure error
+	if err := source.Control(func(fd uintptr) { failure = unix.IoctlFileClone(int(dst.Fd()), int(fd)) }); err != nil {
+		return err
+	}
+	return failure
 }
 
 // ClonePath makes a new file at dst that is a clone of src, on Linux and macOS. If it fails, it leaves no file.

@@ -78,19 +78,22 @@ func WorkTreeOf(gitDir string) string {
 }
 
 // Head returns the branch that the work tree at top is on, or else the id of its commit.
-// Both are "" if it is not known, as in a repository that keeps its refs in a reftable.
+// Both are "" if it is not known.
 func Head(top string) (branch, commit string) {
 	own, _ := Dirs(top)
 	if own == "" {
 		return "", ""
 	}
 	head := readText(filepath.Join(own, "HEAD"))
+	if head == "ref: refs/heads/.invalid" { // the real one is in a reftable
+		head = reftableHead(filepath.Join(own, "reftable"))
+	}
 	ref, symbolic := strings.CutPrefix(head, "ref: ")
 	if !symbolic {
 		return "", head
 	}
 	branch, isBranch := strings.CutPrefix(ref, "refs/heads/")
-	if !isBranch || branch == ".invalid" {
+	if !isBranch {
 		return "", ""
 	}
 	return branch, ""

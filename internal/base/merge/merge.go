@@ -8,11 +8,60 @@ package merge
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // Text returns base with the changes that lead to ours and those that lead to theirs.
 // It fails where two different changes overlap, or touch with no unchanged line between them.
 func Text(base, ours, theirs []byte) (merged []byte, ok bool) {
+	ok = true
+	merged = combine(base, ours, theirs, func(_, _ []string) []string {
+		ok = false
+		return nil
+	})
+	if !ok {
+		return nil, false
+	}
+	return merged, true
+}
+
+// The starts of the lines around a conflict.
+const (
+	startMarker  = "<<<<<<< "
+	middleMarker = "======="
+	endMarker    = ">>>>>>> "
+)
+
+// Marked is Text, but writes both sides of each conflict between git's markers, which carry the labels.
+func Marked(base, ours, theirs []byte, oursLabel, theirsLabel string) []byte {
+	newline := "\n"
+	if bytes.Contains(ours, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	ended := func(lines []string) []string { // the last line of a text may lack its end
+		if n := len(lines); n > 0 && !strings.HasSuffix(lines[n-1], "\n") {
+			return append(slices.Clip(lines), newline)
+		}
+		return lines
+	}
+	return combine(base, ours, theirs, func(left, right []string) []string {
+		return slices.Concat([]string{startMarker + oursLabel + newline}, ended(left),
+			[]string{middleMarker + newline}, ended(right), []string{endMarker + theirsLabel + newline})
+	})
+}
+
+// HasMarkers reports whether a text still has a line that Marked wrote with these labels.
+func HasMarkers(text []byte, oursLabel, theirsLabel string) bool {
+	for line := range bytes.Lines(text) {
+		if line := string(bytes.TrimSpace(line)); line == startMarker+oursLabel || line == endMarker+theirsLabel {
+			return true
+		}
+	}
+	return false
+}
+
+// combine merges three texts. Where the two sides conflict, it takes the lines that conflict gives.
+func combine(base, ours, theirs []byte, conflict func(left, right []string) []string) (merged []byte) {
 	original := splitLines(base)
 	left := newSide(original, ours)
 	right := newSide(original, theirs)
@@ -37,7 +86,7 @@ func Text(base, ours, theirs []byte) (merged []byte, ok bool) {
 		leftLines := left.lines[leftFrom : end+left.shift]
 		rightLines := right.lines[rightFrom : end+right.shift]
 		if leftChanged && rightChanged && !slices.Equal(leftLines, rightLines) {
-			return nil, false
+			leftLines = conflict(leftLines, rightLines)
 		}
 		merged = appendLines(merged, original[done:start])
 		if leftChanged {
@@ -47,7 +96,7 @@ func Text(base, ours, theirs []byte) (merged []byte, ok bool) {
 		}
 		done = end
 	}
-	return appendLines(merged, original[done:]), true
+	return appendLines(merged, original[done:])
 }
 
 // A side is one changed version, as far as the merge has read it.

@@ -14,6 +14,7 @@ import (
 	"image/png"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/image/draw"
 	"golang.org/x/image/webp"
@@ -58,7 +59,11 @@ func Is(head []byte) bool {
 }
 
 // Load is Decode for a file.
-func Load(path string) (kerf.Image, error) {
+func Load(path string) (kerf.Image, error) { return LoadFrom(path, 0) }
+
+// LoadFrom is Load for a tall image, of which it returns one stretch, from a row of pixels on. They count
+// from 1, and 0 is the whole image. One that is not tall comes whole from any row.
+func LoadFrom(path string, row int) (kerf.Image, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -72,7 +77,7 @@ func Load(path string) (kerf.Image, error) {
 	if err != nil {
 		return kerf.Image{}, err
 	}
-	img, err := Decode(data)
+	img, err := decodeFrom(data, row)
 	if err != nil {
 		return kerf.Image{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -82,7 +87,9 @@ func Load(path string) (kerf.Image, error) {
 // Decode checks an encoded image and returns it upright, at most 2,000 pixels a side and under
 // the providers' byte limits. One that already is all that comes back unchanged, except a GIF,
 // which not every provider takes. Input over 50 MiB or 120 million pixels is refused.
-func Decode(data []byte) (kerf.Image, error) {
+func Decode(data []byte) (kerf.Image, error) { return decodeFrom(data, 0) }
+
+func decodeFrom(data []byte, row int) (kerf.Image, error) {
 	if len(data) > maxInput {
 		return kerf.Image{}, tooManyBytes()
 	}
@@ -116,7 +123,46 @@ func Decode(data []byte) (kerf.Image, error) {
 	if smallEnough && turn == upright && f.mediaType != "image/gif" {
 		return kerf.Image{MediaType: f.mediaType, Data: data}, nil
 	}
-	return encode(orient(fit(img, maxSide), turn), f.mediaType == "image/jpeg")
+	return shrink(img, turn, row, f.mediaType)
+}
+
+// shrink returns img upright and small enough, or the stretch of it from row on, with a note of what that leaves out.
+func shrink(img image.Image, turn, row int, mediaType string) (kerf.Image, error) {
+	small := orient(fit(img, maxSide), turn)
+	whole := img.Bounds().Size()
+	if shown := small.Bounds().Size(); (shown.X > shown.Y) != (whole.X > whole.Y) { // it was turned on its side
+		whole = image.Pt(whole.Y, whole.X)
+	}
+	stretch := max(whole.X, maxSide)
+	var notes []string
+	switch {
+	case whole.Y <= stretch || row == 0:
+	case row > whole.Y:
+		return kerf.Image{}, fmt.Errorf("row %d is past the end; the image has %d rows of pixels", row, whole.Y)
+	default:
+		part := image.NewRGBA(image.Rect(0, 0, whole.X, min(stretch, whole.Y-row+1)))
+		source := orient(img, turn)
+		draw.Draw(part, part.Rect, source, source.Bounds().Min.Add(image.Pt(0, row-1)), draw.Src)
+		notes = append(notes, fmt.Sprintf("These are rows %d-%d of %d×%d pixels.", row, row-1+part.Rect.Dy(), whole.X, whole.Y))
+		whole = part.Rect.Size()
+		small = fit(part, maxSide)
+	}
+	if shown := small.Bounds().Size(); shown != whole {
+		notes = append(notes, fmt.Sprintf("The image was scaled from %d×%d to %d×%d pixels.", whole.X, whole.Y, shown.X, shown.Y))
+	}
+	if whole.Y > stretch {
+		notes = append(notes, fmt.Sprintf("For small text, read its file with offset as a row of pixels: 1, then %d.", 1+stretch))
+	} else if whole.X > maxSide {
+		notes = append(notes, "For small text, crop its file with a command.")
+	}
+	if mediaType == "image/gif" {
+		notes = append(notes, "If the GIF is animated, this is its first frame.")
+	}
+	encoded, err := encode(small, mediaType == "image/jpeg")
+	if notes != nil {
+		encoded.Note = "[" + strings.Join(notes, " ") + "]"
+	}
+	return encoded, err
 }
 
 func tooManyBytes() error {

@@ -54,12 +54,17 @@ type known struct {
 // NewSet returns a Set of the keys that are not dummies.
 func NewSet(keys ...string) Set {
 	s := Set{new(known)}
+	s.LearnKeys(keys...)
+	return s
+}
+
+// LearnKeys adds the keys that are not dummies.
+func (s Set) LearnKeys(keys ...string) {
 	for _, key := range keys {
 		if !isDummy(key) {
 			s.Learn(Value{Text: key})
 		}
 	}
-	return s
 }
 
 // MaskShapes has s also mask what looks like a secret: a well-known token, a private key, a password in a URL or an assignment.
@@ -81,6 +86,16 @@ func (s Set) Learn(values ...Value) {
 			s.known.values = append(s.known.values, value)
 		}
 	}
+}
+
+// Len returns how many values s has learnt.
+func (s Set) Len() int {
+	if s.known == nil {
+		return 0
+	}
+	s.known.mu.RLock()
+	defer s.known.mu.RUnlock()
+	return len(s.known.values)
 }
 
 // Exempt says that whoever reads the masked output wrote text, so nothing in it is masked for its shape alone.

@@ -36,6 +36,7 @@ type scan struct {
 	entries   int
 	hidden    []string
 	secret    []string // those of hidden that are so only as secret files
+	denied    []string // those of hidden that .agentignore or Deny names
 	sensitive []string
 	links     []string // to hide; resolved each time, as their targets come and go
 	folders   []string
@@ -52,6 +53,8 @@ type Found struct {
 	Hidden []string // what a sandbox must hide
 	// Secret holds, sorted, those of Hidden that are files and hidden for their names alone.
 	Secret []string
+	// Denied holds those of Hidden that .agentignore or the function given to Deny names.
+	Denied []string
 	// Sensitive holds the other files whose values are to be masked.
 	Sensitive []string
 }
@@ -112,6 +115,11 @@ func (w *Workspace) Search(ctx context.Context) (Found, error) {
 		return w.base(filepath.Dir(path)) == "" && slices.ContainsFunc(bases, func(base string) bool { return Within(path, base) })
 	}))
 	slices.Sort(s.Secret)
+	slices.Sort(s.Denied)
+	s.Denied = slices.DeleteFunc(slices.Clone(s.Found.Hidden), func(path string) bool {
+		_, isDenied := slices.BinarySearch(s.Denied, path)
+		return !isDenied
+	})
 	return s.Found, s.err
 }
 
@@ -161,6 +169,7 @@ func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
 		targets := s.targets(found.links)
 		s.Found.Hidden = append(append(s.Found.Hidden, found.hidden...), targets...)
 		s.Secret = append(s.Secret, found.secret...)
+		s.Denied = append(s.Denied, found.denied...)
 		s.Sensitive = append(s.Sensitive, found.sensitive...)
 		for _, target := range targets {
 			if MayHoldSecrets(target) {
@@ -225,6 +234,8 @@ func (w *Workspace) scan(folder pending) *scan {
 			s.hidden = append(s.hidden, path)
 			if !w.Denies(path) {
 				s.secret = append(s.secret, path)
+			} else {
+				s.denied = append(s.denied, path)
 			}
 		}
 		return s
@@ -237,6 +248,9 @@ func (w *Workspace) scan(folder pending) *scan {
 			s.stamp(entry.Path)
 		}
 		hide := entry.Denied || (entry.Excluded && dir.rules.err == nil)
+		if entry.Denied || (hide && dir.rules.agent.ignores(entry.Path, entry.Type.IsDir())) {
+			s.denied = append(s.denied, entry.Path)
+		}
 		if !hide && entry.Secret && !isFixture(below(folder.top, folder.path), entry.Name) {
 			s.stamp(entry.Path)
 			hide = !isPublicPEM(entry.Path)

@@ -97,7 +97,7 @@ func (w *Workspace) enter(r rules, dir string, has func(name string) bool) rules
 	if has(gitIgnore) {
 		path := join(dir, gitIgnore)
 		// Like git, do not follow a link, and go on without a file that cannot be read.
-		if _, isLink := readLink(path); !isLink {
+		if readLink(path) == "" {
 			if patterns, err := textfile.Read(path, maxIgnoreFile); err == nil {
 				r.git = r.git.add(dir, patterns, r.anyCase)
 			}

@@ -59,7 +59,7 @@ func (w *Workspace) place(path string) (loc Location, aliases []string, err erro
 	if len(path) > maxPathLength || strings.ContainsRune(path, 0) {
 		return Location{}, nil, errors.New("the path is too long or holds a NUL byte")
 	}
-	target, aliases, err := resolveIn(w.onDisk, w.absolute(path))
+	target, aliases, err := w.resolveShown(w.absolute(path))
 	if err != nil {
 		return Location{}, nil, err
 	}
@@ -67,6 +67,12 @@ func (w *Workspace) place(path string) (loc Location, aliases []string, err erro
 	loc.Inside = loc.Scratch || w.base(target) != ""
 	loc.Readable = loc.Inside || w.allowed("", target) || w.isLibrary(target)
 	return loc, aliases, nil
+}
+
+// AsSpelt returns a path as absolute and clean, with no link followed, and whether that lies in the workspace or a mount.
+func (w *Workspace) AsSpelt(path string) (clean string, inside bool) {
+	clean = filepath.Clean(w.absolute(path))
+	return clean, w.base(clean) != ""
 }
 
 // absolute does not clean the path: "link/.." is the parent of the link's target.
@@ -92,13 +98,20 @@ func anchor(dir, path string) string {
 // resolve returns the real form of an absolute path, and the other
 // names that it had on the way there, one for each link followed.
 func resolve(path string) (target string, aliases []string, err error) {
-	return resolveIn(asItIs, path)
+	return resolveBy(readLink, path)
 }
 
-func asItIs(path string) string { return path }
+// resolveShown is resolve for a path as commands know it. It returns where that is kept.
+func (w *Workspace) resolveShown(path string) (target string, aliases []string, err error) {
+	target, aliases, err = resolveBy(func(path string) string { return readLink(w.onDisk(path)) }, path)
+	if err != nil {
+		return "", nil, err
+	}
+	return w.onDisk(target), aliases, nil
+}
 
-// resolveIn is resolve for a view of the files in which each clean path is kept at onDisk's.
-func resolveIn(onDisk func(string) string, path string) (target string, aliases []string, err error) {
+// resolveBy is resolve, with a function that stands for readLink.
+func resolveBy(linkAt func(path string) string, path string) (target string, aliases []string, err error) {
 	if runtime.GOOS == "windows" {
 		path = filepath.Clean(path) // Windows takes ".." before it looks at links
 	}
@@ -107,8 +120,8 @@ func resolveIn(onDisk func(string) string, path string) (target string, aliases 
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
 		next := filepath.Join(target, name)
-		link, ok := readLink(onDisk(next))
-		if !ok {
+		link := linkAt(next)
+		if link == "" {
 			target = next
 			continue
 		}
@@ -121,7 +134,7 @@ func resolveIn(onDisk func(string) string, path string) (target string, aliases 
 	if runtime.GOOS == "windows" {
 		target = longForm(target)
 	}
-	return onDisk(target), aliases, nil
+	return target, aliases, nil
 }
 
 func splitTop(path string) (top, rest string) {
@@ -129,13 +142,14 @@ func splitTop(path string) (top, rest string) {
 	return volume + separator, path[len(volume):]
 }
 
-func readLink(path string) (string, bool) {
+// readLink returns what the link at path holds, or "" if there is no link.
+func readLink(path string) string {
 	info, err := os.Lstat(path)
 	if err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 { // a Windows junction is irregular
-		return "", false
+		return ""
 	}
-	link, err := os.Readlink(path)
-	return link, err == nil
+	link, _ := os.Readlink(path) // then it is some other irregular file
+	return link
 }
 
 // longForm spells the existing part of a Windows path as the disk does, so that GIT~1 is .git.

@@ -59,12 +59,19 @@ type guard struct {
 }
 
 func newGuards(o Options) []guard {
+	links := map[string]string{} // the paths share most of their folders
+	linkAt := func(path string) string {
+		if _, known := links[path]; !known {
+			links[path] = readLink(path)
+		}
+		return links[path]
+	}
 	var guards []guard
 	for i, path := range slices.Concat(o.Private, Credentials(o.Home)) {
 		if !filepath.IsAbs(path) {
 			continue
 		}
-		target, aliases, err := resolve(path)
+		target, aliases, err := resolveBy(linkAt, path)
 		if err != nil {
 			continue
 		}
@@ -115,6 +122,12 @@ func (w *Workspace) whyProtected(path string) string {
 		return "it holds settings that can redirect keys or start programs"
 	case agentIgnore:
 		return "it decides which files are hidden"
+	}
+	if w.Protects(path) {
+		return WhyGuarding
+	}
+	if w.isOtherAgents(path) {
+		return "it tells Claude Code or Codex what to do, and Kerf too"
 	}
 	if w.tellsGitWhatToRun(path) {
 		return "git's settings name it as hooks or as more settings, which can run programs"

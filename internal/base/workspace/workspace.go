@@ -37,7 +37,8 @@ type Copy struct {
 // A Workspace is a root folder and the folders mounted beside it. It is safe for concurrent use.
 type Workspace struct {
 	root       string
-	home       string
+	home       string // as it was given
+	realHome   string
 	configHome string
 	copies     []Copy
 	guards     func() []guard
@@ -46,6 +47,9 @@ type Workspace struct {
 	open       func(path string) bool // may be nil
 	temp       atomic.Pointer[temp]
 	layers     atomic.Pointer[func() []string]
+
+	protected    []string // from Protect
+	hadProtected bool
 
 	mu       sync.RWMutex
 	mounts   []string
@@ -73,6 +77,9 @@ func New(root string, o Options) (*Workspace, error) {
 	if w.root, err = w.folder(root); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
+	if o.Home != "" {
+		w.realHome, _, _ = w.resolveShown(w.absolute("~")) // a loop of links leaves it unknown
+	}
 	if w.configHome == "" && o.Home != "" {
 		w.configHome = filepath.Join(o.Home, ".config")
 	}
@@ -85,13 +92,7 @@ func New(root string, o Options) (*Workspace, error) {
 func (w *Workspace) Root() string { return w.root }
 
 // Home returns the real path of the user's home folder, or "" if that is not known.
-func (w *Workspace) Home() string {
-	home, _, err := resolveIn(w.onDisk, w.absolute("~"))
-	if err != nil || w.home == "" {
-		return ""
-	}
-	return home
-}
+func (w *Workspace) Home() string { return w.realHome }
 
 // Mounts returns the real, absolute paths of the mounted folders.
 func (w *Workspace) Mounts() []string {

@@ -1,23 +1,20 @@
-// Package skills finds SKILL.md folders and turns them into prompt text.
+// Package skills finds SKILL.md folders and command files, and turns them into prompt text.
 //
-// It accepts skills as people write them, not only as the specification has them.
-// It runs nothing and grants nothing: a skill's allowed-tools and hooks are ignored.
+// It runs nothing and grants nothing: it names a skill's commands for the session to judge, and the keys that Kerf does not obey.
 package skills
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/config/foreign"
+	"github.com/kerf/kerf/internal/config/frontmatter"
 )
 
 const (
@@ -27,110 +24,64 @@ const (
 	maxDescription = 1024
 )
 
-// A Skill is a folder of instructions for one kind of task.
+// A Skill is instructions for one kind of task.
 type Skill struct {
 	Name        string // one lower-case word, as typed after "/"
 	Description string // one printable line
-	Path        string // the SKILL.md
+	Takes       string // a hint at its arguments
+	Path        string // the SKILL.md, or the command's file
 	Dir         string // its folder, with links resolved
+	IsCommand   bool   // it is one file among others, and has no folder to itself
+	ModelOnly   bool   // the user does not invoke it
+	Skipped     []foreign.Skipped
 
-	base   string // the project that the file must stay in; "" for the user's own skills
-	manual bool   // only the user may invoke it
+	base          string // the project that the file must stay in; "" for the user's own skills
+	manual        bool   // only the user may invoke it
+	firstArgument int    // the N of its first $N
 }
 
-// Find returns the skills of the project's folders and of the home folder, sorted by name, and a warning
-// for each that it skipped. Of two with one name, the first project folder's wins. Any folder may be "".
-func Find(home string, project ...string) (found []Skill, warnings []string) {
-	var s search
-	for _, base := range slices.Compact(append(slices.Clone(project), home)) {
-		if base == "" {
+// describe fills in what the front matter says.
+func (s *Skill) describe(doc frontmatter.Document) {
+	about := cmp.Or(doc.Text("description"), firstParagraph(doc.Body)) + " " + doc.Text("when_to_use")
+	s.Description = display.Line(strings.TrimSpace(about), maxDescription)
+	s.Takes = display.Line(doc.Text("argument-hint"), 60)
+	s.manual = doc.Is("disable-model-invocation", true)
+	s.ModelOnly = doc.Is("user-invocable", false)
+	for _, key := range doc.Keys() {
+		skipped := foreign.Skipped{Path: s.Path, What: key}
+		switch {
+		case foreign.Among(doc.Word(key), "inherit"):
+			continue
+		case foreign.Among(key, "model effort context agent"):
+			skipped.Why = "a skill runs in the conversation, with its model; a named sub-agent can have its own"
+		case foreign.Among(key, "allowed-tools"):
+			skipped.Why = "a skill grants nothing; add its rules to the settings"
+		case foreign.Among(key, "hooks disallowed-tools"):
+			skipped.Why = "Kerf takes hooks and rules only from settings files"
+			skipped.IsGuard = true
+		case foreign.Among(key, "paths arguments shell"):
+			skipped.Why = "Kerf does not read this key"
+		default: // it only describes the skill
 			continue
 		}
-		s.base = ""
-		if base != home {
-			s.base = base
-		}
-		for _, agent := range []string{".kerf", ".agents", ".cognit", ".claude", ".codex"} {
-			s.scan(filepath.Join(base, agent, "skills"), 0)
-		}
-	}
-	slices.SortStableFunc(s.found, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
-	return s.found, s.warnings
-}
-
-type search struct {
-	base     string
-	found    []Skill
-	warnings []string
-}
-
-// scan takes dir as a skill, or else looks below it: people group skills in folders.
-func (s *search) scan(dir string, depth int) {
-	const maxDepth = 2
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		if errors.Is(err, fs.ErrPermission) || (depth > 0 && errors.Is(err, fs.ErrNotExist)) {
-			s.skip(dir, err)
-		}
-		return
-	}
-	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), fileName) }); i >= 0 {
-		if depth > 0 {
-			s.add(dir, entries[i].Name())
-			return
-		}
-		s.skip(filepath.Join(dir, entries[i].Name()), errors.New("move it into a folder named after the skill"))
-	}
-	for _, entry := range entries {
-		folder := entry.IsDir() || entry.Type()&fs.ModeSymlink != 0
-		if folder && depth < maxDepth && !strings.HasPrefix(entry.Name(), ".") {
-			s.scan(filepath.Join(dir, entry.Name()), depth+1)
-		}
+		s.Skipped = append(s.Skipped, skipped)
 	}
 }
 
-func (s *search) add(dir, file string) {
-	target, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		s.skip(dir, err)
-		return
-	}
-	skill := Skill{Dir: target, Path: filepath.Join(target, file), base: s.base}
-	doc, err := skill.read()
-	if err != nil {
-		s.skip(filepath.Join(dir, file), err)
-		return
-	}
-	skill.Name = cmp.Or(commandName(doc.name), commandName(filepath.Base(dir)), "skill")
-	skill.Description = display.Line(cmp.Or(doc.description, firstParagraph(doc.body)), maxDescription)
-	skill.manual = doc.manual
-	i := slices.IndexFunc(s.found, func(other Skill) bool { return other.Name == skill.Name })
-	switch {
-	case i < 0:
-		s.found = append(s.found, skill)
-	case s.found[i].Dir != skill.Dir && filepath.Dir(s.found[i].Dir) == filepath.Dir(skill.Dir):
-		s.skip(skill.Path, fmt.Errorf("%s is also named %s; rename one", s.found[i].Path, skill.Name))
-	}
-}
-
-func (s *search) skip(path string, cause error) {
-	s.warnings = append(s.warnings, display.Line(fmt.Sprintf("skipped the skill %s: %v", path, cause), 1000))
-}
-
-func (s Skill) read() (document, error) {
+func (s Skill) read() (frontmatter.Document, error) {
 	if err := s.checkLink(); err != nil {
-		return document{}, err
+		return frontmatter.Document{}, err
 	}
 	content, err := textfile.Read(s.Path, maxFileSize)
 	if err != nil {
-		return document{}, err
+		return frontmatter.Document{}, err
 	}
 	if strings.ContainsRune(content, 0) {
-		return document{}, errors.New("it is not text; save it as UTF-8")
+		return frontmatter.Document{}, errors.New("it is not text; save it as UTF-8")
 	}
-	doc := parse(content)
-	if doc.body == "" && doc.description == "" {
-		return document{}, errors.New("it has neither a description nor instructions")
+	doc := frontmatter.Parse(content)
+	if doc.Body == "" && doc.Text("description") == "" {
+		return doc, errors.New("it has neither a description nor instructions")
 	}
 	return doc, nil
 }
@@ -144,7 +95,8 @@ func (s Skill) checkLink() error {
 	if !strings.EqualFold(filepath.Ext(target), ".md") {
 		return errors.New("it links to a file that is not Markdown")
 	}
-	if s.base == "" || workspace.Within(s.Dir, target) {
+	inOwnFolder := !s.IsCommand && workspace.Within(s.Dir, target) // a link to a folder of commands could be to any notes
+	if s.base == "" || inOwnFolder {
 		return nil
 	}
 	if base, err := filepath.EvalSymlinks(s.base); err != nil || !workspace.Within(base, target) {

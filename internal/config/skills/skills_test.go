@@ -3,9 +3,12 @@ package skills
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kerf/kerf/internal/config/frontmatter"
 )
 
 func write(t testing.TB, path, content string) {
@@ -32,7 +35,7 @@ func only(t *testing.T, content string) Skill {
 	t.Helper()
 	project := t.TempDir()
 	write(t, project+"/.kerf/skills/folder/SKILL.md", content)
-	found, warnings := Find("", project)
+	found, warnings := Find(Home{}, project)
 	if len(found) != 1 || warnings != nil {
 		t.Fatalf("found %v, warnings %v", found, warnings)
 	}
@@ -61,7 +64,8 @@ var written = []struct{ content, name, description string }{
 func TestSkillsAsPeopleWriteThem(t *testing.T) {
 	for _, want := range written {
 		got := only(t, want.content)
-		message, err := got.Invoke("")
+		invoked, err := got.Invoke("")
+		message := invoked.Message
 		if got.Name != want.name || got.Description != want.description || err != nil ||
 			!strings.HasSuffix(message, "Body") || strings.Contains(message, "---") {
 			t.Errorf("%q: got %q, %q, %q, %v", want.content, got.Name, got.Description, message, err)
@@ -82,7 +86,7 @@ func TestFind(t *testing.T) {
 	write(t, project+"/docs/guide.md", "guide")
 	link(t, project+"/docs/guide.md", project+"/.kerf/skills/doc/SKILL.md")
 
-	found, warnings := Find(home, project)
+	found, warnings := Find(Home{home, home + "/.claude", home + "/.codex"}, project)
 	var got []string
 	for _, skill := range found {
 		got = append(got, skill.Name+"="+skill.Description)
@@ -107,7 +111,7 @@ func TestSkippedSkillsAreNamed(t *testing.T) {
 		project := t.TempDir()
 		write(t, project+"/.env", "KEY=hunter2")
 		prepare(project + "/.kerf/skills")
-		found, warnings := Find("", project)
+		found, warnings := Find(Home{}, project)
 		if found != nil || len(warnings) != 1 || !strings.Contains(warnings[0], cause) || !strings.Contains(warnings[0], ".kerf/skills/") {
 			t.Errorf("%s: found %v, warnings %v", cause, found, warnings)
 		}
@@ -118,7 +122,7 @@ func TestCopiedSkillIsReported(t *testing.T) {
 	project := t.TempDir()
 	write(t, project+"/.kerf/skills/a/SKILL.md", "---\nname: a\n---\none")
 	write(t, project+"/.kerf/skills/b/SKILL.md", "---\nname: a\n---\ntwo")
-	if found, warnings := Find("", project); len(found) != 1 || len(warnings) != 1 {
+	if found, warnings := Find(Home{}, project); len(found) != 1 || len(warnings) != 1 {
 		t.Errorf("found %v, warnings %v", found, warnings)
 	}
 }
@@ -143,8 +147,26 @@ func TestInvoke(t *testing.T) {
 			`Where it stands for an argument, not a price or a script's variable: $0 is "a", $1 is "b"`},
 	} {
 		got, err := only(t, c.body).Invoke(c.arguments)
-		if err != nil || !strings.HasSuffix(got, "\n\n"+c.want) {
+		if err != nil || !strings.HasSuffix(got.Message, "\n\n"+c.want) {
 			t.Errorf("%q with %q: got %q, %v", c.body, c.arguments, got, err)
+		}
+	}
+}
+
+func TestArgumentsStayTextInACommand(t *testing.T) {
+	const arguments = `7 "a b" $(id) it's; !` + "`id`"
+	for command, want := range map[string]string{
+		`printf '[%s]' $ARGUMENTS`:              "[7][a b][$(id)][it's;][!`id`]",
+		`printf '[%s]' "to $ARGUMENTS[2]" $0`:   "[to $(id)][7]",
+		`printf '[%s]' 'to $ARGUMENTS[3]' \"$1`: `[to it's;]["a b]`,
+		`echo x y | awk '{printf $2}'`:          "y",
+	} {
+		invoked, err := only(t, "Not this!`id`, for $ARGUMENTS.\n- !`"+command+"`").Invoke(arguments)
+		if err != nil || len(invoked.Commands) != 1 {
+			t.Fatalf("%s: got %q, %v", command, invoked.Commands, err)
+		}
+		if got, err := exec.Command("sh", "-c", invoked.Commands[0]).Output(); string(got) != want {
+			t.Errorf("%s: %s printed %q (%v), want %q", command, invoked.Commands[0], got, err, want)
 		}
 	}
 }
@@ -165,9 +187,10 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed.content)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		doc := parse(content)
-		firstParagraph(doc.body)
-		if name := commandName(doc.name); strings.ContainsAny(name, " /\n\x1b") || len([]rune(name)) > maxName {
+		doc := frontmatter.Parse(content)
+		new(Skill).describe(doc)
+		doc.List("description")
+		if name := commandName(doc.Word("name")); strings.ContainsAny(name, " /\n\x1b") || len([]rune(name)) > maxName {
 			t.Errorf("name %q", name)
 		}
 	})
@@ -179,6 +202,6 @@ func BenchmarkFind(b *testing.B) {
 		write(b, fmt.Sprintf("%s/.claude/skills/s%d/SKILL.md", project, i), "---\ndescription: \"d\"\n---\n"+strings.Repeat("A line of text.\n", 300))
 	}
 	for b.Loop() {
-		Find("", project)
+		Find(Home{}, project)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"time"
 
 	socks "golang.org/x/net/proxy"
@@ -194,24 +195,36 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
+// silenceLimit is how long a server may say nothing to a client that has finished sending. A client
+// that has gone looks the same as one that waits, and some servers never close by themselves.
+const silenceLimit = 10 * time.Second
+
 // Relay copies between two connections until both have finished or ctx is done, and closes them.
-func Relay(ctx context.Context, a, b net.Conn) {
+func Relay(ctx context.Context, client, server net.Conn) { relay(ctx, client, server, silenceLimit) }
+
+func relay(ctx context.Context, client, server net.Conn, silence time.Duration) {
 	closeBoth := func() {
-		a.Close()
-		b.Close()
+		client.Close()
+		server.Close()
 	}
 	defer closeBoth()
 	defer context.AfterFunc(ctx, closeBoth)()
-	pass := func(to, from net.Conn) {
-		if _, err := io.Copy(to, from); err != nil || closeWrite(to) != nil {
+	limitSilence := func() { _ = server.SetReadDeadline(time.Now().Add(silence)) } // it fails only once closed
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		n, err := io.Copy(client, server)
+		for n > 0 && errors.Is(err, os.ErrDeadlineExceeded) {
+			limitSilence()
+			n, err = io.Copy(client, server)
+		}
+		if err != nil || closeWrite(client) != nil {
 			closeBoth()
 		}
-	}
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		pass(a, b)
 	}()
-	pass(b, a)
-	<-sent
+	if _, err := io.Copy(server, client); err != nil || closeWrite(server) != nil {
+		closeBoth()
+	}
+	limitSilence()
+	<-answered
 }

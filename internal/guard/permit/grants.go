@@ -100,7 +100,7 @@ func (p Policy) grantedFolders() (dirs []string) {
 // They are absolute, and otherwise as written, so that a link which a command has made is not followed.
 func (p Policy) WritableElsewhere() (dirs []string) {
 	for _, rule := range p.Allow {
-		if rule.tool != writeRule {
+		if _, overruled := p.Overrules(rule); overruled || rule.tool != writeRule {
 			continue
 		}
 		if at, err := p.Workspace.Locate(rule.subject); err == nil && !at.Inside {
@@ -108,6 +108,23 @@ func (p Policy) WritableElsewhere() (dirs []string) {
 		}
 	}
 	return dirs
+}
+
+// Overrules returns a deny rule for edits that keeps a write rule from holding, if there is one.
+// Outside the workspace and its mounts a forbidden change cannot be taken back, so the whole folder stays closed.
+func (p Policy) Overrules(grant Rule) (Rule, bool) {
+	if grant.tool != writeRule {
+		return Rule{}, false
+	}
+	folder, err := p.Workspace.Locate(grant.subject)
+	if err != nil || folder.Inside {
+		return Rule{}, false
+	}
+	denied, ok := find(p.ChangeLimits().denied, func(denied deniedWrite) bool {
+		base, err := p.Workspace.Locate(denied.base)
+		return err == nil && !base.Inside && denied.mayMatchIn(folder.Path)
+	})
+	return denied.rule, ok
 }
 
 // Anchored returns a rule that means the same from any folder of the project.

@@ -14,6 +14,9 @@ const hasSubcommands = "git go cargo npm pnpm yarn bun deno pip pip3 uv poetry d
 // allows reports whether the rule names the step, or spells it out as part of a step that starts it.
 // An allow rule is read narrowly: word by word, in order.
 func (r Rule) allows(s *step) bool {
+	if r.text != "" { // a pattern for text cannot be read narrowly
+		return false
+	}
 	for spelt := 0; s != nil; s, spelt = s.parent, spelt+s.offset {
 		reachesStep := spelt == 0 || !r.more || len(r.words) > spelt
 		if reachesStep && r.fits(s.words()) {
@@ -50,7 +53,10 @@ const (
 // forbids reports whether a deny rule names the step. It is read broadly: the program
 // under any path, its options in any order or cluster, and any further arguments.
 func (r Rule) forbids(s *step) likelihood {
-	if r.words == nil {
+	if r.text != "" {
+		return r.fitsText(s)
+	}
+	if r.namesAnyCommand() {
 		return yes
 	}
 	name := s.name()
@@ -83,6 +89,22 @@ func (r Rule) forbids(s *step) likelihood {
 		}
 	}
 	return result
+}
+
+// fitsText compares a text rule with a step's words, joined by spaces.
+func (r Rule) fitsText(s *step) likelihood {
+	words := s.words()
+	byName := append([]string{s.name()}, words[1:]...)
+	if r.fitsLine(strings.Join(words, " ")) || r.fitsLine(strings.Join(byName, " ")) {
+		return yes
+	}
+	return no
+}
+
+// fitsLine reports whether a text rule's pattern fits all of a line. A last " *" may stand for nothing.
+func (r Rule) fitsLine(line string) bool {
+	line = strings.Join(strings.Fields(line), " ")
+	return r.text != "" && (wildMatch(r.text, line) || wildMatch(r.text, line+" "))
 }
 
 // subcommands returns the operands up to the first that cannot be an option's value.

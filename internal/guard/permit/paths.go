@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
@@ -36,6 +34,7 @@ func (j *judge) paths(reads, writes []string) {
 type access struct {
 	reads, writes bool // its content; with neither, only its name and size
 	mayWrite      bool // it is named to a program that changes things
+	run           bool // that program runs it, as a script or a test
 	bounded       bool // it must lie in the workspace, as no sandbox sees to that
 }
 
@@ -48,8 +47,10 @@ func (j *judge) checkFile(path string, loc workspace.Location, use access) (outs
 		tool = "edit_file"
 	}
 	mayChange := use.writes || use.mayWrite
+	onlyRun := use.run && loc.Inside // where a change would be taken back
 	for _, rule := range j.Deny {
-		applies := kindOf(rule.tool) == readsFiles || (kindOf(rule.tool) == writesFiles && mayChange)
+		forbidsChange := kindOf(rule.tool) == writesFiles && mayChange && !onlyRun
+		applies := kindOf(rule.tool) == readsFiles || forbidsChange
 		if applies && j.namesFile(rule, true, loc.Path, j.asWritten(path)) {
 			j.denyBy(rule)
 		}
@@ -104,49 +105,6 @@ func (j *judge) otherTmp(path string) string {
 func (j *judge) namesFile(r Rule, broadly bool, paths ...string) bool {
 	pattern, ok := j.patternOf(r, broadly)
 	return ok && slices.ContainsFunc(paths, pattern.matches)
-}
-
-// A pathPattern is the subject of a rule for files.
-type pathPattern struct {
-	base    string // real and absolute
-	glob    string // below base
-	broadly bool
-}
-
-// patternOf reads a rule's subject. That of a deny rule is read broadly: in any letter case, and at any depth if it has no slash.
-func (p Policy) patternOf(r Rule, broadly bool) (pathPattern, bool) {
-	if r.subject == "" {
-		return pathPattern{}, false
-	}
-	subject := strings.TrimSuffix(filepath.ToSlash(r.subject), "/")
-	base := subject
-	glob := "**"
-	if strings.ContainsAny(subject, "*?[{") && r.tool != writeRule {
-		base, glob = doublestar.SplitPattern(subject)
-	}
-	if r.subject == "/" {
-		base = "/"
-	}
-	if broadly && !strings.Contains(r.subject, "/") && !among(subject, "~ . ..") {
-		base = "."
-		glob = "**/" + subject
-	}
-	loc, err := p.Workspace.Place(base)
-	return pathPattern{loc.Path, glob, broadly}, err == nil
-}
-
-func (p pathPattern) matches(path string) bool {
-	if p.broadly {
-		p.base = strings.ToLower(p.base)
-		p.glob = strings.ToLower(p.glob)
-		path = strings.ToLower(path)
-	}
-	rel, err := filepath.Rel(p.base, path)
-	if err != nil || !filepath.IsLocal(rel) {
-		return false
-	}
-	rel = filepath.ToSlash(rel)
-	return doublestar.MatchUnvalidated(p.glob, rel) || (p.broadly && doublestar.MatchUnvalidated(p.glob+"/**", rel))
 }
 
 func (j *judge) isFolder(r Rule) bool {

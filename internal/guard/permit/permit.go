@@ -22,7 +22,7 @@ type Mode int
 const (
 	Normal Mode = iota
 	AskAll      // ask before every command, whatever the allow rules say
-	Yolo        // never ask
+	Yolo        // ask only what Policy.Confirm names
 )
 
 // Verdict is the answer for one call.
@@ -50,7 +50,11 @@ type Policy struct {
 	Uncovered func(context.Context) ([]string, error)
 
 	Allow, Deny []Rule
-	Only        Scope
+	// Confirm names calls that ask in every mode, whatever is allowed. Its rules are read as those of Deny are.
+	Confirm []Rule
+	// NoHost, if set, names what forbids commands to leave the sandbox.
+	NoHost string
+	Only   Scope
 	// UntrustedGuard, if set, is the file that keeps a before_tool hook for this call from running. The user then judges in its place.
 	UntrustedGuard string
 
@@ -71,21 +75,66 @@ type Decision struct {
 	Folder string
 	// Private marks a read_url of a private address, which must be granted before it can be dialled.
 	Private bool
+	// Confirms says that a confirm rule asks, so that no rule or mode would let the call run unasked.
+	Confirms bool
+	// BeyondYolo says that Yolo would refuse the call, where this mode asks.
+	BeyondYolo bool
 }
+
+const maxReason = 600 // characters
 
 // Decide judges a call of the named tool by its effect.
 func (p Policy) Decide(ctx context.Context, tool string, e effect.Effect) Decision {
+	d := p.judge(ctx, tool, e).decision()
+	if d.Verdict == Deny {
+		return d
+	}
+	if rule, ok := p.Match(ctx, p.Confirm, tool, e); ok {
+		reason := fmt.Sprintf("the confirm rule %s always asks%s", rule, rule.remark())
+		d.Verdict = Ask
+		d.Reason = display.Line(strings.TrimSuffix(reason+"; "+d.Reason, "; "), maxReason)
+		d.Always = nil
+		d.Confirms = true
+	}
+	return d
+}
+
+// Match returns the first of rules that names a call, or may. They are read broadly, as deny rules are.
+func (p Policy) Match(ctx context.Context, rules []Rule, tool string, e effect.Effect) (Rule, bool) {
+	if len(rules) == 0 {
+		return Rule{}, false
+	}
+	alone := Policy{Mode: Yolo, Workspace: p.Workspace, Sandbox: p.Sandbox, Deny: rules}
+	if matched := alone.judge(ctx, tool, e).matched; len(matched) > 0 {
+		return matched[0], true
+	}
+	return Rule{}, false
+}
+
+// DeniesTool reports whether a deny rule forbids every call of a tool that has, or counts as, one of these names.
+func (p Policy) DeniesTool(names ...string) bool {
+	j := &judge{names: names}
+	return slices.ContainsFunc(p.Deny, j.covers)
+}
+
+// judge gathers the objections to a call.
+func (p Policy) judge(ctx context.Context, tool string, e effect.Effect) *judge {
 	j := &judge{Policy: p, ctx: ctx, tool: tool, names: append([]string{tool}, e.CountsAs...), commands: e.Command != nil}
 	if j.commands {
 		j.names = append(j.names, commandRule)
 	}
-	if rule, ok := find(p.Deny, j.covers); ok {
+	namesCall := func(r Rule) bool {
+		namesAgent := r.tool == agentRule && e.Agent != "" && wildMatch(strings.ToLower(r.subject), strings.ToLower(e.Agent))
+		return namesAgent || j.covers(r)
+	}
+	if rule, ok := find(p.Deny, namesCall); ok {
 		j.denyBy(rule)
-		return j.decision()
+		return j
 	}
 	if p.UntrustedGuard != "" {
 		reason := "a before_tool hook must allow it, and cannot run until the user accepts " + p.UntrustedGuard + " with --trust"
 		j.ask(reason, Rule{})
+		j.beyondYolo = true
 		if p.Mode == Yolo {
 			j.deny(reason)
 		}
@@ -110,7 +159,7 @@ func (p Policy) Decide(ctx context.Context, tool string, e effect.Effect) Decisi
 	if e.Service != "" {
 		j.mayReach(e.Service)
 	}
-	return j.decision()
+	return j
 }
 
 // judge gathers the objections to one call.
@@ -122,11 +171,14 @@ type judge struct {
 	commands bool     // the call runs a command, so the files that it names are that command's
 
 	refusal   string
+	matched   []Rule // the deny rules that name the call, or may
 	questions []string
 	always    []Rule
 	noRule    bool // some question has no safe rule
 	folder    string
 	private   bool
+
+	beyondYolo bool
 }
 
 // covers reports whether the rule names every call of the tool, or of one that it counts as.
@@ -153,16 +205,19 @@ func (j *judge) deny(reason string) {
 	}
 }
 
-func (j *judge) denyBy(rule Rule) { j.deny(fmt.Sprintf("the deny rule %s forbids this", rule)) }
+func (j *judge) denyBy(rule Rule) {
+	j.matched = append(j.matched, rule)
+	j.deny(fmt.Sprintf("the deny rule %s forbids this%s", rule, rule.remark()))
+}
 
 func (j *judge) denyInPlan(reason string) { j.deny("plan mode allows only reading, and " + reason) }
 
 func (j *judge) decision() Decision {
-	const maxReason, maxQuestions, maxRules = 600, 3, 5
+	const maxQuestions, maxRules = 3, 5
 	if j.refusal != "" {
 		return Decision{Verdict: Deny, Reason: display.Line(legible(j.refusal), maxReason)}
 	}
-	d := Decision{Folder: j.folder, Private: j.private}
+	d := Decision{Folder: j.folder, Private: j.private, BeyondYolo: j.beyondYolo}
 	if j.Mode == Yolo || j.questions == nil {
 		return d
 	}

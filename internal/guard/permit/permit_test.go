@@ -161,6 +161,14 @@ func TestFileRules(t *testing.T) {
 	commands(t, p, Allow, "cat a.lock", "echo private")
 }
 
+func TestWhatMayNotBeEditedMayBeRun(t *testing.T) {
+	p, _ := fixture(t)
+	p.Confined = true
+	p.Deny = rules(t, "edit_file(src)", "read_file(private)")
+	commands(t, p, Allow, "pytest src", "pytest -q src/a.go::test_a", "python3 -m unittest src/a.go", "go test ./src/...", "go test src/a.go", "sh src/a.go")
+	commands(t, p, Deny, "python3 README.md src/a.go", "python3 -m black src", "gofmt -w src/a.go", "pytest >src/log", "pytest src; rm src/a.go", "sh private/plan.txt")
+}
+
 func TestOtherTools(t *testing.T) {
 	base, _ := fixture(t)
 	for _, c := range []struct {

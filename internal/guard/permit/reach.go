@@ -30,10 +30,11 @@ func (j *shellJudge) files(s *step, use reading, readOnly, bounded bool) {
 		j.file(dir, access{bounded: bounded})
 		for _, word := range use.paths {
 			path := resolve(dir, word)
+			how.run = runsFile(s, word)
 			// Of a word that may be a pattern, only a file that exists counts; a changing program can also create one.
 			if use.lenient && known(path) && !exists(path) {
 				if how.mayWrite && strings.ContainsRune(word, '/') {
-					j.file(path, access{mayWrite: true})
+					j.file(path, access{mayWrite: true, run: how.run})
 				}
 				continue
 			}
@@ -50,6 +51,20 @@ func (j *shellJudge) files(s *step, use reading, readOnly, bounded bool) {
 			j.file(resolve(dir, word), access{reads: true})
 		}
 	}
+}
+
+// runsFile reports whether a word of a step names a script or tests to run. A rule against edits is no reason to refuse that.
+func runsFile(s *step, word string) bool {
+	args := s.words()[1:]
+	if among(s.name(), "sh bash python python3 node ruby") && first(args) == word {
+		return true
+	}
+	line := s.name() + " " + strings.Join(args, " ") + " "
+	runners := []string{
+		"pytest", "python -m pytest", "python3 -m pytest", "python -m unittest", "python3 -m unittest", "uv run pytest", "poetry run pytest",
+		"go test", "go vet", "node --test", "npm test", "pnpm test", "yarn test", "jest", "npx jest", "vitest", "npx vitest", "rspec", "phpunit",
+	}
+	return slices.ContainsFunc(runners, func(runner string) bool { return strings.HasPrefix(line, runner+" ") })
 }
 
 // namesWhereToSearch reports whether a search ends with a file or folder. If not, it covers the current one.

@@ -16,13 +16,18 @@ import (
 	"github.com/kerf/kerf/internal/guard/egress"
 )
 
-const hostPrefix = "host:"
+// What may open the subject of a rule for commands.
+const (
+	hostPrefix = "host:" // the command runs outside the sandbox
+	textPrefix = "text:" // the rest is a pattern for the command's text, and not its words
+)
 
 // A rule with brackets is about what a call does, whichever tool does it: run_shell(…) holds for
 // every command, read_file(…) for every read. These are the names that such a rule may have.
 const (
 	commandRule = "run_shell"
 	urlRule     = "read_url"
+	agentRule   = "task"      // its subject is a named sub-agent
 	netRule     = "net"       // names no tool: it is about what sandboxed commands may reach
 	writeRule   = "write"     // nor does this: it is about the folders that commands may change
 	secretRule  = "secret"    // nor this: it is about the secret files that commands get as they are
@@ -71,7 +76,11 @@ type Rule struct {
 	// The parts of a run_shell subject.
 	host  bool
 	words []ruleWord
-	more  bool // it ends in *, which stands for any further arguments
+	more  bool   // it ends in *, which stands for any further arguments
+	text  string // in place of the words, a pattern in which * stands for any characters
+
+	note         string // where it is written and why, for a refusal
+	sparesBuilds bool   // as ForAnotherAgent says
 }
 
 type ruleWord struct {
@@ -123,6 +132,8 @@ func parseRule(s string) (Rule, error) {
 		return r, errors.New("it must end with a closing bracket")
 	case r.subject == "":
 		return r, fmt.Errorf("the brackets are empty; for every call, write %s alone", r.tool)
+	case r.tool == agentRule:
+		return r, nil
 	}
 	switch kindOf(r.tool) {
 	case runsCommands:
@@ -137,7 +148,7 @@ func parseRule(s string) (Rule, error) {
 			return r, errors.New("give a host and at most a port, such as read_url(localhost:3000)")
 		}
 	default:
-		return r, errors.New("only run_shell, read_url, net, git_hooks, write, secret and the file tools, such as read_file and edit_file, take brackets")
+		return r, errors.New("only run_shell, read_url, task, net, git_hooks, write, secret and the file tools, such as read_file and edit_file, take brackets")
 	}
 	return r, nil
 }
@@ -145,6 +156,13 @@ func parseRule(s string) (Rule, error) {
 func (r *Rule) parseCommand() error {
 	command, host := strings.CutPrefix(r.subject, hostPrefix)
 	r.host = host
+	if text, ok := strings.CutPrefix(r.subject, textPrefix); ok {
+		r.text = strings.Join(strings.Fields(text), " ")
+		if r.text == "" {
+			return errors.New("it names no command")
+		}
+		return nil
+	}
 	if strings.HasSuffix(command, ":*") {
 		return errors.New("for any further arguments, end with a space and *")
 	}
@@ -184,6 +202,29 @@ func (r Rule) String() string {
 	return r.tool + "(" + r.subject + ")"
 }
 
+// WithNote returns the rule with a remark, which follows its name in a refusal or a question.
+func (r Rule) WithNote(note string) Rule {
+	r.note = note
+	return r
+}
+
+// ForAnotherAgent returns the rule as one that was written for an agent which hides nothing from commands. People deny reading
+// node_modules there to save tokens, so it hides no folder that a tool can rebuild. A call that names a file in one is still refused.
+func (r Rule) ForAnotherAgent() Rule {
+	r.sparesBuilds = true
+	return r
+}
+
+func (r Rule) remark() string {
+	if r.note == "" {
+		return ""
+	}
+	return " (" + r.note + ")"
+}
+
+// namesAnyCommand reports whether a rule for commands is run_shell(*), with or without host:.
+func (r Rule) namesAnyCommand() bool { return r.words == nil && r.text == "" }
+
 // Subject returns what is between the brackets.
 func (r Rule) Subject() string { return r.subject }
 
@@ -198,9 +239,10 @@ func (r Rule) coversTool(tool string) bool {
 // Warnings names each rule that does nothing because it fits none of the tools' names.
 // A rule for an MCP server passes, as its tools may not be known yet.
 func (p Policy) Warnings(names []string) (warnings []string) {
-	for _, rule := range slices.Concat(p.Deny, p.Allow) {
+	for _, rule := range slices.Concat(p.Deny, p.Confirm, p.Allow) {
 		forMCP := strings.HasPrefix(rule.tool, "mcp__") || wildMatch(rule.tool, "mcp__server__tool")
-		if !forMCP && !rule.IsForProject() && !slices.ContainsFunc(names, Rule{tool: rule.tool}.coversTool) {
+		isKnown := forMCP || rule.IsForProject()
+		if !isKnown && !slices.ContainsFunc(names, Rule{tool: rule.tool}.coversTool) {
 			warnings = append(warnings, fmt.Sprintf("The rule %q names no tool, so it does nothing. The tools are %s and mcp__SERVER__TOOL.",
 				rule, strings.Join(names, ", ")))
 		}

@@ -30,6 +30,9 @@ func (j *judge) shell(args effect.Command) {
 	if runtime.GOOS == "windows" && !sh.sandboxed && strings.ContainsAny(args.Script, "\\`'(){}$%^@#,") {
 		sc.doubt = "PowerShell and cmd give its punctuation other meanings"
 	}
+	if rule, ok := find(sh.denyRules(), func(r Rule) bool { return r.fitsLine(args.Script) }); ok {
+		j.denyBy(rule)
+	}
 	if sh.leaving {
 		sh.leave(sc)
 	}
@@ -66,7 +69,7 @@ func (j *shellJudge) allowRule(fits func(Rule) bool) bool {
 }
 
 func (j *shellJudge) allAllowed() bool {
-	return j.allowRule(func(r Rule) bool { return r.words == nil })
+	return j.allowRule(func(r Rule) bool { return r.namesAnyCommand() })
 }
 
 func (j *shellJudge) allowed(s *step) bool {
@@ -79,6 +82,9 @@ func (j *shellJudge) denyRules() []Rule {
 
 // leave asks about host: true, even for reading, unless a host rule names one of the commands.
 func (j *shellJudge) leave(sc script) {
+	if j.NoHost != "" {
+		j.deny(j.NoHost + " lets no command leave the sandbox")
+	}
 	if j.allAllowed() || slices.ContainsFunc(sc.steps, j.allowed) {
 		return
 	}
@@ -104,7 +110,9 @@ func (j *shellJudge) doubt(reason string) {
 
 // mayBreak leaves it to the user whether a deny rule applies. Where no one is asked, it does.
 func (j *shellJudge) mayBreak(rule Rule, reason string) {
-	if j.Mode == Yolo || rule.words == nil {
+	j.matched = append(j.matched, rule)
+	j.beyondYolo = true
+	if j.Mode == Yolo || rule.namesAnyCommand() {
 		j.deny(fmt.Sprintf("%s, so the deny rule %s may apply; write the command out in full", reason, rule))
 	}
 	j.ask(reason, Rule{})

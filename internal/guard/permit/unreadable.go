@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 // deniedReads returns what the deny rules for reading name.
@@ -27,8 +29,20 @@ func (p Policy) Unreadable() func(path string) bool {
 		return nil
 	}
 	return func(path string) bool {
-		return slices.ContainsFunc(patterns, func(pattern pathPattern) bool { return pattern.matches(path) })
+		folded := foldPath(path)
+		return slices.ContainsFunc(patterns, func(pattern pathPattern) bool { return pattern.broad.matches(folded) && !pattern.spares(path) })
 	}
+}
+
+// spares reports whether a path that the pattern fits stays open all the same, since a build needs it.
+func (p pathPattern) spares(path string) bool {
+	if !p.sparesBuilds {
+		return false
+	}
+	for parent := filepath.Dir(path); parent != path && p.matches(parent); parent = filepath.Dir(path) {
+		path = parent
+	}
+	return workspace.Rebuildable(path)
 }
 
 // UnreadableElsewhere returns the paths outside the workspace and its mounts that deny rules forbid reading.

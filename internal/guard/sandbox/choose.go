@@ -24,6 +24,7 @@ type limits struct {
 func (s *Sandbox) choose(ctx context.Context, l limits) error {
 	env, hidden := withoutSecrets(s.config.Env, s.config.Pass)
 	o := backend.Options{Planner: s.planner, Network: s.network, Shell: s.shell, Host: s.host, Env: env, Lifeline: s.lifeline, Notify: s.config.Notify}
+	o.Observes = s.config.observes
 	kinds := []struct {
 		mode, name string
 		open       func() error
@@ -77,12 +78,16 @@ func (s *Sandbox) useNone(reasons []string) {
 		reasons = append(reasons, "the network cannot be turned off or filtered without a sandbox")
 	}
 	s.network.Settle(network.On, true)
+	fate := "ends when Kerf exits, even under nohup"
+	if s.KeepsJobs() {
+		fate = "runs on after Kerf exits"
+	}
 	s.info = backend.Info{
 		Kind:     "none",
 		Net:      network.On,
 		Gaps:     reasons,
 		Summary:  "commands run on the host, with all of your access",
-		ForModel: "Commands run in " + s.shell.Describe() + " on the user's machine, with no sandbox.",
+		ForModel: "Commands run in " + s.shell.Describe() + " on the user's machine, with no sandbox. What they start " + fate + ".",
 	}
 }
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 
 const (
 	askForHost = "If the task needs it, run the command again with `host: true`, which needs the user's approval"
+	writesOnly = "it allows writes only in the workspace and $TMPDIR, protects git's settings, and hides credentials"
 	// Git carries on past a file that it cannot replace, so running the command again does not mend it.
 	gitHalfDone = "git may have half-finished: the sandbox stops it changing files that are outside the workspace, hidden or protected, " +
 		"but not HEAD, the index, the stash or other files. Do not commit yet. With `host: true`, check `git status` and `git stash list`, " +
@@ -31,6 +33,7 @@ const (
 
 // Explain returns a note for the model if a sandboxed command's output shows that the sandbox blocked it, and
 // otherwise "". An error that has other causes too counts only if the path, port or name in it is one that the sandbox withholds.
+// Where one folder or port would be enough, it first asks the user for that.
 func (s *Sandbox) Explain(output string, failed bool) string {
 	p := s.planner.Last()
 	if !s.info.Confined || p == nil {
@@ -46,11 +49,10 @@ func (s *Sandbox) Explain(output string, failed bool) string {
 	if e.gitSkippedAFile() {
 		return gitHalfDone
 	}
-	if note := e.hostPort(); note != "" {
-		return note
-	}
-	if note := e.standIn(); note != "" {
-		return note
+	for _, explain := range []func() string{e.hostPort, e.standIn, e.deniedRead, e.otherFolders} {
+		if note := explain(); note != "" {
+			return note
+		}
 	}
 	for _, cause := range []func() string{e.hiddenVariable, e.noRoute, e.files, e.powers, e.missing} {
 		if cause := cause(); cause != "" {
@@ -161,9 +163,29 @@ func (e evidence) namesWithheld(pinned bool, phrases ...string) bool {
 	})
 }
 
+// firstNamed returns the name of the first of paths that a line with one of the phrases has as a whole part of a path, or "".
+func (e evidence) firstNamed(paths []string, phrases ...string) string {
+	var names []string
+	for _, line := range e.linesWith(phrases...) {
+		for _, word := range pathsIn(line) {
+			names = append(names, strings.Split(word, "/")...)
+		}
+	}
+	for _, path := range paths {
+		name := filepath.Base(path)
+		isSeveralWords := strings.ContainsAny(name, " ,()[]")
+		if slices.Contains(names, name) || (isSeveralWords && strings.Contains(e.output, name)) {
+			return display.Line(name, 100)
+		}
+	}
+	return ""
+}
+
+// mounts reports whether the sandbox withholds files by mounts, which give other errors than a refusal does.
+func (e evidence) mounts() bool { return e.info.Kind == "namespaces" || e.info.Kind == "docker" }
+
 func (e evidence) files() string {
-	const writesOnly = "it allows writes only in the workspace and $TMPDIR, protects git's settings, and hides credentials"
-	if e.info.Kind != "namespaces" && e.info.Kind != "docker" { // these two mount, which gives other errors
+	if !e.mounts() {
 		if e.namesWithheld(true, "permission denied", "operation not permitted", "cross-device link") {
 			return writesOnly
 		}
@@ -186,6 +208,14 @@ func (e evidence) standIn() string {
 	}
 	return "the sandbox may have blocked this: it hides credentials, the secrets in files such as .env and *.key, and what .agentignore or a deny rule names. " +
 		"For one secret file, ask the user to grant secret(PATH); only for more than that, ask for `host: true`"
+}
+
+// deniedRead returns a note for a file that was refused, where no stand-in can be mounted.
+func (e evidence) deniedRead() string {
+	if name := e.firstNamed(e.policy.Denied, "permission denied"); name != "" {
+		return name + " cannot be read or moved, since .agentignore or a deny rule names it; leave it out"
+	}
+	return ""
 }
 
 func (e evidence) hiddenVariable() string {
@@ -232,10 +262,21 @@ func (e evidence) hostPort() string {
 		if e.info.AsksPorts { // the refusal is among the news
 			return ""
 		}
-		if refusal := e.network.Gate.InForce().Refusal(target); refusal != nil {
-			e.network.TellUser(refusal.Error())
-			return refusal.Error()
+		refusal := e.network.Gate.InForce().Refusal(target)
+		if refusal == nil {
+			continue
 		}
+		request := policy.Request{Action: "Connect to", Detail: target.String(), Rules: []string{"net(" + target.String() + ")"},
+			Reason: "a command tried that port, where a server of yours listens"}
+		err := e.ask(request)
+		if err == nil {
+			return granted(request.Rules)
+		}
+		if errors.Is(err, policy.ErrRefused) {
+			return fmt.Sprintf("the sandbox does not let commands connect to %s, and %v", target, err)
+		}
+		e.network.TellUser(refusal.Error())
+		return refusal.Error()
 	}
 	return ""
 }
@@ -270,16 +311,18 @@ func (e evidence) missing() string {
 
 // forbidden returns a note for the model if a command may have failed on what the user does not let it change, or "".
 func (e evidence) forbidden() string {
-	if !e.says("read-only", "readonly", "resource busy", "not permitted", "permission denied") {
+	refusals := []string{"read-only", "readonly", "resource busy", "not permitted", "permission denied"}
+	if !e.says(refusals...) {
 		return ""
 	}
 	if e.policy.ReadOnly {
 		return "commands can change nothing now, but in $TMPDIR"
 	}
-	for _, path := range e.policy.Grants.Locked {
-		if e.info.HidesSecrets && strings.Contains(e.output, filepath.Base(path)) {
-			return display.Line(filepath.Base(path), 100) + " is read-only, since a deny rule names it or it is out of this turn's scope; leave it as it is"
-		}
+	if e.gitSkippedAFile() { // to leave that file as it is would leave it stale
+		return ""
+	}
+	if name := e.firstNamed(e.policy.Grants.Locked, refusals...); name != "" && e.info.HidesSecrets {
+		return name + " is read-only, since a deny rule names it, it is out of this turn's scope, or it holds an agent's rules or hooks; leave it as it is"
 	}
 	return ""
 }
@@ -296,8 +339,16 @@ func (e evidence) uncovered() string {
 	if len(grants.ReadOnly) == 0 || (!e.failed && !slices.ContainsFunc(grants.ReadOnly, named)) {
 		return ""
 	}
-	return fmt.Sprintf("undo cannot cover %s, so commands cannot change, move or remove that. If the task needs it, ask the user to grant %s",
-		display.Line(strings.Join(grants.ReadOnly, ", "), 300), strings.Join(grants.Needed, " and "))
+	fact := "undo cannot cover " + display.Line(strings.Join(grants.ReadOnly, ", "), 300)
+	err := e.ask(policy.Request{Action: "Let commands change", Detail: strings.Join(grants.ReadOnly, "\n"), Rules: grants.Needed, Reason: fact})
+	if err == nil {
+		return granted(grants.Needed)
+	}
+	fact += ", so commands cannot change, move or remove that"
+	if errors.Is(err, policy.ErrRefused) {
+		return fmt.Sprintf("%s, and %v", fact, err)
+	}
+	return fact + ". If the task needs it, ask the user to grant " + strings.Join(grants.Needed, " and ")
 }
 
 func exists(path string) bool {

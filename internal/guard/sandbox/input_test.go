@@ -46,3 +46,13 @@ func TestProgramWithOpenInput(t *testing.T) {
 		f.equal(out.String(), "one\r\ntwoit's a log\n")
 	})
 }
+
+func TestInterrupt(t *testing.T) {
+	each(t, everywhere, func(f *fixture) {
+		p, out := f.start(process.Command{Script: `sh -c 'trap "echo saved; exit 3" INT; echo ready; while :; do sleep 0.05; done'; exit $?`})
+		f.eventually("the start", func() bool { return out.String() != "" })
+		f.check(p.Interrupt())
+		<-p.Done()
+		f.equal(out.String(), "ready\nsaved\n")
+	})
+}

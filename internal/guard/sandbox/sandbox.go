@@ -29,6 +29,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/environ"
 	"github.com/kerf/kerf/internal/base/git"
+	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/egress"
 	"github.com/kerf/kerf/internal/guard/sandbox/backend"
 	"github.com/kerf/kerf/internal/guard/sandbox/gitrelay"
@@ -50,6 +51,7 @@ type Config struct {
 	Net       network.Config
 	Image     string // for Docker; "" is python:slim
 	Container string // for Docker: a name from docker.NewContainerName, the same after a resume
+	KeepJobs  bool   // commands with MayOutlive do so; for the mode "none" only
 	Scratch   string // a folder of this session's alone, made on first use
 	// Parent, if set, is a Sandbox that this one works for, and that outlives it. They share its temporary folder and what it has in the home.
 	Parent *Sandbox
@@ -62,13 +64,18 @@ type Config struct {
 	// Hidden returns the paths in and around the workspace and mounts that commands must not read.
 	// It is called before each command. An error with a partial list is shown once.
 	Hidden func(context.Context) ([]string, error)
+	// Denied returns those of them that .agentignore or a deny rule names. It may be nil.
+	Denied func(context.Context) []string
 	// StandIn returns the text to show for a hidden secret file, or "" for a note; ok is false for any other path. It may be nil.
 	StandIn func(path string) (text string, ok bool)
 	// Revealed returns, before each command, the files in Unreadable that it may read all the same. It may be nil.
 	Revealed   func() []string
 	Unreadable []string     // credentials, and Kerf's settings and state
+	Own        []string     // those of Unreadable that are Kerf's, which no grant opens
 	Readable   []string     // folders that stay readable though inside Unreadable
 	Notify     func(string) // progress and warnings, from any goroutine
+
+	observes bool // as in OpenObserver
 }
 
 // A Sandbox runs a session's commands. It is safe for concurrent use.
@@ -81,11 +88,13 @@ type Sandbox struct {
 	lifeline process.Lifeline
 	shell    process.Shell
 	host     *process.Launcher
-	confined backend.Backend // nil without a sandbox
+	keeper   *process.Launcher // nil unless it keeps jobs
+	confined backend.Backend   // nil without a sandbox
 	temp     tempNews
 	closers  []func() error // run last to first
 
 	tryingLayers    sync.Once
+	refusedRules    sync.Map // those that ask has had a no to
 	hiddenVariables []string // the names that confined commands lack
 }
 
@@ -128,10 +137,13 @@ func open(ctx context.Context, config Config, l limits) (*Sandbox, error) {
 		Permit:     config.Permit,
 		ShortName:  s.shortName,
 		Layers:     s.newHomeView(scratch),
+		Copies:     config.copies(),
 		Hidden:     config.Hidden,
+		Denied:     config.Denied,
 		StandIn:    config.StandIn,
 		Revealed:   config.Revealed,
 		Unreadable: config.Unreadable,
+		Own:        config.Own,
 		Readable:   slices.Concat(config.Readable, config.readableForWorktree()),
 		Notify:     config.Notify,
 	})
@@ -143,10 +155,20 @@ func open(ctx context.Context, config Config, l limits) (*Sandbox, error) {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
+	if err := s.openKeeper(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if err := s.choose(ctx, l); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+func (c Config) copies() []workspace.Copy {
+	if c.Worktree == nil {
+		return nil
+	}
+	return c.Worktree.Copies()
 }
 
 // readableForWorktree returns what commands in a worktree must read beside their workspace: the rest of the copy, and git's older objects.
@@ -185,6 +207,10 @@ func (s *Sandbox) Start(ctx context.Context, c process.Command) (*Process, error
 	if err := c.Prepare(); err != nil {
 		return nil, err
 	}
+	if s.config.observes {
+		c.ReadOnly = true
+		c.Script = observerPrelude + c.Script
+	}
 	dir, err := filepath.Abs(cmp.Or(c.Dir, s.config.Workspace))
 	if err != nil {
 		return nil, err
@@ -200,7 +226,11 @@ func (s *Sandbox) Start(ctx context.Context, c process.Command) (*Process, error
 	if s.confined != nil && !c.Host {
 		return s.startConfined(ctx, c)
 	}
-	started, err := s.host.LaunchFor(ctx, c, s.shell.Request(c, git.WithoutMonitor(s.config.Env)), c.Output)
+	launcher := s.host
+	if c.MayOutlive && s.KeepsJobs() {
+		launcher = s.keeper
+	}
+	started, err := launcher.LaunchFor(ctx, c, s.shell.Request(c, git.WithoutMonitor(s.config.Env)), c.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -295,7 +325,7 @@ func (s *Sandbox) SetGrants(grants policy.Grants) { s.planner.SetGrants(grants) 
 // Locks reports whether the latest confined command had a file as one of policy.Grants.Locked, and so could not change it.
 func (s *Sandbox) Locks(path string) bool {
 	p := s.planner.Last()
-	return s.info.HidesSecrets && p != nil && slices.Contains(p.Grants.Locked, path)
+	return s.info.HidesSecrets && p != nil && slices.ContainsFunc(p.Grants.Locked, func(locked string) bool { return workspace.Within(locked, path) })
 }
 
 // Lifeline returns the reading end of a pipe that ends once Kerf has gone and the last command is dead, or nil.

@@ -12,9 +12,6 @@ import (
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
-// maxNamedSize is the size of the largest file that is kept in memory because a command with a placeholder names it.
-const maxNamedSize = 4 << 20
-
 // A Call is a tool call that a Keeper follows, from Begin to End.
 type Call struct {
 	keeper     *Keeper
@@ -39,11 +36,16 @@ type Outcome struct {
 func (k *Keeper) Begin(ctx context.Context, e effect.Effect, arguments string, isConfined bool) *Call {
 	c := &Call{keeper: k, effect: e, arguments: arguments, isConfined: isConfined, before: map[string]string{}}
 	k.Secrets.Exempt(arguments)
+	if secret.CountPlaceholders(arguments) > 0 {
+		k.Written.notePlaceholder()
+	}
 	if e.Command == nil {
 		k.Learn(ctx)
 	} else {
 		_, _ = k.search(ctx) // the sandbox reports a search that fails
-		c.keepNamedFiles()
+	}
+	if e.Command != nil && k.Written.hasPlaceholder() { // it may be in any script by now, which may write any file
+		c.before = k.holders(ctx)
 	}
 	for _, path := range slices.Concat(e.Reads, e.Writes) {
 		if at, err := k.Workspace.Locate(path); err == nil && !at.Scratch && workspace.MayHoldSecrets(at.Path) {
@@ -67,40 +69,6 @@ func (k *Keeper) Begin(ctx context.Context, e effect.Effect, arguments string, i
 	return c
 }
 
-// keepNamedFiles reads the files that a command names, if it has a placeholder that the model may have copied from one of them.
-func (c *Call) keepNamedFiles() {
-	command := c.effect.Command
-	if secret.CountPlaceholders(command.Script) == 0 {
-		return
-	}
-	isSeparator := func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`<>|;&(),=", r) }
-	words := strings.FieldsFunc(command.Script, isSeparator)
-	dirs := []string{command.Dir}
-	for i, word := range words {
-		if i > 0 && words[i-1] == "cd" {
-			dirs = append(dirs, below(dirs[len(dirs)-1], word))
-		}
-		for _, dir := range dirs {
-			path := below(dir, word)
-			info, err := os.Stat(below(c.keeper.Workspace.Root(), path))
-			if err != nil || !info.Mode().IsRegular() || info.Size() > maxNamedSize {
-				continue
-			}
-			if at, err := c.keeper.Workspace.Locate(path); err == nil && at.Inside {
-				data, _ := os.ReadFile(at.Path) // what cannot be read was not shown masked
-				c.before[at.Path] = string(data)
-			}
-		}
-	}
-}
-
-func below(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
 // End learns the values that the call has brought, and returns what it did.
 func (c *Call) End(ctx context.Context) Outcome {
 	k := c.keeper
@@ -119,7 +87,7 @@ func (c *Call) End(ctx context.Context) Outcome {
 		var now string
 		if f := k.files[path]; f != nil {
 			now = f.text
-		} else if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() <= 2*maxNamedSize {
+		} else if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() <= 2*maxHolderSize {
 			data, _ := os.ReadFile(path) // then it is taken as unchanged
 			now = string(data)
 		}

@@ -7,14 +7,10 @@ package secretfiles
 
 import (
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,9 +45,13 @@ type Keeper struct {
 	mu       sync.Mutex
 	files    map[string]*file // by real path
 	present  []string         // the secret files that the last search found
+	denied   []string         // likewise
 	searched bool             // in this turn
 	keyLines int
 	writers  []*Call // the calls under way that may change files
+
+	searchingHolders sync.Mutex
+	holderSearch     holderSearch
 }
 
 // A file is one version of a secret file.
@@ -87,7 +87,7 @@ func (k *Keeper) Hidden(ctx context.Context) ([]string, error) {
 			return false
 		}
 		if f.Understood && !f.isOpen() && !f.askedGit {
-			f.isCopy = k.gitHolds(ctx, path, f.text)
+			f.isCopy = k.Workspace.Tracks(path) && git.IndexHolds(ctx, k.Env, path, f.text)
 			f.askedGit = true
 		}
 		return f.isOpen() || f.isCopy
@@ -107,6 +107,7 @@ func (k *Keeper) search(ctx context.Context) (workspace.Found, error) {
 		k.look(path)
 	}
 	k.present = found.Secret
+	k.denied = found.Denied
 	k.searched = true
 	return found, err
 }
@@ -119,6 +120,14 @@ func (k *Keeper) Learn(ctx context.Context) {
 	if !searched {
 		_, _ = k.search(ctx) // the sandbox reports a search that fails
 	}
+}
+
+// Denied returns the paths that .agentignore or a deny rule names, as of the latest call.
+func (k *Keeper) Denied(ctx context.Context) []string {
+	k.Learn(ctx)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.denied
 }
 
 // NewTurn says that the user may have changed the files.
@@ -165,21 +174,6 @@ func (f *file) isStill(now fs.FileInfo) bool {
 	wasSettled := f.readAt.Sub(f.info.ModTime()) > clockTick
 	isSame := os.SameFile(f.info, now) && f.info.Size() == now.Size() && f.info.ModTime().Equal(now.ModTime())
 	return wasSettled && isSame
-}
-
-// gitHolds reports whether git's index has exactly this text for path, which any command could then have git print.
-func (k *Keeper) gitHolds(ctx context.Context, path, text string) bool {
-	if !k.Workspace.Tracks(path) {
-		return false
-	}
-	command := git.Command{Dir: filepath.Dir(path), Env: k.Env}
-	staged, err := command.Run(ctx, "-c", "safe.directory=*", "--literal-pathspecs", "ls-files", "--stage", "--", filepath.Base(path))
-	fields := strings.Fields(staged) // the mode, the id, the stage and the name
-	if err != nil || len(fields) < 2 {
-		return false
-	}
-	object := fmt.Appendf(nil, "blob %d\x00%s", len(text), text)
-	return fields[1] == fmt.Sprintf("%x", sha1.Sum(object)) || fields[1] == fmt.Sprintf("%x", sha256.Sum256(object))
 }
 
 // IsOpen reports whether a file with a secret's name holds no secret, or only what the session wrote.

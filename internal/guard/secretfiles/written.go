@@ -45,11 +45,28 @@ func (w *Written) lookup(text string) (allSeen, ok bool) {
 	return allSeen, allSeen || strings.Contains(w.lines, lineFor(text, false))
 }
 
-func (w *Written) add(text string, allSeen bool) {
+func (w *Written) add(text string, allSeen bool) { w.addLine(lineFor(text, allSeen)) }
+
+// placeholderLine records that the model has written a placeholder in some call.
+const placeholderLine = "placeholder\n"
+
+func (w *Written) notePlaceholder() { w.addLine(placeholderLine) }
+
+func (w *Written) hasPlaceholder() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.load()
-	w.lines += lineFor(text, allSeen)
+	return strings.Contains(w.lines, placeholderLine)
+}
+
+func (w *Written) addLine(line string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.load()
+	if strings.Contains(w.lines, line) {
+		return
+	}
+	w.lines += line
 	err := os.MkdirAll(filepath.Dir(w.path), 0o700)
 	if err == nil {
 		err = fsx.WriteScratchFile(w.path, []byte(w.lines), 0o600)

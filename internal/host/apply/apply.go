@@ -103,7 +103,8 @@ func (a applier) merge(ctx context.Context, copied *project.Folder) (*project.Me
 		merged, err = a.mergeInTurn(ctx, copied, work)
 	}
 	if _, conflict := errors.AsType[*worktree.Conflict](err); conflict {
-		return nil, fmt.Errorf("%w\nMake each the same on both sides, or take back one side's change, and run `kerf apply %s` again. The worktree is %s",
+		return nil, fmt.Errorf("%w\n`kerf apply --resolve %s` has the session resolve that. Or make each the same on both sides, "+
+			"or take back one side's change, and run `kerf apply %[2]s` again. The worktree is %s",
 			err, a.log.ID, copied.Worktree().Copy())
 	}
 	return merged, err

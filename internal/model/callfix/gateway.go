@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 // A Gateway is one tool through which a model calls many that its requests do not list.
@@ -35,7 +35,7 @@ func MendThrough(gateway Gateway, call kerf.Call, tools []kerf.ToolSpec) kerf.Ca
 	}
 	switch meant := find(reachable, inner.Name); {
 	case inner.Fault != "" && meant != nil:
-		call.Fault = inner.Fault + " Its schema: " + clip.Head(string(meant.Schema), 4<<10)
+		call.Fault = inner.Fault + " Its schema: " + truncate.Head(string(meant.Schema), 4<<10)
 	case inner.Fault != "":
 		call.Fault = inner.Fault
 	case find(tools, inner.Name) != nil: // it needs no gateway

@@ -87,15 +87,12 @@ func Lookup(id string) (Model, bool) {
 		}
 		m := table[i].model()
 		if isRegional(id) {
-			m.Price = new(m.Price.times(regionalFactor))
+			m.Price = m.Price.Regional()
 		}
 		return m, true
 	}
 	return Model{}, false
 }
-
-// regionalFactor is what Bedrock adds for keeping a request within one part of the world.
-const regionalFactor = 1.1
 
 // isRegional reports whether id is a Bedrock profile such as us.anthropic.claude-opus-5-6, and not a global one.
 func isRegional(id string) bool {

@@ -36,6 +36,9 @@ func (p Price) At(t time.Time) Price {
 	return p
 }
 
+// Regional returns the price at Bedrock or Vertex of a request that is kept within one part of the world.
+func (p Price) Regional() *Price { return new(p.times(1.1)) }
+
 func (p Price) times(factor float64) Price {
 	p.Input *= factor
 	p.Output *= factor

@@ -180,6 +180,8 @@ func (d *decoder) addDelta(delta *delta) {
 		d.field = "reasoning_content"
 	case delta.Reasoning != "":
 		d.field = "reasoning"
+	case delta.Content.thinking != "":
+		d.field = "content"
 	}
 	for _, piece := range delta.Details {
 		d.addDetailDelta(piece)

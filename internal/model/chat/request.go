@@ -54,7 +54,7 @@ type functionSpec struct {
 
 type message struct {
 	Role             string          `json:"role"`
-	Content          any             `json:"content,omitempty"` // made of the three fields below
+	Content          any             `json:"content,omitempty"` // made of the unexported fields
 	ToolCallID       string          `json:"tool_call_id,omitempty"`
 	ToolCalls        []toolCall      `json:"tool_calls,omitempty"`
 	Reasoning        string          `json:"reasoning,omitempty"`
@@ -62,15 +62,17 @@ type message struct {
 	Details          []detail        `json:"reasoning_details,omitempty"`
 	Extra            json.RawMessage `json:"extra_content,omitempty"`
 
-	text   string
-	images []kerf.Image
-	cache  wire.CacheMark
+	thinking string
+	text     string
+	images   []kerf.Image
+	cache    wire.CacheMark
 }
 
 type part struct {
-	Type  string `json:"type"`
-	Text  string `json:"text,omitempty"`
-	Image struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	Thinking []part `json:"thinking,omitempty"`
+	Image    struct {
 		URL string `json:"url"`
 	} `json:"image_url,omitzero"`
 	Cache wire.CacheMark `json:"cache_control,omitempty"`
@@ -192,13 +194,17 @@ func markCache(messages []message) {
 
 // setContent uses a plain string where it can: some servers know nothing else.
 func (m *message) setContent() {
-	if len(m.images) == 0 && (!bool(m.cache) || wire.Blank(m.text)) {
+	isMarked := bool(m.cache) && !wire.Blank(m.text)
+	if len(m.images) == 0 && m.thinking == "" && !isMarked {
 		if m.text != "" || len(m.ToolCalls) == 0 {
 			m.Content = m.text
 		}
 		return
 	}
 	var parts []part
+	if m.thinking != "" {
+		parts = append(parts, part{Type: "thinking", Thinking: []part{{Type: "text", Text: m.thinking}}})
+	}
 	if !wire.Blank(m.text) {
 		parts = append(parts, part{Type: "text", Text: m.text, Cache: m.cache})
 	}
@@ -266,6 +272,8 @@ func (d Dialect) replay(reply *kerf.Reply, hasTools bool) message {
 		out.Reasoning = reply.Thinking
 	case "reasoning_content":
 		out.ReasoningContent = reply.Thinking
+	case "content":
+		out.thinking = reply.Thinking
 	}
 	if d.EchoReasoning && hasTools {
 		out.ReasoningContent = cmp.Or(reply.Thinking, " ") // an empty one may count as missing

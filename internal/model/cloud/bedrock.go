@@ -61,6 +61,7 @@ func (a Account) awsSigner(region string) wire.Authorize {
 			return "", noCredentials(err, worked.Load(), "set AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK, or run `aws sso login` or `kerf login bedrock`")
 		}
 		worked.Store(true)
+		a.Learn(keys.SecretAccessKey, keys.SessionToken)
 		return keys.AccessKeyID + keys.SecretAccessKey + keys.SessionToken, sign(r, keys, region)
 	}
 }

@@ -23,6 +23,8 @@ type Account struct {
 	HasKey    bool              // requests come with a bearer token, so that nothing need be signed
 	Model     string
 	Claude    bool // the protocol is Anthropic's, and otherwise one of OpenAI's
+	// Learn is given the secret parts of each credential before a request carries it.
+	Learn func(secrets ...string)
 }
 
 // Route is how to reach the model.
@@ -30,6 +32,7 @@ type Route struct {
 	BaseURL   string
 	Transport http.RoundTripper
 	Body      map[string]any // fields to add to each request, or with nil to take out
+	Regional  bool           // it has a higher price than the model's id tells
 }
 
 // roundTripper is given a copy of each request, which it may change.

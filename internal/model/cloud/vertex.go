@@ -51,6 +51,7 @@ func Vertex(ctx context.Context, a Account) (Route, error) {
 	route := Route{BaseURL: base + place + "/endpoints/openapi", Body: map[string]any{}}
 	if a.Claude {
 		route.BaseURL = base + place
+		route.Regional = region != "global"
 		route.Body = map[string]any{"anthropic_version": "vertex-2023-10-16", "model": nil}
 	}
 	transport := a.Transport
@@ -87,6 +88,7 @@ func (a Account) googleSigner(found *google.Credentials) wire.Authorize {
 			return "", noCredentials(err, worked.Load(), googleRemedy)
 		}
 		worked.Store(true)
+		a.Learn(token.AccessToken)
 		token.SetAuthHeader(r)
 		return token.AccessToken, nil
 	}

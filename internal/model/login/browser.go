@@ -28,17 +28,24 @@ type Callback struct {
 }
 
 // Listen serves a Callback on a free port, until it is closed.
-func Listen() (*Callback, error) { return listenAt("/" + rand.Text()) }
+func Listen() (*Callback, error) { return listenAt("127.0.0.1", 0, "/"+rand.Text()) }
 
-func listenAt(path string) (*Callback, error) {
+// ListenAtLocalhost serves a Callback whose URL a service was told beforehand. The port 0 is any free one.
+func ListenAtLocalhost(port int, path string) (*Callback, error) {
+	return listenAt("localhost", port, path)
+}
+
+// listenAt listens on loopback, which the URL calls host.
+func listenAt(host string, port int, path string) (*Callback, error) {
 	if !platform.Current.Listening {
 		return nil, platform.Current.Unavailable("browser logins")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for the browser: %w", err)
 	}
-	c := &Callback{URL: "http://" + listener.Addr().String() + path, answers: make(chan url.Values, 1)}
+	_, chosen, _ := net.SplitHostPort(listener.Addr().String())
+	c := &Callback{URL: "http://" + net.JoinHostPort(host, chosen) + path, answers: make(chan url.Values, 1)}
 	c.server.ReadHeaderTimeout = time.Minute
 	c.server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()

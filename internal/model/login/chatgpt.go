@@ -93,7 +93,7 @@ func (s Store) SignInToChatGPT(ctx context.Context, transport http.RoundTripper,
 
 // authorize has the user approve Kerf, and returns the form that gets the tokens. It takes in a newly issued client id.
 func (r *registration) authorize(ctx context.Context, hostID, nonce string, show func(page string)) (url.Values, error) {
-	callback, err := listenAt("/auth/callback") // a registration's path is fixed, so the state must tell a true answer
+	callback, err := listenAt("127.0.0.1", 0, "/auth/callback") // a registration's path is fixed, so the state must tell a true answer
 	if err != nil {
 		return nil, err
 	}
@@ -220,4 +220,22 @@ func (s Store) chatGPTToken(ctx context.Context, transport http.RoundTripper, re
 	}
 	tokens.Refresh = cmp.Or(tokens.Refresh, stored.Refresh)
 	return tokens.Access, s.Put(ChatGPT, tokens.credential(client))
+}
+
+// RevokeChatGPT asks OpenAI to end the stored login, which stays stored.
+func (s Store) RevokeChatGPT(ctx context.Context, transport http.RoundTripper) error {
+	stored, err := s.signedIn(ChatGPT)
+	if err != nil {
+		return err
+	}
+	var client registration
+	if err := json.Unmarshal(stored.Details, &client); err != nil {
+		return errors.New("the login is damaged")
+	}
+	form := url.Values{"token": {stored.Refresh}, "token_type_hint": {"refresh_token"}, "client_id": {client.ClientID}}
+	status, _, err := fetch(ctx, transport, http.MethodPost, client.Issuer+"/api/accounts/oauth/revoke", form)
+	if err == nil && status != http.StatusOK {
+		return fmt.Errorf("ChatGPT's sign-in answered HTTP %d", status)
+	}
+	return err
 }

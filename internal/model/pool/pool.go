@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 
@@ -103,6 +104,18 @@ func (p *Pool) Fallback(failed []string) (Model, bool) {
 	defer p.mu.Unlock()
 	for _, model := range p.fallbacks {
 		if !slices.Contains(failed, model.Name) {
+			return model, true
+		}
+	}
+	return Model{}, false
+}
+
+// Find returns the model of that name, if it has a role or is a fallback.
+func (p *Pool) Find(name string) (Model, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, model := range slices.AppendSeq(slices.Clone(p.fallbacks), maps.Values(p.models)) {
+		if model.Name == name {
 			return model, true
 		}
 	}

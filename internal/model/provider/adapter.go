@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/model/anthropic"
 	"github.com/kerf/kerf/internal/model/catalog"
 	"github.com/kerf/kerf/internal/model/chat"
@@ -16,7 +16,7 @@ import (
 // adapter returns the protocol's Model, and notes in p.info what it will send.
 func (p *plan) adapter() kerf.Model {
 	p.chooseThinking()
-	options := wire.Options{Endpoint: p.endpoint, Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: clip.Head(p.CacheKey, 64), Extra: p.Body}
+	options := wire.Options{Endpoint: p.endpoint, Model: p.Model, MaxTokens: p.info.MaxTokens, CacheKey: truncate.Head(p.CacheKey, 64), Extra: p.Body}
 	options.ReservesOutput = p.inCloud && p.Provider != "vertex"
 	if p.chooseBudget() {
 		options.ThinkingBudget = p.ThinkingBudget

@@ -42,6 +42,7 @@ func (p *plan) enterCloud(ctx context.Context) error {
 	}
 	route, err := enter(ctx, cloud.Account{
 		Getenv: p.Getenv, Transport: p.Transport, BaseURL: p.BaseURL, HasKey: p.APIKey != "", Model: p.Model, Claude: p.Protocol == Anthropic,
+		Learn: p.learn,
 	})
 	if err != nil {
 		return err
@@ -51,6 +52,7 @@ func (p *plan) enterCloud(ctx context.Context) error {
 	p.Transport = route.Transport
 	p.Body = route.Body
 	p.Bearer = true
+	p.regional = route.Regional
 	return nil
 }
 

@@ -231,3 +231,17 @@ func TestThinkingBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestMistralGetsItsThinkingBackAsItSentIt(t *testing.T) {
+	t.Parallel()
+	var sent []byte
+	model := answering(t, provider.Chat, func(out http.ResponseWriter, r *http.Request) {
+		sent, _ = io.ReadAll(r.Body)
+		body(sse(`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Two and two."}]}]}}]}`,
+			`{"choices":[{"delta":{"content":"Four."},"finish_reason":"stop"}]}`, "[DONE]"))(out, r)
+	})
+	messages := []kerf.Message{{Input: &kerf.Input{Text: "Add."}}}
+	reply := mustGenerate(t, model, kerf.Request{Messages: messages})
+	mustGenerate(t, model, kerf.Request{Messages: append(messages, kerf.Message{Reply: &reply}, kerf.Message{Input: &kerf.Input{Text: "Again."}})})
+	contains(t, string(sent), `"content":[{"type":"thinking","thinking":[{"type":"text","text":"Two and two."}]},{"type":"text","text":"Four."}]`)
+}

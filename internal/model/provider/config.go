@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/secret"
 	"github.com/kerf/kerf/internal/model/catalog"
 )
 
@@ -39,6 +40,8 @@ type Config struct {
 	Headers  map[string]string
 	// CurrentKey, if set, gives the key for each request in place of APIKey. refused is one that the server has just refused, or "".
 	CurrentKey func(ctx context.Context, transport http.RoundTripper, refused string) (string, error)
+	// Secrets is taught each credential that is found or renewed while the model is in use.
+	Secrets secret.Set
 
 	// Getenv gives the variables for proxies and the clouds. If nil, they are the process's.
 	Getenv func(name string) string

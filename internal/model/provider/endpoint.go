@@ -59,19 +59,27 @@ func NewTransport(getenv func(string) string) *http.Transport {
 }
 
 // withCurrentKey returns a transport that replaces APIKey, in whichever header has it, with the CurrentKey.
-func (c Config) withCurrentKey(base http.RoundTripper) http.RoundTripper {
+func (p *plan) withCurrentKey(base http.RoundTripper) http.RoundTripper {
 	return wire.Renewing(base, func(r *http.Request, refused string) (string, error) {
-		key, err := c.CurrentKey(r.Context(), base, refused)
+		key, err := p.CurrentKey(r.Context(), base, refused)
 		if err != nil {
 			return "", err
 		}
+		key = strings.TrimSpace(key)
+		p.learn(key)
 		for _, name := range []string{"Authorization", "X-Api-Key", "Api-Key"} {
-			if scheme, found := strings.CutSuffix(r.Header.Get(name), c.APIKey); found {
+			if scheme, found := strings.CutSuffix(r.Header.Get(name), strings.TrimSpace(p.APIKey)); found {
 				r.Header.Set(name, scheme+key)
 			}
 		}
 		return key, nil
 	})
+}
+
+// learn has credentials that a request is about to carry masked, in the session and in the server's errors.
+func (p *plan) learn(credentials ...string) {
+	p.Secrets.LearnKeys(credentials...)
+	p.endpoint.Secrets.LearnKeys(credentials...)
 }
 
 // isLocalHost reports whether a host is on this machine or its own network.

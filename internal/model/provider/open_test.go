@@ -2,6 +2,7 @@ package provider_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -311,5 +312,18 @@ func TestBadSettings(t *testing.T) {
 		} else {
 			contains(t, err.Error(), want, "!"+testKey)
 		}
+	}
+}
+
+func TestClaudeCostsATenthMoreInAVertexRegion(t *testing.T) {
+	t.Parallel()
+	costIn := func(region string) float64 {
+		env := map[string]string{"GOOGLE_CLOUD_PROJECT": "shop", "CLOUD_ML_REGION": region}
+		c := provider.Config{Provider: "vertex", Model: "claude-haiku-4-5", APIKey: "dummy", Getenv: func(name string) string { return env[name] }}
+		_, info := open(t, c, serve(t, http.NotFound))
+		return info.Price.Cost(kerf.Usage{Input: 100_000})
+	}
+	if got := fmt.Sprintf("%.3f %.3f", costIn("global"), costIn("europe-west1")); got != "0.100 0.110" {
+		t.Errorf("got %s", got)
 	}
 }

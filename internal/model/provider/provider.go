@@ -42,6 +42,7 @@ type plan struct {
 	model    catalog.Model // its Provider is "" if we know nothing of it
 	known    bool          // whether model is in the catalogue, and not a guess
 	inCloud  bool          // whether it is reached through Bedrock, Vertex or Azure
+	regional bool          // whether the cloud charges more, for keeping requests in one region
 	onPlan   bool          // whether a subscription pays
 	found    discovered
 	info     Info
@@ -79,6 +80,9 @@ func Open(ctx context.Context, c Config) (*Model, Info, error) {
 	model := compat.Wrap(wire.NormalizeStops(p.adapter(), p.endpoint.Name), p.maxImages())
 	if p.service == "ollama" && p.info.WindowFrom != "settings" && !p.inOllamaCloud() {
 		model = guardOllama(model, p.endpoint, c.Model, p.found.window)
+	}
+	if p.regional && p.model.Price != nil {
+		p.model.Price = p.model.Price.Regional()
 	}
 	price := cmp.Or(c.Price, p.found.price, p.model.Price, catalog.HostedPrice(p.service, p.Model))
 	p.info.Price = price

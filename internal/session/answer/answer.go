@@ -12,8 +12,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/store/journal"
 )
 
@@ -95,7 +95,7 @@ func (s Schema) Judge(history kerf.History) ([]kerf.Input, error) {
 	if err == nil {
 		return nil, nil
 	}
-	why := clip.Middle(err.Error(), 1000)
+	why := truncate.Middle(err.Error(), 1000)
 	if sentBack(history) >= maxRetries {
 		return nil, fmt.Errorf("%w in %d tries: %s; simplify the schema, or try another model", ErrMisfit, maxRetries+1, why)
 	}

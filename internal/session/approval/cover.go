@@ -23,6 +23,7 @@ func (g *Gate) Guard(ctx context.Context, folder *project.Folder, uncovered []st
 		if grants.Locked, err = rules.Locked(ctx); err != nil { // a change to one is still taken back
 			slog.Warn("cannot list the files to make read-only", "error", err)
 		}
+		grants.Locked = append(grants.Locked, rules.Workspace.Protected()...)
 	}
 	folder.Sandbox.SetGrants(grants)
 	if rules.Mode == permit.Yolo && len(granted) > 0 {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
+	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
@@ -33,6 +34,7 @@ type Gate struct {
 	asker      Asker // nil if nobody can answer
 	toolNames  func() []string
 	deny       []permit.Rule
+	confirm    []permit.Rule
 	configured []permit.Rule // the allow rules that the session opened with
 
 	asking chan struct{}                   // holds a value while someone has the right to ask
@@ -58,23 +60,34 @@ type Scope struct {
 // New reads the rules in the settings, and warns of those that fit none of the tools' names.
 // With a nil asker, every call that needs approval is refused.
 func New(log *record.Log, settings *settings.Settings, asker Asker, toolNames func() []string) (*Gate, error) {
-	allow, err := parseRules("--allow or the allow setting", settings.Now().Allow)
+	c := settings.Now().Config
+	allow, err := settingsRules(c, "--allow or the allow setting", c.Allow)
 	if err != nil {
 		return nil, err
 	}
-	deny, err := parseRules("--deny or the deny setting", settings.Now().Deny)
+	deny, err := settingsRules(c, "--deny or the deny setting", c.Deny)
 	if err != nil {
 		return nil, err
 	}
-	if len(allow)+len(deny) > 0 {
-		written := permit.Policy{Allow: allow, Deny: deny}
+	confirm, err := settingsRules(c, "the confirm setting", c.Confirm)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(confirm, permit.Rule.IsForProject); i >= 0 {
+		return nil, &config.UsageError{Err: fmt.Errorf("in the confirm setting: %s names no call; name a tool, as run_shell(git push) does", confirm[i])}
+	}
+	if len(allow)+len(deny)+len(confirm) > 0 {
+		if err := checkPolicyRules(c, toolNames()); err != nil {
+			return nil, err
+		}
+		written := permit.Policy{Allow: allow, Deny: deny, Confirm: confirm}
 		for _, warning := range written.Warnings(toolNames()) {
 			log.Notify(warning)
 		}
 	}
 	return &Gate{
 		log: log, settings: settings, asker: asker, toolNames: toolNames,
-		deny: deny, configured: allow, allow: allow, asking: make(chan struct{}, 1),
+		deny: deny, confirm: confirm, configured: allow, allow: allow, asking: make(chan struct{}, 1),
 	}, nil
 }
 
@@ -108,6 +121,15 @@ func (g *Gate) Approve(ctx context.Context, in Scope, call tool.Invocation) erro
 	return nil
 }
 
+// Confirm asks the user about a call that is already approved, for a hook that wants that. Its error is in words for the model.
+func (g *Gate) Confirm(ctx context.Context, call tool.Invocation, reason string) error {
+	if err := g.startAsking(ctx); err != nil {
+		return err
+	}
+	defer g.stopAsking()
+	return g.ask(ctx, Scope{}, call, permit.Decision{Verdict: permit.Ask, Reason: reason, Confirms: true})
+}
+
 func (g *Gate) decide(ctx context.Context, in Scope, call tool.Invocation) permit.Decision {
 	policy := g.policy(in)
 	names := append([]string{call.Call.Name}, call.Effect.CountsAs...)
@@ -139,7 +161,7 @@ func (g *Gate) ask(ctx context.Context, in Scope, call tool.Invocation, decision
 		question.Always = append(question.Always, rule.String())
 	}
 	if g.asker == nil {
-		return g.refuseUnattended(question)
+		return g.refuseUnattended(question, decision)
 	}
 	question.Lasts = lifetime(question.Always)
 	question.Changes = call.Tool.Changes(call.Call)
@@ -161,12 +183,21 @@ func (g *Gate) ask(ctx context.Context, in Scope, call tool.Invocation, decision
 }
 
 // refuseUnattended tells the user how to let the call run next time, and returns what the model is told.
-func (g *Gate) refuseUnattended(q protocol.Question) error {
-	remedy := "--yolo"
-	if len(q.Always) > 0 {
-		remedy = fmt.Sprintf("allow = %q in kerf.toml, --allow with that rule, or --yolo,", q.Always[:1])
+func (g *Gate) refuseUnattended(q protocol.Question, decision permit.Decision) error {
+	mayYolo := g.settings.Now().Policy.CheckYolo() == nil
+	remedy := "It can run only where someone answers."
+	switch {
+	case decision.Confirms:
+	case decision.BeyondYolo:
+		remedy = "--yolo would refuse it."
+	case len(q.Always) > 0 && mayYolo:
+		remedy = fmt.Sprintf("Setting allow = %q in kerf.toml, --allow with that rule, or --yolo, would let it run.", q.Always[:1])
+	case len(q.Always) > 0:
+		remedy = fmt.Sprintf("Setting allow = %q in kerf.toml, or --allow with that rule, would let it run.", q.Always[:1])
+	case mayYolo:
+		remedy = "Setting --yolo would let it run."
 	}
-	g.log.Notify(fmt.Sprintf("Refused %s, which needs approval: %s. Setting %s would let it run.", q.Call.Name, q.Reason, remedy))
+	g.log.Notify(fmt.Sprintf("Refused %s, which needs approval: %s. %s", q.Call.Name, q.Reason, remedy))
 	return fmt.Errorf("%s, and no one is here to give it. Do without it, or tell the user what you need",
 		"Refused: this call needs approval ("+q.Reason+")")
 }

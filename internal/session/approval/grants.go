@@ -94,20 +94,28 @@ func (g *Gate) Allow(written string) error {
 
 // Permissions returns every rule in force, those that deny first.
 func (g *Gate) Permissions() (all []protocol.Permission) {
-	const fromSettings = "a flag or a settings file"
+	now := g.settings.Now()
+	writtenIn := func(rule permit.Rule) string {
+		if path := now.SourceOf(rule.String()).Path; path != "" {
+			return now.Short(path)
+		}
+		return "a flag or a settings file"
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, rule := range g.deny {
-		all = append(all, protocol.Permission{Rule: rule.String(), Denies: true, Origin: fromSettings})
+		all = append(all, protocol.Permission{Rule: rule.String(), Denies: true, Origin: writtenIn(rule)})
 	}
-	now := g.settings.Now()
+	for _, rule := range g.confirm {
+		all = append(all, protocol.Permission{Rule: rule.String(), Confirms: true, Origin: writtenIn(rule)})
+	}
 	for _, rule := range g.allow {
 		p := protocol.Permission{Rule: rule.String(), Origin: "granted for this session", Revocable: true}
 		switch {
 		case slices.ContainsFunc(g.granted, sameAs(p.Rule)):
 			p.Origin = "granted for this project"
 		case slices.ContainsFunc(g.configured, sameAs(p.Rule)) && !slices.Contains(now.Granted, p.Rule):
-			p.Origin = fromSettings
+			p.Origin = writtenIn(rule)
 			p.Revocable = false
 		}
 		if !slices.Contains(all, p) {

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/guard/egress"
 	"github.com/kerf/kerf/internal/guard/permit"
+	"github.com/kerf/kerf/internal/guard/sandbox/policy"
 	"github.com/kerf/kerf/internal/protocol"
 )
 
@@ -76,10 +76,13 @@ func (g *Gate) askDuringCall(waiting context.Context, question func() (_ protoco
 	if err != nil {
 		return answer, errors.New("the user did not answer")
 	}
-	if answer.Choice == protocol.ChoiceNo {
-		return answer, errors.New(strings.TrimSuffix("the user refused it: "+answer.Text, ": "))
+	switch {
+	case answer.Choice != protocol.ChoiceNo:
+		return answer, nil
+	case answer.Text == "":
+		return answer, policy.ErrRefused
 	}
-	return answer, nil
+	return answer, fmt.Errorf("%w: %s", policy.ErrRefused, answer.Text)
 }
 
 func hostQuestion(to egress.Target, pattern egress.Pattern) protocol.Question {

@@ -27,16 +27,21 @@ func (g *Gate) Permit(folder *project.Folder) policy.Permit {
 		if settled {
 			return err
 		}
-		if g.asker == nil || g.rules().Mode == permit.Yolo {
+		// Under --yolo, only a confirm rule leaves a command unsettled.
+		if g.asker == nil || (g.rules().Mode == permit.Yolo && request.Command == "") {
 			return noOneToAsk(request)
 		}
 		answer, err := g.askDuringCall(ctx, func() (protocol.Question, bool) { return questionFor(request), true })
-		if err != nil || answer.Choice != protocol.ChoiceAlways {
+		if err != nil {
 			return err
 		}
 		rules, err := parseRules("the question", request.Rules)
-		if err == nil {
+		switch {
+		case err != nil:
+		case answer.Choice == protocol.ChoiceAlways:
 			err = g.grant(rules)
+		case request.Lasts:
+			g.allowForNow(rules)
 		}
 		if err != nil {
 			g.log.Notify(fmt.Sprintf("%s could not be remembered: %v", strings.Join(request.Rules, ", "), err))
@@ -59,13 +64,24 @@ func (g *Gate) settleByRules(ctx context.Context, folder *project.Folder, reques
 		}
 		return decision.Verdict == permit.Allow, nil
 	}
-	for _, rule := range request.Rules {
-		if slices.ContainsFunc(rules.Deny, sameAs(rule)) {
+	needed, err := parseRules("the request", request.Rules)
+	if err != nil {
+		return true, err
+	}
+	isAmong := func(list []permit.Rule, rule permit.Rule) bool {
+		meaning := rule.Anchored(rules.Workspace).String()
+		return slices.ContainsFunc(list, func(other permit.Rule) bool { return other.Anchored(rules.Workspace).String() == meaning })
+	}
+	for _, rule := range needed {
+		if isAmong(rules.Deny, rule) {
 			return true, fmt.Errorf("the deny rule %s forbids it", rule)
 		}
+		if denied, ok := rules.Overrules(rule); ok {
+			return true, fmt.Errorf("the deny rule %s keeps that folder closed, unless the user mounts it", denied)
+		}
 	}
-	isMissing := func(rule string) bool { return !slices.ContainsFunc(rules.Allow, sameAs(rule)) }
-	isGranted := len(request.Rules) > 0 && !slices.ContainsFunc(request.Rules, isMissing)
+	isMissing := func(rule permit.Rule) bool { return !isAmong(rules.Allow, rule) }
+	isGranted := len(needed) > 0 && !slices.ContainsFunc(needed, isMissing)
 	return isGranted || (rules.Mode == permit.Yolo && slices.Equal(request.Rules, []string{permit.SignRule})), nil
 }
 
@@ -92,7 +108,7 @@ func questionFor(request policy.Request) protocol.Question {
 	return protocol.Question{
 		Kind:   protocol.AboutCall,
 		Reason: request.Reason,
-		Call:   kerf.Call{ID: "git-" + rand.Text(), Name: "git", Args: args},
+		Call:   kerf.Call{ID: "sandbox-" + rand.Text(), Name: "sandbox", Args: args},
 		Effect: effect.Effect{Label: effect.Label{Action: request.Action}, Kind: effect.Execute, Command: &effect.Command{Script: strings.TrimSpace(detail)}},
 		Always: request.Rules,
 		Lasts:  lifetime(request.Rules),

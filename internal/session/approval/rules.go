@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/guard/sandbox/network"
 )
@@ -15,11 +17,50 @@ func parseRules(source string, written []string) ([]permit.Rule, error) {
 	for _, text := range written {
 		rule, err := permit.ParseRule(text)
 		if err != nil {
-			return nil, &config.UsageError{Err: fmt.Errorf("in %s: %w", source, err)}
+			return nil, &config.UsageError{Err: fmt.Errorf("in %s: %w%s", source, err, pointerFor(text))}
 		}
 		rules = append(rules, rule)
 	}
 	return rules, nil
+}
+
+// pointerFor returns the end of an error for a rule that has Claude Code's name for its tool, or "".
+func pointerFor(rule string) string {
+	name, _, _ := strings.Cut(strings.TrimSpace(rule), "(")
+	own, known := foreign.OwnTool(name)
+	if !known || strings.EqualFold(own, name) {
+		return ""
+	}
+	return fmt.Sprintf("; Claude Code's %s is %s in Kerf", name, own)
+}
+
+// settingsRules is parseRules for those of the settings. It names a rule's own file in an error, and in a refusal by another agent's rule.
+func settingsRules(c *config.Config, source string, written []string) (rules []permit.Rule, _ error) {
+	for _, text := range written {
+		from := c.SourceOf(text)
+		parsed, err := parseRules(strings.TrimSuffix(source+" of "+from.Path, " of "), []string{text})
+		if err != nil {
+			return nil, err
+		}
+		rule := parsed[0].WithNote(from.Remark)
+		if from.IsForeign {
+			rule = rule.ForAnotherAgent()
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}
+
+// checkPolicyRules fails on a rule of the organisation's that names no tool, since only its users would see a warning.
+func checkPolicyRules(c *config.Config, toolNames []string) error {
+	rules, err := parseRules(c.Policy.Path, slices.Concat(c.Policy.Deny, c.Policy.Confirm))
+	if err != nil {
+		return err
+	}
+	if warnings := (permit.Policy{Deny: rules}).Warnings(toolNames); len(warnings) > 0 {
+		return &config.UsageError{Err: fmt.Errorf("the policy %s must be corrected: %s", c.Policy.Path, warnings[0])}
+	}
+	return nil
 }
 
 // rules returns the part of the policy that is the same in every folder.
@@ -27,7 +68,7 @@ func (g *Gate) rules() permit.Policy {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := g.settings.Now()
-	policy := permit.Policy{Plan: now.ChangesNothing(), Allow: g.allow, Deny: g.deny, Only: now.Only, NetOff: now.Net == string(network.Off)}
+	policy := permit.Policy{Plan: now.ChangesNothing(), Allow: g.allow, Deny: g.deny, Confirm: g.confirm, Only: now.Only, NetOff: now.Net == string(network.Off)}
 	if policy.Plan {
 		policy.Allow = slices.DeleteFunc(slices.Clone(g.allow), permit.Rule.IsForProject)
 	}
@@ -54,6 +95,9 @@ func (g *Gate) policy(in Scope) permit.Policy {
 		Serves:       box.Serves,
 		Exposes:      box.Exposes,
 		AsksPushesIn: box.AsksAboutPushesIn,
+	}
+	if organisation := g.settings.Now().Policy; organisation.Confines() {
+		policy.NoHost = "the policy " + organisation.Path
 	}
 	if web := in.Folder.Services.Web; web != nil {
 		policy.Private = web.Private

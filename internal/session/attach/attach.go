@@ -2,21 +2,16 @@
 package attach
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/skills"
 	"github.com/kerf/kerf/internal/protocol"
@@ -38,6 +33,8 @@ type Reader struct {
 	Log       *record.Log
 	Window    func() int        // of the model, in tokens
 	Attached  func(path string) // is told of each file and folder
+	// Invoked is told the commands of a skill, and the text of the message that their output is to follow.
+	Invoked func(message string, commands []string)
 }
 
 // Expand returns the user's message, followed by what it invokes and attaches.
@@ -50,8 +47,8 @@ func (r Reader) Expand(ctx context.Context, p protocol.Prompt, kind kerf.InputKi
 		return nil, err
 	}
 	inputs := []kerf.Input{{Kind: kind, Text: p.Text, Images: slices.Clone(p.Images)}}
-	attach := func(text string) {
-		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "attachment", Text: text})
+	attach := func(text, source string) {
+		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: kerf.TopicAttachment, Text: text, Source: source})
 	}
 	switch {
 	case p.IsEmpty():
@@ -59,35 +56,45 @@ func (r Reader) Expand(ctx context.Context, p protocol.Prompt, kind kerf.InputKi
 	case p.Text == "":
 		inputs[0].Text = p.Data
 	case len(p.Data) > maxInlineData:
-		attach(p.Data)
+		attach(p.Data, "")
 	case p.Data != "":
 		inputs[0].Text += "\n\n" + p.Data
 	}
-	invoked, err := r.invoke(ctx, p.Text)
+	for i, image := range p.Images {
+		if image.Note != "" {
+			attach(fmt.Sprintf("About the user's image %d: %s", i+1, image.Note), "")
+		}
+	}
+	invoked, err := r.invoke(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	inputs[0].Images = append(inputs[0].Images, invoked.Images...)
 	if invoked.Text != "" {
-		attach(invoked.Text)
+		attach(invoked.Text, invoked.Path)
 	}
-	for _, path := range r.mentions(p.Text) {
-		out, err := r.read(ctx, path)
+	for _, m := range r.attachedBy(p.Text, invoked) {
+		path := m.path
+		out, err := r.read(ctx, m)
 		if err != nil {
 			r.Log.Notify(fmt.Sprintf("@%s is not attached: %v", path, err))
 			continue
 		}
 		inputs[0].Images = append(inputs[0].Images, out.Images...)
 		r.Attached(path)
-		attach("The user attached " + path + ":\n" + out.Text)
+		attach("The user attached "+path+":\n"+out.Text, path)
 		if out.Digest != "" {
 			inputs[len(inputs)-1].Digests = map[string]string{out.Path: out.Digest}
 		}
 	}
 	for i := range inputs {
-		inputs[i].Text = strings.ToValidUTF8(r.Secrets.Redact(inputs[i].Text), "\uFFFD")
+		inputs[i].Text = r.clean(inputs[i].Text)
 	}
 	return inputs, nil
+}
+
+func (r Reader) clean(text string) string {
+	return strings.ToValidUTF8(r.Secrets.Redact(text), "\uFFFD")
 }
 
 // fit returns text or, if that would fill half of the window, its start and end and the path of a file with all of it.
@@ -104,77 +111,5 @@ func (r Reader) fit(text string) (string, error) {
 	size := fmt.Sprintf("%d bytes in %s", len(text), display.Count(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1, "line"))
 	r.Log.Notify(fmt.Sprintf("The input (%s) is too long for the model's context window. It is in the file %s, which the model can search and read in parts.", size, path))
 	return fmt.Sprintf("[This input is too long to show (%s). All of it is in the file %s: search it, or read it in parts. Its start and end follow.]\n%s",
-		size, path, clip.Middle(r.Secrets.Redact(text), min(room/4, maxExcerpt))), nil
-}
-
-// invoke returns what the skill or MCP prompt that opens text says, if one does.
-func (r Reader) invoke(ctx context.Context, text string) (out kerf.Output, err error) {
-	if !strings.HasPrefix(text, "/") {
-		return out, nil
-	}
-	word := strings.Fields(text)[0]
-	name := word[1:]
-	arguments := strings.TrimSpace(text[len(word):])
-	if i := slices.IndexFunc(r.Skills, func(k skills.Skill) bool { return strings.EqualFold(k.Name, name) }); i >= 0 {
-		out.Text, err = r.Skills[i].Invoke(arguments)
-		return out, err
-	}
-	if !strings.HasPrefix(name, "mcp__") {
-		return out, nil
-	}
-	var names []string
-	for _, prompt := range r.Prompts(ctx) {
-		names = append(names, "/"+prompt.Name)
-		if strings.EqualFold(prompt.Name, name) {
-			return prompt.Invoke(ctx, arguments)
-		}
-	}
-	return out, fmt.Errorf("no MCP server has the prompt %s; the prompts are: %s", word, cmp.Or(strings.Join(names, ", "), "none"))
-}
-
-// mentions returns each existing path that follows an @ at the start of a word.
-func (r Reader) mentions(text string) []string {
-	if !strings.Contains(text, "@") {
-		return nil
-	}
-	var paths []string
-	for _, match := range regexp.MustCompile(`(?:^|[\s(\[])@(?:"([^"\n]+)"|((?:\\ |\S)+))`).FindAllStringSubmatch(text, -1) {
-		written := match[1] + strings.ReplaceAll(match[2], `\ `, " ")
-		bare := strings.TrimRight(written, `.,;:!?)]'"`)
-		readings := []string{written, bare, strings.TrimSuffix(bare, "'s"), strings.SplitN(bare, ":", 2)[0]}
-		i := slices.IndexFunc(readings, func(path string) bool {
-			at, err := r.Workspace.Locate(path)
-			_, missing := os.Stat(at.Path)
-			return path != "" && err == nil && missing == nil
-		})
-		if i >= 0 && !slices.Contains(paths, readings[i]) {
-			paths = append(paths, readings[i])
-		} else if i < 0 && filepath.Ext(bare) != "" && !strings.Contains(text, "\n") { // pasted code is full of @
-			r.Log.Notify(fmt.Sprintf("@%s is not attached: there is no such file", bare))
-		}
-	}
-	return paths
-}
-
-// read returns what the model would get if it read a file or listed a folder.
-func (r Reader) read(ctx context.Context, path string) (kerf.Output, error) {
-	at, err := r.Workspace.Locate(path)
-	if err != nil {
-		return kerf.Output{}, err
-	}
-	if at.Secret != "" { // the @ may have come with pasted text
-		return kerf.Output{}, errors.New(at.Secret + "; ask the model to read it, and approve that")
-	}
-	call := kerf.Call{Name: "read_file"}
-	if info, err := os.Stat(at.Path); err == nil && info.IsDir() {
-		call.Name = "list_dir"
-	}
-	call.Args, _ = json.Marshal(struct {
-		Path string `json:"path"`
-	}{at.Path})
-	out, err := r.Tools().Find(call.Name).Run(ctx, call)
-	if err == nil && out.IsError {
-		err = errors.New(out.Text)
-	}
-	return out, err
+		size, path, truncate.Middle(r.Secrets.Redact(text), min(room/4, maxExcerpt))), nil
 }

@@ -5,11 +5,14 @@ package events
 import (
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/receipt"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/store/journal"
 )
@@ -29,10 +32,19 @@ type Hub struct {
 	turn      *protocol.Turn
 	queue     []protocol.Prompt
 	questions []*protocol.Question
+	replying  bool              // a request is under way
+	reply     strings.Builder   // the text that it has given so far
+	outputs   map[string]string // the end of each running call's, by id
+
+	// What Activity tells.
+	step protocol.Event // the last that says what the turn is doing
+	last *protocol.Outcome
 }
 
 // NewHub returns a Hub that describes the calls in replies with describe, which runs on each subscriber's goroutine.
-func NewHub(describe func(kerf.Call) effect.Effect) *Hub { return &Hub{describe: describe} }
+func NewHub(describe func(kerf.Call) effect.Effect) *Hub {
+	return &Hub{describe: describe, outputs: map[string]string{}}
+}
 
 // Load gives the Hub the session's journal, before any entry is published.
 // Those who have already subscribed get the stored entries that they asked for.
@@ -61,14 +73,44 @@ func (h *Hub) Publish(event protocol.Event) int {
 	return h.number
 }
 
+func (h *Hub) rememberReply(event protocol.Event) {
+	isReply := event.Entry != nil && event.Entry.Reply != nil
+	switch {
+	case event.Kind == protocol.EventText:
+		h.reply.WriteString(event.Text)
+	case event.Kind == protocol.EventRequesting || event.Kind == protocol.EventTurnEnded || isReply:
+		h.replying = event.Kind == protocol.EventRequesting
+		h.reply.Reset()
+	}
+}
+
+func (h *Hub) rememberOutput(event protocol.Event) {
+	const kept = 2 << 10 // bytes
+	switch {
+	case event.Kind == protocol.EventOutput && event.CallID != protocol.ShellCallID:
+		h.outputs[event.CallID] = truncate.Tail(h.outputs[event.CallID]+truncate.Tail(event.Text, kept), kept)
+	case event.Entry != nil && event.Entry.Result != nil:
+		delete(h.outputs, event.Entry.Result.CallID)
+	case event.Kind == protocol.EventTurnEnded:
+		clear(h.outputs)
+	}
+}
+
 func (h *Hub) remember(event protocol.Event) {
+	h.rememberReply(event)
+	h.rememberOutput(event)
 	switch event.Kind {
 	case protocol.EventEntry:
 		h.seq = event.Entry.Seq
 	case protocol.EventTurnStarted:
 		h.turn = event.Turn
+		h.step = event
+	case protocol.EventRequesting, protocol.EventRunning, protocol.EventRetrying, protocol.EventCompacting:
+		h.step = event
 	case protocol.EventTurnEnded:
 		h.turn = nil
+		h.step = event
+		h.last = event.Outcome
 	case protocol.EventQueue:
 		h.queue = event.Queue
 	case protocol.EventQuestion:
@@ -85,9 +127,7 @@ func (h *Hub) Subscribe(afterSeq int) protocol.Subscription {
 	if history != nil {
 		// The journal may be a program's own, so it is read without the lock.
 		// What it has gained since the subscriber joined reaches that as live events.
-		stored := history()
-		end := sort.Search(len(stored), func(i int) bool { return stored[i].Seq > published })
-		sub.replay(stored[:end])
+		sub.replay(upTo(history(), published))
 	}
 	return sub
 }
@@ -104,6 +144,12 @@ func (h *Hub) join(sub *subscription) (history func() kerf.History, seq int) {
 	}
 	for _, question := range h.questions {
 		sub.add(protocol.Event{Kind: protocol.EventQuestion, Seq: h.seq, Question: question})
+	}
+	for id, output := range h.outputs {
+		sub.add(protocol.Event{Kind: protocol.EventOutput, Seq: h.seq, CallID: id, Text: output})
+	}
+	if h.replying {
+		sub.joinReply(h.reply.String(), h.seq)
 	}
 	if h.closed {
 		sub.finish()
@@ -128,6 +174,51 @@ func (h *Hub) Close() {
 	}
 	h.subscribers = nil
 	h.closed = true
+}
+
+// Activity returns what the events so far say that the session is doing. It knows nothing of jobs and plans.
+func (h *Hub) Activity() protocol.Activity {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	isBetweenTurns := h.step.Outcome != nil && h.step.Outcome.Next
+	activity := protocol.Activity{Running: h.turn != nil || isBetweenTurns, Doing: doing(h.step)}
+	if len(h.questions) > 0 {
+		activity.WaitingFor = h.questions[0].Summary()
+	}
+	if h.last != nil {
+		activity.Last = new(*h.last)
+		activity.Last.Diff = ""
+	}
+	return activity
+}
+
+func doing(step protocol.Event) string {
+	switch step.Kind {
+	case protocol.EventTurnStarted:
+		return "Starting"
+	case protocol.EventRequesting:
+		return "Thinking"
+	case protocol.EventCompacting:
+		return "Compacting"
+	case protocol.EventRetrying:
+		return display.Line(display.Retry(kerf.Retrying(*step.Retry)), 200)
+	case protocol.EventRunning:
+		return display.Line(step.Running.Effect.Title(), 200)
+	}
+	return ""
+}
+
+// Published returns the entries that subscribers have been told of. The journal may be one ahead.
+func (h *Hub) Published() kerf.History {
+	h.mu.Lock()
+	history := h.history
+	seq := h.seq
+	h.mu.Unlock()
+	return upTo(history(), seq)
+}
+
+func upTo(stored kerf.History, seq int) kerf.History {
+	return stored[:sort.Search(len(stored), func(i int) bool { return stored[i].Seq > seq })]
 }
 
 // Transcript returns an event for each entry, as a subscriber would get it in a replay.

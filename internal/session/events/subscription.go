@@ -30,6 +30,7 @@ type subscription struct {
 
 	// Of the reply that is arriving:
 	following bool // the subscriber has been given every delta so far
+	textOnly  bool // it joined late, so it has missed the start of all but the text
 	textGiven int  // bytes of its text
 }
 
@@ -59,11 +60,24 @@ func (s *subscription) add(event protocol.Event) {
 		}
 	case event.Kind == protocol.EventRequesting:
 		s.following = true
+		s.textOnly = false
 		s.textGiven = 0
 	case event.Entry != nil && event.Entry.Reply != nil:
 		s.catchUp(event.Entry)
 	}
 	s.push(event)
+}
+
+// joinReply gives a new subscriber the text so far of the reply that is arriving.
+func (s *subscription) joinReply(text string, seq int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.following = true
+	s.textOnly = true
+	s.textGiven = len(text)
+	if text != "" {
+		s.push(protocol.Event{Kind: protocol.EventText, Seq: seq, Text: text})
+	}
 }
 
 func (s *subscription) push(event protocol.Event) {
@@ -77,6 +91,9 @@ func (s *subscription) keepsDelta(event protocol.Event) bool {
 	hasRoom := s.backlog < maxBacklog
 	if event.Kind == protocol.EventOutput {
 		return hasRoom
+	}
+	if s.textOnly && event.Kind != protocol.EventText {
+		return false
 	}
 	s.following = s.following && hasRoom
 	if s.following && event.Kind == protocol.EventText {

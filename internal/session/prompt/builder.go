@@ -13,8 +13,10 @@ import (
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/config"
+	"github.com/kerf/kerf/internal/config/agents"
 	"github.com/kerf/kerf/internal/config/skills"
 	"github.com/kerf/kerf/internal/project"
+	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session/answer"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/session/settings"
@@ -24,9 +26,10 @@ import (
 // A Builder writes what the model is told about one folder: the system prompt, with its instructions
 // and skills, and then a message for whatever of that changes. It is safe for concurrent use.
 type Builder struct {
-	Skills []skills.Skill
+	*Library
 
 	base         string // of the system prompt
+	appended     string
 	ownModel     bool
 	folder       *project.Folder
 	status       *gitStatus
@@ -37,6 +40,7 @@ type Builder struct {
 	mu       sync.Mutex
 	attached []string
 	servers  string
+	started  string // what the session_start hooks said
 	requests kerf.RequestBuilder
 }
 
@@ -47,6 +51,7 @@ type Options struct {
 	Settings *settings.Settings
 	Describe func(kerf.Call) effect.Effect
 	Base     string // the start of the system prompt; "" is that of the settings, or else Base
+	Appended string // the user's instructions for this run
 	// OwnModel says that a program brought the model, and may rely on its getting the user's words
 	// as they are. The project is then not described, and the system prompt names the workspace.
 	OwnModel bool
@@ -64,37 +69,34 @@ func NewBuilder(o Options) (*Builder, error) {
 			return nil, &config.UsageError{Err: fmt.Errorf("cannot read the system prompt that SYSTEM_MD or system_md names: %w", err)}
 		}
 	}
-	top := config.ProjectRoot(ws.Root())
-	found, warnings := skills.Find(now.Dirs.Home, ws.Root(), top)
-	for _, warning := range warnings {
-		o.Log.Notify(warning)
-	}
-	for _, skill := range found {
-		ws.AllowRead(skill.Dir)
-	}
-	return &Builder{
-		Skills:       found,
+	instructions := Instructions{Workspace: ws, Dirs: now.Dirs, Folders: config.ProjectFolders(ws.Root()), Warn: o.Log.WarnOnce}
+	instructions.bare = &bareFolders{modified: map[string]time.Time{}}
+	b := &Builder{
+		Library:      newLibrary(instructions),
 		base:         base,
+		appended:     strings.TrimSpace(o.Appended),
 		ownModel:     o.OwnModel,
 		folder:       o.Folder,
 		status:       &gitStatus{workspace: ws, env: now.CommandEnv()},
 		settings:     o.Settings,
 		describe:     o.Describe,
-		instructions: Instructions{Workspace: ws, UserDir: now.Dirs.Config, Root: top, Warn: o.Log.WarnOnce},
-	}, nil
+		instructions: instructions,
+	}
+	b.nestedFacts(b.workOf(b.request(o.Log.History().Current())).folders) // a resumed session's first message may invoke one
+	return b, nil
 }
 
 // System returns the system prompt as it would be written now.
-func (b *Builder) System() string { return System(b.base, b.facts(b.serversFact())) }
+func (b *Builder) System() string { return System(b.base, b.facts(workedIn{}, b.mainFacts()...)) }
 
 // SubAgent returns the system prompt of a sub-agent, which starts with base.
 func (b *Builder) SubAgent(base string) string {
-	return System(base, b.facts(Fact{Topic: projectTopic, Text: "Workspace: " + b.folder.Workspace().Root()}))
+	return System(base, b.facts(workedIn{}, Fact{Topic: projectTopic, Text: "Workspace: " + b.folder.Workspace().Root()}))
 }
 
-// facts returns what the system prompt says beyond its base. The date
-// comes last, so that a provider's cache of the rest outlives the day.
-func (b *Builder) facts(more ...Fact) []Fact {
+// facts returns what the system prompt says beyond its base, with the instructions and skills for some work.
+// The date comes last, so that a provider's cache of the rest outlives the day.
+func (b *Builder) facts(work workedIn, more ...Fact) []Fact {
 	ws := b.folder.Workspace()
 	environment := fmt.Sprintf("System: %s\n%s", runtime.GOOS, b.folder.Sandbox.Info().ForModel)
 	if b.ownModel {
@@ -103,12 +105,14 @@ func (b *Builder) facts(more ...Fact) []Fact {
 	if mounts := ws.Mounts(); len(mounts) > 0 {
 		environment += "\nAlso writable: " + strings.Join(mounts, ", ")
 	}
-	standing := []Fact{
-		{Topic: "environment", Text: environment},
-		b.instructions.Standing(),
-		{Topic: "skills", Text: skills.Prompt(b.Skills)},
-	}
-	return b.redacted(slices.Concat(standing, more, []Fact{{Topic: "date", Text: time.Now().Format(time.DateOnly)}})...)
+	return b.redacted(slices.Concat(
+		[]Fact{{Topic: "environment", Text: environment}},
+		b.instructions.factsOf(b.instructions.read(work), work),
+		[]Fact{{Topic: "skills", Text: skills.Prompt(b.standing)}},
+		b.nestedFacts(work.folders),
+		more,
+		[]Fact{{Topic: "date", Text: time.Now().Format(time.DateOnly)}},
+	)...)
 }
 
 func (b *Builder) redacted(facts ...Fact) []Fact {
@@ -125,10 +129,23 @@ func (b *Builder) Serving(about string) {
 	b.servers = about
 }
 
-func (b *Builder) serversFact() Fact {
+// Started sets what the session_start hooks have for the model.
+func (b *Builder) Started(said string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Fact{Topic: "mcp", Text: b.servers}
+	b.started = said
+}
+
+// mainFacts returns what only the main agent is told.
+func (b *Builder) mainFacts() []Fact {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return []Fact{
+		{Topic: "agents", Text: agents.Prompt(b.Agents)},
+		{Topic: "mcp", Text: b.servers},
+		{Topic: "run_instructions", Text: b.appended},
+		{Topic: "session_start_hook", Text: b.started},
+	}
 }
 
 // Attached notes a path that the user attached, so that its folder's instructions are told.
@@ -140,15 +157,42 @@ func (b *Builder) Attached(path string) {
 
 // News returns a message for each fact that the model, given a history that holds no Rewind, does not know as it now is.
 func (b *Builder) News(history kerf.History) []kerf.Input {
-	b.mu.Lock()
-	req := b.requests.Build(history)
-	b.mu.Unlock()
-	nested := b.redacted(b.instructions.Nested(req.Messages, b.places(req.Messages))...)
-	updates := Updates(req, slices.Concat(b.facts(b.serversFact()), nested, b.turnFacts()))
+	req := b.request(history)
+	updates := Updates(req, append(b.facts(b.workOf(req), b.mainFacts()...), b.turnFacts()...))
 	if ended := b.folder.Shell.News(); ended != "" {
 		updates = append(updates, kerf.Input{Kind: kerf.Background, Topic: "jobs", Text: ended})
 	}
-	return slices.Concat(b.lateChanges(req), b.projectAgain(req), updates, todo.Reminder(history))
+	return slices.Concat(b.lateChanges(req), b.projectAgain(req), updates, todo.Reminder(history), b.folder.Shell.Reminder(history))
+}
+
+func (b *Builder) request(history kerf.History) kerf.Request {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.requests.Build(history)
+}
+
+func (b *Builder) workOf(req kerf.Request) workedIn {
+	return workIn(b.folder.Workspace(), req.Messages, b.places(req.Messages))
+}
+
+// Loaded returns each file of instructions that the model has after a history, and each skill and agent that it can use.
+func (b *Builder) Loaded(history kerf.History) (files []protocol.LoadedFile) {
+	short := func(path string) string { return b.settings.Now().Short(b.folder.AsShown(path)) }
+	for _, file := range b.instructions.read(b.workOf(history.Request())) {
+		tokens := kerf.Message{Input: &kerf.Input{Text: file.content}}.Tokens()
+		files = append(files, protocol.LoadedFile{Kind: "instructions", Path: short(file.path), Tokens: tokens})
+	}
+	for _, skill := range b.Skills() {
+		kind := "skill"
+		if skill.IsCommand {
+			kind = "command"
+		}
+		files = append(files, protocol.LoadedFile{Kind: kind, Path: short(skill.Path), Name: skill.Name})
+	}
+	for _, agent := range b.Agents {
+		files = append(files, protocol.LoadedFile{Kind: "agent", Path: short(agent.Path), Name: agent.Name})
+	}
+	return files
 }
 
 // turnFacts returns what the user has asked of the turn, beside the task.

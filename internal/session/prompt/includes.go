@@ -14,52 +14,50 @@ import (
 // maxIncluded is how many files one instruction file may bring in, with those that they bring.
 const maxIncluded = 50
 
-// withIncludes returns an instruction file, and then each file that it names as @path, each under a heading.
-// Together they have at most MaxFileSize bytes more than the first.
-func (in Instructions) withIncludes(path, content string) (parts []string) {
-	type file struct{ path, content string }
-	home := in.Root // what is included must lie here, or in the workspace
-	if filepath.Dir(path) == in.UserDir {
-		home = in.UserDir
-	}
-	queue := []file{{path, content}}
-	seen := map[string]bool{path: true}
+// addIncludes adds each file that the last one names as @path, and those that they name. Together they have at most
+// MaxFileSize bytes. Each must lie in home or in the workspace.
+func (r *reading) addIncludes(home string, isUsers bool) {
+	first := len(r.files) - 1
+	tried := map[string]bool{}
 	room := int64(MaxFileSize)
-	for i := 0; i < len(queue); i++ {
-		parts = append(parts, "From "+queue[i].path+":\n"+queue[i].content)
-		for _, named := range includesOf(queue[i].content) {
+	for i := first; i < len(r.files); i++ {
+		from := r.files[i]
+		for _, named := range includesOf(from.content) {
 			if !filepath.IsAbs(named) && !strings.HasPrefix(named, "~/") {
-				named = filepath.Dir(queue[i].path) + string(filepath.Separator) + named
+				named = filepath.Dir(from.path) + string(filepath.Separator) + named
 			}
-			at, err := in.Workspace.Locate(named)
+			at, err := r.Workspace.Locate(named)
 			info, missing := os.Stat(at.Path)
 			isFile := err == nil && missing == nil && !info.IsDir()
-			if !isFile || seen[at.Path] {
+			if !isFile || tried[at.Path] {
 				continue // an @ also starts the names of people and packages
 			}
-			seen[at.Path] = true
+			tried[at.Path] = true
 			var included string
 			switch rel, _ := filepath.Rel(home, at.Path); {
-			case home == in.UserDir && filepath.IsLocal(rel) && strings.EqualFold(filepath.Ext(rel), ".md"):
+			case isUsers && filepath.IsLocal(rel) && strings.EqualFold(filepath.Ext(rel), ".md"):
 			case at.Secret != "":
 				err = errors.New(at.Secret)
+			case r.Workspace.Denies(at.Path):
+				err = errors.New("a deny rule forbids reading it")
 			case !at.Inside && !filepath.IsLocal(rel):
 				err = errors.New("it is outside the workspace")
 			}
-			if err == nil && len(queue) > maxIncluded {
+			if err == nil && len(r.files)-first > maxIncluded {
 				err = fmt.Errorf("at most %d files are included", maxIncluded)
 			} else if err == nil {
 				included, err = textfile.Read(at.Path, room)
 			}
+			included = strings.TrimSpace(included)
 			if err != nil {
-				in.Warn(fmt.Sprintf("%s names %s, which is not included: %v", queue[i].path, at.Path, err))
-			} else if included = strings.TrimSpace(included); !strings.ContainsRune(included, 0) {
-				queue = append(queue, file{at.Path, included})
+				r.Warn(fmt.Sprintf("%s names %s, which is not included: %v", from.path, at.Path, err))
+			} else if !r.seen[included] && !strings.ContainsRune(included, 0) {
+				r.seen[included] = true
+				r.files = append(r.files, instructionFile{at.Path, included, from.topic})
 				room -= int64(len(included))
 			}
 		}
 	}
-	return parts
 }
 
 // includesOf returns what follows each @ that starts a word outside code.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 // Prompt is the start of the reviewer's system prompt.
@@ -48,7 +48,7 @@ func cut(diff string, limit int) (pieces []string) {
 	number := 0 // of the next line, in the file after the change
 	for line := range strings.Lines(diff) {
 		if len(line) > limit/2 {
-			line = clip.Head(line, limit/2) + " [the rest of this line is left out]\n"
+			line = truncate.Head(line, limit/2) + " [the rest of this line is left out]\n"
 		}
 		if piece.Len()+len(line) > limit {
 			pieces = append(pieces, piece.String())

@@ -45,6 +45,7 @@ type Sources struct {
 	Root       string // the workspace
 	Env        config.Env
 	Flags      config.Settings // they beat every other source
+	File       string          // more settings, which only the flags beat; or ""
 	Endpoint   config.Endpoint
 	Plan, Yolo bool
 	Only       []string // replaces the session's scope, if not empty
@@ -67,12 +68,21 @@ func Load(log *record.Log, from Sources) (*Settings, error) {
 	if strings.Contains(kept.Gateway, secret.Mask) && from.Flags.BaseURL == "" {
 		return nil, &config.UsageError{Err: fmt.Errorf("this session goes through %s, whose credentials are not stored; give --base-url again", kept.Gateway)}
 	}
-	kept.Denied = slices.DeleteFunc(kept.Denied, func(rule string) bool { return slices.Contains(from.Flags.Deny, rule) })
-	c, err := loadTrusting(from, layerOf(kept, log.Notify), config.Layer{Origin: "flag", Settings: from.Flags})
+	file, err := readFile(from.File, log.Notify)
 	if err != nil {
 		return nil, err
 	}
-	if from.Unattended && !from.Plan && from.Flags.Check == nil {
+	denied := slices.Concat(file.Deny, from.Flags.Deny)
+	kept.Denied = slices.DeleteFunc(kept.Denied, func(rule string) bool { return slices.Contains(denied, rule) })
+	kept.Confirmed = slices.DeleteFunc(kept.Confirmed, func(rule string) bool { return slices.Contains(file.Confirm, rule) })
+	c, err := loadTrusting(from, layerOf(kept, log.Notify), file, config.Layer{Origin: "flag", Settings: from.Flags})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Policy.CheckYolo(); err != nil && from.Yolo {
+		return nil, err
+	}
+	if from.Unattended && !from.Plan && cmp.Or(from.Flags.Check, file.Check) == nil {
 		if err := c.RequireChecks(); err != nil {
 			return nil, err
 		}
@@ -83,13 +93,32 @@ func Load(log *record.Log, from Sources) (*Settings, error) {
 	}
 	s := &Settings{log: log, secrets: c.Secrets()}
 	kept.Limits = sessions.Limits{
-		Gateway:   cmp.Or(withoutCredentials(from.Flags.BaseURL, s.secrets), kept.Gateway),
-		Denied:    slices.Concat(kept.Denied, from.Flags.Deny),
-		StepLimit: cmp.Or(from.Flags.MaxSteps, kept.StepLimit),
-		CostLimit: cmp.Or(from.Flags.MaxCost, kept.CostLimit),
+		Gateway:   cmp.Or(withoutCredentials(cmp.Or(from.Flags.BaseURL, file.BaseURL), s.secrets), kept.Gateway),
+		Denied:    slices.Concat(kept.Denied, denied),
+		Confirmed: slices.Concat(kept.Confirmed, file.Confirm),
+		StepLimit: cmp.Or(from.Flags.MaxSteps, file.MaxSteps, kept.StepLimit),
+		CostLimit: cmp.Or(from.Flags.MaxCost, file.MaxCost, kept.CostLimit),
+	}
+	if file.Ask != nil && from.Flags.Ask == nil && !from.Yolo {
+		kept.AskAll = file.Ask
 	}
 	s.now.Store(&Values{Config: c, Plan: from.Plan, Yolo: from.Yolo, Own: kept.Own})
 	return s, nil
+}
+
+// readFile returns the settings of --config, or none if path is "".
+func readFile(path string, notify func(string)) (config.Layer, error) {
+	if path == "" {
+		return config.Layer{}, nil
+	}
+	layer, warnings, err := config.ReadLayer(path)
+	if err != nil {
+		return layer, &config.UsageError{Err: fmt.Errorf("--config: %w", err)}
+	}
+	for _, warning := range warnings {
+		notify(warning)
+	}
+	return layer, nil
 }
 
 // withoutCredentials returns an address as a journal may hold it.
@@ -131,7 +160,7 @@ func layerOf(k sessions.Kept, notify func(string)) config.Layer {
 	return config.Layer{Origin: "session", Settings: config.Settings{
 		Effort: k.Effort, Thinking: k.Thinking, Sandbox: k.Sandbox, DockerImage: k.Image, Net: k.Net, Mounts: mounts,
 		Allow: k.Granted, Ask: k.AskAll,
-		BaseURL: k.Gateway, Deny: k.Denied, MaxSteps: k.StepLimit, MaxCost: k.CostLimit,
+		BaseURL: k.Gateway, Deny: k.Denied, Confirm: k.Confirmed, MaxSteps: k.StepLimit, MaxCost: k.CostLimit,
 	}}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/session/record"
 	"github.com/kerf/kerf/internal/store/journal"
+	"github.com/kerf/kerf/internal/store/sessions"
 	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
@@ -41,6 +42,28 @@ func (f Folder) Diff(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return f.diff(ctx, path, history)
+}
+
+// DiffOf is Diff for the session that name means, and for its turn that holds the entry seq; 0 is the last.
+func (f Folder) DiffOf(ctx context.Context, name string, seq int) (string, error) {
+	dir, err := f.Store.Sessions.FilesDir(name)
+	if err != nil {
+		return "", err
+	}
+	contents, err := journal.Read(sessions.JournalOf(dir))
+	if err != nil {
+		return "", err
+	}
+	history := contents.Entries
+	if next := slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Seq > seq && journal.IsTask(e) }); seq > 0 && next >= 0 {
+		history = history[:next]
+	}
+	f.Store = f.Store.At(contents.Header.Workspace)
+	return f.diff(ctx, sessions.JournalOf(dir), history)
+}
+
+func (f Folder) diff(ctx context.Context, path string, history kerf.History) (string, error) {
 	var unlocked kerf.MemoryJournal // the session may be open
 	if err := unlocked.Append(history...); err != nil {
 		return "", err

@@ -38,6 +38,21 @@ func (t Timeline) Rewind(ctx context.Context, seq int) (Undone, error) {
 	return t.travel(ctx, stretch, false, seq-1)
 }
 
+// filesKeptNote comes just before the entry of a rewind that left the files as they were.
+type filesKeptNote struct{}
+
+// Topic implements journal.Note.
+func (filesKeptNote) Topic() string { return "files kept" }
+
+// RewindConversation is Rewind, but changes no file. Nor does the Redo of it.
+func (t Timeline) RewindConversation(ctx context.Context, seq int) (Undone, error) {
+	stretch, err := t.since(ctx, seq)
+	if err != nil {
+		return Undone{}, err
+	}
+	return Undone{Prompt: stretch[0].Input.Text}, t.record(journal.EntryOf(filesKeptNote{}), kerf.Entry{Rewind: &kerf.Rewind{To: seq - 1}})
+}
+
 // Preview says what Rewind would do.
 func (t Timeline) Preview(ctx context.Context, seq int) (Preview, error) {
 	stretch, err := t.since(ctx, seq)

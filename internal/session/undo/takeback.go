@@ -9,7 +9,7 @@ import (
 // Forbids reports whether a call's change to a path may not stand.
 type Forbids func(snapshot.Touched) bool
 
-// TakeBack undoes the forbidden changes of the call under way. It needs Options.TakesBack, and comes before AfterChange.
+// TakeBack undoes the forbidden changes of the call under way. It comes before AfterChange.
 func (t *Tracker) TakeBack(ctx context.Context, forbids Forbids) (snapshot.Report, error) {
 	if t == nil || t.noted == nil || t.noted.Run == "" {
 		return snapshot.Report{}, nil

@@ -66,10 +66,14 @@ func (t Timeline) Redo(ctx context.Context) (Undone, error) {
 	if undo.Rewind == nil {
 		return Undone{}, errNoUndo
 	}
-	before := history[:slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Rewind == undo.Rewind })].Current()
+	at := slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Rewind == undo.Rewind })
+	before := history[:at].Current()
 	first := slices.IndexFunc(before, func(e kerf.Entry) bool { return e.Seq > undo.Rewind.To && journal.IsTask(e) })
 	if first < 0 {
 		return Undone{}, errNoUndo
+	}
+	if _, kept := journal.LastNote[filesKeptNote](history[at-1 : at]); kept {
+		return Undone{Prompt: before[first].Input.Text}, t.record(kerf.Entry{Rewind: &kerf.Rewind{To: undo.Seq - 1}})
 	}
 	return t.travel(ctx, before[first:], true, undo.Seq-1)
 }

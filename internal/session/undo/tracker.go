@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/snapshot"
 	"github.com/kerf/kerf/internal/tool/shell"
@@ -17,8 +16,7 @@ import (
 
 // Options says what a Tracker must know of its run, beyond what the calls describe.
 type Options struct {
-	Hooks     bool // some may run around a call
-	TakesBack bool // TakeBack may be called
+	Hooks bool // some may run around a call
 	// Guard, if set, is given the paths that undo cannot cover before each command.
 	// It returns those that the command will be able to change all the same.
 	Guard func(gaps []string) (writable []string)
@@ -67,7 +65,7 @@ func (t *Tracker) BeforeChange(ctx context.Context, writes ...string) error {
 	if t == nil {
 		return nil
 	}
-	call := snapshot.Call{Command: len(writes) == 0 || t.options.Hooks, Marked: t.options.TakesBack}
+	call := snapshot.Call{Command: len(writes) == 0 || t.options.Hooks, Marked: true}
 	for _, path := range writes {
 		call.Written = append(call.Written, t.locate(path)...)
 	}
@@ -94,12 +92,7 @@ func (t *Tracker) locate(path string) (paths []string) {
 	if inWorkspace && filepath.IsLocal(name) {
 		paths = append(paths, filepath.Join(at.Path, name))
 	}
-	spelt := filepath.Clean(path)
-	if !filepath.IsAbs(spelt) {
-		spelt = filepath.Join(ws.Root(), spelt)
-	}
-	holdsIt := func(dir string) bool { return workspace.Within(dir, spelt) }
-	if holdsIt(ws.Root()) || slices.ContainsFunc(ws.Mounts(), holdsIt) {
+	if spelt, inside := ws.AsSpelt(path); inside {
 		paths = append(paths, spelt)
 	}
 	return slices.Compact(paths)

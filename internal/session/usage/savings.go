@@ -9,18 +9,18 @@ import (
 )
 
 // Savings estimates what refreshes and early compactions have saved, less what they cost.
-// It prices the whole history by one model's policy and window.
-func Savings(history kerf.History, policy economy.Policy, window int) protocol.Savings {
+// policyOf gives the prices of each reply's model.
+func Savings(history kerf.History, policyOf func(*kerf.Reply) economy.Policy, window int) protocol.Savings {
 	var saved protocol.Savings
-	saved.Refreshes, saved.ByRefreshes = refreshSavings(history, policy)
-	saved.Compactions, saved.ByCompactions = compactionSavings(history, policy, window)
+	saved.Refreshes, saved.ByRefreshes = refreshSavings(history, policyOf)
+	saved.Compactions, saved.ByCompactions = compactionSavings(history, policyOf, window)
 	return saved
 }
 
 func costOf(charge *kerf.Charge) float64 { return *cmp.Or(charge.CostUSD, new(0.0)) }
 
 // refreshSavings counts a miss as avoided where a reply read a cache that only refreshes had kept.
-func refreshSavings(history kerf.History, policy economy.Policy) (refreshes int, usd float64) {
+func refreshSavings(history kerf.History, policyOf func(*kerf.Reply) economy.Policy) (refreshes int, usd float64) {
 	var unaided economy.Cache
 	refreshed := false
 	for i, entry := range history {
@@ -30,7 +30,7 @@ func refreshSavings(history kerf.History, policy economy.Policy) (refreshes int,
 			usd -= costOf(entry.Charge)
 			refreshed = true
 		case entry.Reply != nil:
-			if refreshed && policy.Expired(unaided, entry.Time) {
+			if policy := policyOf(entry.Reply); refreshed && policy.Expired(unaided, entry.Time) {
 				usd += policy.MissCost(entry.Reply.Usage.CacheRead)
 			}
 			unaided.Refreshed = entry.Time
@@ -41,7 +41,7 @@ func refreshSavings(history kerf.History, policy economy.Policy) (refreshes int,
 }
 
 // compactionSavings prices each request again with what was dropped, for as long as the window would have held that.
-func compactionSavings(history kerf.History, policy economy.Policy, window int) (compactions int, usd float64) {
+func compactionSavings(history kerf.History, policyOf func(*kerf.Reply) economy.Policy, window int) (compactions int, usd float64) {
 	var (
 		last      kerf.Usage // of the reply before
 		summary   float64    // the cost of the charges just before this entry
@@ -70,7 +70,8 @@ func compactionSavings(history kerf.History, policy economy.Policy, window int) 
 				dropped = 0
 			}
 			carried.CacheRead += dropped
-			usd += policy.Price.Cost(carried) - policy.Price.Cost(used)
+			price := policyOf(entry.Reply).Price
+			usd += price.Cost(carried) - price.Cost(used)
 			last = used
 			compacted = false
 		}

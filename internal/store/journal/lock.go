@@ -23,6 +23,32 @@ func Folder(path string) string {
 	return path + ".files"
 }
 
+// An InUseError says that another process has a journal open.
+type InUseError struct {
+	Folder string // the session's
+	holder string
+}
+
+func (e *InUseError) Error() string {
+	return fmt.Sprintf("session %s is in use by another Kerf (%s); `kerf attach %[1]s` joins it, and `kerf stop %[1]s` ends it",
+		filepath.Base(e.Folder), e.holder)
+}
+
+// InUse reports whether some process has a journal open.
+func InUse(path string) bool {
+	probe := flock.New(filepath.Join(Folder(path), "lock"), flock.SetFlag(os.O_RDONLY))
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience/50)
+	defer cancel()
+	free, err := probe.TryRLockContext(ctx, lockPatience) // shared, so that two who look do not see each other
+	if !free {
+		return err == nil || errors.Is(err, context.DeadlineExceeded)
+	}
+	if err := probe.Unlock(); err != nil {
+		slog.Warn("cannot unlock a session", "error", err)
+	}
+	return false
+}
+
 // lockPatience is how long a lock is waited for. A child that a killed Kerf was just starting holds it until its exec.
 const lockPatience = 250 * time.Millisecond
 
@@ -43,8 +69,7 @@ func lock(path string) (unlock func(), err error) {
 	}
 	if !locked {
 		holder, _ := os.ReadFile(holderPath)
-		return nil, fmt.Errorf("session %s is in use by another Kerf (%s); close that one, or start a new session",
-			filepath.Base(folder), holder)
+		return nil, &InUseError{Folder: folder, holder: string(holder)}
 	}
 	holder := fmt.Appendf(nil, "process %d, since %s", os.Getpid(), time.Now().Format(time.DateTime))
 	if err := os.WriteFile(holderPath, holder, 0o600); err != nil {

@@ -10,6 +10,9 @@ import (
 	"github.com/kerf/kerf/internal/store/journal"
 )
 
+// JournalOf returns the path of the journal that belongs to a session's folder.
+func JournalOf(sessionDir string) string { return sessionDir + journalExt }
+
 // OutputDir holds what of a session the model may read: long output, and what compaction dropped.
 func OutputDir(sessionDir string) string { return filepath.Join(sessionDir, "output") }
 

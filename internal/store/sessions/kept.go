@@ -39,6 +39,7 @@ type Own struct {
 type Limits struct {
 	Gateway   string   `json:"base_url,omitempty"` // with its credentials masked
 	Denied    []string `json:"deny,omitempty"`
+	Confirmed []string `json:"confirm,omitempty"`
 	StepLimit *int     `json:"max_steps,omitempty"`
 	CostLimit *float64 `json:"max_cost,omitempty"`
 }

@@ -2,11 +2,26 @@ package sessions
 
 import (
 	"iter"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/receipt"
 	"github.com/kerf/kerf/internal/store/journal"
+)
+
+// A State is how a session's last turn stands. Scripts rely on the words.
+type State string
+
+// The states. Only the process that has a session open can tell that it is Running or Waiting.
+const (
+	Running     State = "running"
+	Waiting     State = "waiting" // for the user
+	Done        State = "done"
+	Failed      State = "failed" // or stopped by a limit
+	Cancelled   State = "cancelled"
+	Interrupted State = "interrupted" // by a signal, or by the death of its process
 )
 
 // Summary describes a stored session. Its JSON form is what `kerf sessions --json` prints.
@@ -18,25 +33,54 @@ type Summary struct {
 	Name      string    `json:"name,omitempty"`
 	Model     string    `json:"model"`
 	CostUSD   *float64  `json:"cost_usd"`
-	State     string    `json:"state,omitempty"`    // why it is not simply finished
-	Error     string    `json:"error,omitempty"`    // why it cannot be read
-	Worktree  string    `json:"worktree,omitempty"` // where it has work that is not applied, if the caller has looked
+	State     State     `json:"state"`
+	NotChosen bool      `json:"not_chosen,omitempty"` // it was one of several attempts, and another was applied
+	Error     string    `json:"error,omitempty"`      // why it cannot be read
+	Worktree  string    `json:"worktree,omitempty"`   // where it has work that is not applied, if the caller has looked
 
-	Path   string   `json:"-"` // of its journal
-	Mounts []string `json:"-"`
+	// These are for the caller to ask of the session's process.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	Doing      string `json:"doing,omitempty"`
+
+	Path    string          `json:"-"` // of its journal
+	Mounts  []string        `json:"-"`
+	Failure string          `json:"-"` // why it Failed
+	Receipt receipt.Receipt `json:"-"` // of its last turn
+
+	size int64 // of its journal
 }
 
 // List returns this workspace's sessions, or those of all workspaces, the most recent first.
-func (st *Store) List(all bool) []Summary {
+func (st *Store) List(all bool) []Summary { return st.Relist(all, nil) }
+
+// Relist is List, but reads only the journals that have been written to since an earlier list.
+func (st *Store) Relist(all bool, earlier []Summary) []Summary {
 	list := st.ownJournals
 	if all {
 		list = st.everyJournal
 	}
+	known := map[string]Summary{}
+	for _, summary := range earlier {
+		known[summary.Path] = summary
+	}
 	summaries := []Summary{}
 	for _, file := range list() {
-		summaries = append(summaries, summarize(file))
+		summary := known[file.path]
+		if summary.size != file.size || !summary.Updated.Equal(file.updated) {
+			summary = summarize(file)
+		}
+		summaries = append(summaries, summary)
 	}
 	return summaries
+}
+
+// Refresh returns s, or a new Summary if its journal has been written to since.
+func (s Summary) Refresh() Summary {
+	info, err := os.Stat(s.Path)
+	if err != nil || info.Size() == s.size {
+		return s
+	}
+	return summarize(journalFile{s.Path, info.ModTime(), info.Size()})
 }
 
 // WrittenSince reads, one by one, the sessions of this workspace or of all that were written to after start.
@@ -55,7 +99,7 @@ func (st *Store) WrittenSince(start time.Time, all bool) iter.Seq2[journal.Conte
 }
 
 func summarize(file journalFile) Summary {
-	summary := Summary{ID: idOf(file.path), Updated: file.updated, Path: file.path}
+	summary := Summary{ID: idOf(file.path), Updated: file.updated, Path: file.path, State: Failed, size: file.size}
 	contents, err := journal.Read(file.path)
 	if err != nil {
 		summary.Error = err.Error()
@@ -68,7 +112,10 @@ func summarize(file journalFile) Summary {
 	summary.Mounts = kept.Mounts
 	summary.Workspace = contents.Header.Workspace
 	summary.CostUSD = history.Spend().CostUSD
-	summary.State = stateOf(history)
+	summary.NotChosen = kept.NotChosen
+	summary.State = StateOf(history)
+	summary.Failure, _ = journal.LastFailure(history)
+	summary.Receipt, _ = journal.LastNote[receipt.Receipt](history.Current().Turn())
 	if i := slices.IndexFunc(history, journal.IsTask); i >= 0 {
 		summary.Prompt = history[i].Input.Text
 	}
@@ -78,16 +125,16 @@ func summarize(file journalFile) Summary {
 	return summary
 }
 
-func stateOf(history kerf.History) string {
-	kept, _ := journal.LastNote[Kept](history)
-	if kept.NotChosen {
-		return "not chosen"
-	}
+// StateOf returns the state that a session's entries show.
+func StateOf(history kerf.History) State {
 	switch journal.LastEnding(history) {
+	case journal.Done:
+		return Done
 	case journal.Cancelled:
-		return "cancelled"
-	case journal.Stopped:
-		return "unfinished"
+		return Cancelled
 	}
-	return ""
+	if why, _ := journal.LastFailure(history); why != "" {
+		return Failed
+	}
+	return Interrupted
 }

@@ -73,6 +73,7 @@ func (st *Store) glob(pattern string) []string {
 type journalFile struct {
 	path    string
 	updated time.Time
+	size    int64
 }
 
 // everyJournal returns the journals of all workspaces, the most recently written first.
@@ -93,14 +94,24 @@ func newestFirst(paths []string) []journalFile {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err == nil && info.Size() > 0 {
-			files = append(files, journalFile{path, info.ModTime()})
+			files = append(files, journalFile{path, info.ModTime(), info.Size()})
 		}
 	}
 	slices.SortStableFunc(files, func(a, b journalFile) int { return b.updated.Compare(a.updated) })
 	return files
 }
 
-// find returns the journal that Latest, an id or the start of one names.
+// Named returns the workspace's latest session that the user has given this name.
+func (st *Store) Named(name string) (Summary, bool) {
+	for _, summary := range st.List(false) {
+		if summary.Name != "" && strings.EqualFold(summary.Name, name) {
+			return summary, true
+		}
+	}
+	return Summary{}, false
+}
+
+// find returns the journal that Latest, an id, the start of one or a session's name means.
 func (st *Store) find(name string) (string, error) {
 	if name == Latest {
 		own := st.ownJournals()
@@ -114,6 +125,11 @@ func (st *Store) find(name string) (string, error) {
 	for _, file := range st.everyJournal() {
 		if name != "" && strings.HasPrefix(idOf(file.path), strings.ToLower(name)) {
 			matches = append(matches, file.path)
+		}
+	}
+	if len(matches) != 1 {
+		if named, ok := st.Named(name); ok {
+			return named.Path, nil
 		}
 	}
 	switch len(matches) {

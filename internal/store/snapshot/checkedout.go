@@ -4,28 +4,24 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/git"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
-// checkedOut returns those of a call's changed files that git only replaced: each was as
-// the old HEAD has it, and is as the new one does, which is a commit from before the session.
+// checkedOut returns those of a call's changed files that git only replaced: each was as an earlier HEAD of the session's has it,
+// and is as the present one does, which is a commit from before the session. So a call may finish a checkout that an earlier one began.
 func checkedOut(ctx context.Context, call, session *history, changed map[string]*chain, content *contentReader, env []string) (paths []string) {
 	top := git.RepositoryAround(content.store.ws.Root())
 	if top == "" {
 		return nil
 	}
 	own, common := git.Dirs(top)
-	head := call.checkouts[own]
-	if head == nil {
-		return nil
-	}
-	_, from := headOf(head.first())
-	_, to := headOf(head.last())
+	earlier, to := headsOf(session.checkouts[own], call.checkouts[own])
 	command := git.Command{Dir: top, Env: env}
-	if from == to || !git.IsID(from) || !git.IsID(to) {
+	if len(earlier) == 0 || !git.IsID(to) {
 		return nil
 	}
 	if !isOlderThanSession(ctx, command, to, session, own, common) {
@@ -36,11 +32,29 @@ func checkedOut(ctx context.Context, call, session *history, changed map[string]
 			continue
 		}
 		name := relativeTo(top, path)
-		if isAsCommitted(ctx, command, from, name, c.first(), content) && isAsCommitted(ctx, command, to, name, c.last(), content) {
+		wasAs := func(from string) bool { return isAsCommitted(ctx, command, from, name, c.first(), content) }
+		if isAsCommitted(ctx, command, to, name, c.last(), content) && slices.ContainsFunc(earlier, wasAs) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+// headsOf returns the commit at which the chains leave HEAD, and the others at which they found it. A chain may be nil.
+func headsOf(chains ...*chain) (earlier []string, last string) {
+	for _, c := range chains {
+		if c == nil {
+			continue
+		}
+		for _, change := range c.changes {
+			_, commit := headOf(change.before)
+			if git.IsID(commit) && !slices.Contains(earlier, commit) {
+				earlier = append(earlier, commit)
+			}
+		}
+		_, last = headOf(c.last())
+	}
+	return slices.DeleteFunc(earlier, func(commit string) bool { return commit == last }), last
 }
 
 // isOlderThanSession reports whether a ref or HEAD led to a commit before the session changed any. A commit's own date proves nothing.

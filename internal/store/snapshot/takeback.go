@@ -30,7 +30,7 @@ type TakeBack struct {
 }
 
 // TakeBack undoes the changes of a call that t forbids, as a change of the call that is under way. It leaves
-// git's own files, and a file that git replaced when the call checked out a commit from before the session.
+// git's own files, and a file that git replaced in checking out a commit from before the session.
 func (r *Recorder) TakeBack(ctx context.Context, t TakeBack) (Report, error) {
 	if err := r.catchUp(ctx); err != nil {
 		return Report{}, err

@@ -24,7 +24,7 @@ type Kept struct {
 }
 
 // KeepCommits gives the project, and each mount that is a repository, the commits that only its copy has, with their
-// Git LFS objects. Each goes on a branch whose name starts with name. git runs in the original, with env,
+// Git LFS objects. A branch that was made in the copy keeps its name if that is free, and the others' start with name. git runs in the original, with env,
 // and so never with settings that the copy may have. After an error, the Tree is the only place that has some commit.
 func (t *Tree) KeepCommits(ctx context.Context, env []string, name string) ([]Kept, error) {
 	var kept []Kept
@@ -32,7 +32,7 @@ func (t *Tree) KeepCommits(ctx context.Context, env []string, name string) ([]Ke
 		if _, copied := r.copiedGit(".git"); !copied {
 			continue
 		}
-		k := keeper{r, git.Command{Dir: r.original(), Env: env, ReadsOthers: true}}
+		k := keeper{r, git.Command{Dir: r.original(), Env: env, ReadsOthers: true}, t.project.layout.CopiesMounts}
 		branches, err := k.keep(ctx, name)
 		if err != nil {
 			return kept, fmt.Errorf("cannot keep the commits in %s: %w", r.copy(), err)
@@ -48,34 +48,43 @@ func (t *Tree) KeepCommits(ctx context.Context, env []string, name string) ([]Ke
 type keeper struct {
 	*replica
 	git git.Command
+	// keepsNoNames is for a copy that Kerf made by itself, as for an attempt. Of several, the first to end would take the name.
+	keepsNoNames bool
 }
 
 func (k keeper) keep(ctx context.Context, name string) ([]string, error) {
 	if !k.hasNewObjects(".git") {
 		return nil, nil
 	}
-	commits, err := k.newCommits(ctx)
+	refs, err := k.git.Run(ctx, "ls-remote", k.copy(), "HEAD", "refs/heads/*", "refs/tags/*", "refs/stash")
+	if err != nil {
+		return nil, err
+	}
+	commits, err := k.newCommits(ctx, refs)
 	if err != nil || len(commits) == 0 {
 		return nil, err
 	}
 	if err := k.keepLFSObjects(); err != nil {
 		return nil, err
 	}
-	if folder, _, ok := strings.Cut(name, "/"); ok {
-		taken, err := k.git.Run(ctx, "branch", "--list", folder)
-		if err != nil {
-			return nil, err
-		}
-		if taken != "" { // git has no branch below another
-			name = strings.Replace(name, "/", "-", 1)
-		}
+	taken, err := k.refsInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if folder, _, ok := strings.Cut(name, "/"); ok && slices.Contains(taken, headsPrefix+folder) { // git has no branch below another
+		name = strings.Replace(name, "/", "-", 1)
 	}
 	var branches []string
 	fetch := []string{"-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", k.copy()}
 	for _, commit := range commits {
-		branch := name + "-" + commit[:7] // so that a later commit replaces none
-		branches = append(branches, branch)
-		fetch = append(fetch, commit+":refs/heads/"+branch)
+		names := slices.DeleteFunc(findIDs(`^`+commit+`\t`+headsPrefix+`(.+)$`, refs), func(own string) bool { return !isFree(own, taken) })
+		if len(names) == 0 || k.keepsNoNames {
+			names = []string{name + "-" + commit[:7]} // so that a later commit replaces none
+		}
+		for _, branch := range names {
+			branches = append(branches, branch)
+			fetch = append(fetch, commit+":"+headsPrefix+branch)
+		}
 	}
 	if _, err := k.git.Run(ctx, fetch...); err != nil {
 		return nil, err
@@ -83,15 +92,36 @@ func (k keeper) keep(ctx context.Context, name string) ([]string, error) {
 	return branches, nil
 }
 
-const commitID = `([0-9a-f]{40,64})`
+const headsPrefix = "refs/heads/"
 
-// newCommits returns the commits that the original lacks and that the copy names, with HEAD's first.
-// It adds those that HEAD was switched away from, as on a detached head, unless another leads to them.
-func (k keeper) newCommits(ctx context.Context) ([]string, error) {
-	refs, err := k.git.Run(ctx, "ls-remote", k.copy(), "HEAD", "refs/heads/*", "refs/tags/*", "refs/stash")
+// refsInUse returns the full names of the original's refs, with the branch that is checked out even if it has no commit yet.
+func (k keeper) refsInUse(ctx context.Context) ([]string, error) {
+	listed, err := k.git.Run(ctx, "for-each-ref", "--format=%(refname)")
 	if err != nil {
 		return nil, err
 	}
+	current, err := k.git.Run(ctx, "branch", "--show-current")
+	return append(strings.Fields(listed), headsPrefix+strings.TrimSpace(current)), err
+}
+
+// isFree reports whether a new branch would neither clash with a ref, nor change what any name means to git.
+func isFree(branch string, taken []string) bool {
+	branch = strings.ToLower(branch)                                           // as some file systems compare names
+	if regexp.MustCompile(`^(-|kerf(/|$)|(\w+_)?head$)`).MatchString(branch) { // an option, our own names, and those of git's own
+		return false
+	}
+	full := headsPrefix + branch
+	return !slices.ContainsFunc(taken, func(ref string) bool {
+		ref = strings.ToLower(ref)
+		return strings.HasSuffix("/"+ref, "/"+branch) || strings.HasPrefix(ref, full+"/") || strings.HasPrefix(full, ref+"/")
+	})
+}
+
+const commitID = `([0-9a-f]{40,64})`
+
+// newCommits returns the commits that the original lacks and that the copy's refs name, with HEAD's first.
+// It adds those that HEAD was switched away from, as on a detached head, unless another leads to them.
+func (k keeper) newCommits(ctx context.Context, refs string) ([]string, error) {
 	// The line after an annotated tag's gives its commit.
 	refs = regexp.MustCompile(`(?m)^.*\n(.*\^\{\})$`).ReplaceAllString(refs, "$1")
 	// A line of a reflog starts with the old id and the new. All stashes but the newest are named only there.

@@ -40,5 +40,11 @@ func (p *part) diff(c change) (string, error) {
 		return noLines, nil
 	}
 	name = strings.TrimPrefix(name, "/")
-	return udiff.Unified("a/"+name, "b/"+name, string(before.content), string(after.content)), nil
+	label := func(side string, s state) string {
+		if !s.exists() {
+			return "/dev/null"
+		}
+		return side + name
+	}
+	return udiff.Unified(label("a/", before), label("b/", after), string(before.content), string(after.content)), nil
 }

@@ -14,7 +14,7 @@
 //	files/NAME/     the copy
 //	base            the text of the files as they were copied, end to end; its time is that of the copy
 //	manifest.json   the base of each file and folder that was copied at the start; written last, once all else is on disk
-//	fetched         a line with the base of each file that was copied later, from a borrowed folder
+//	fetched         a line with the base of each file that was copied later: from a borrowed folder, or to resolve a conflict
 //	written         a line for each file that a tool wrote, which counts as work even in a rebuildable folder
 //	merged.json     what the last merge made of each file that both sides had changed
 //	expires         if it exists, its time is when the Tree may be removed with its work

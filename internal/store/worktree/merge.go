@@ -101,6 +101,9 @@ func (m *merger) mergeFile(c change) error {
 		return err
 	}
 	want, ok := combine(base, ours, theirs)
+	if c.base.Marked && merge.HasMarkers(ours.content, oursLabel, theirsLabel) {
+		ok = false
+	}
 	if ok && want.same(theirs) {
 		return nil
 	}

@@ -136,10 +136,18 @@ type base struct {
 	Text    bool  `json:"text,omitempty"`
 	Offset  int64 `json:"offset,omitempty"`
 	Size    int   `json:"size,omitempty"`
+
+	// Marked is set once the copy's file has been given conflict markers. The base is
+	// then the original's file as it was at that time, and Content is its text.
+	Marked  bool   `json:"marked,omitempty"`
+	Content []byte `json:"content,omitempty"`
 }
 
 // withText returns the state of a base with its content, if that was stored.
 func (r *replica) withText(b base) (state, error) {
+	if b.Marked && b.exists() {
+		return fileState(b.Mode, b.Content), nil
+	}
 	if !b.Text {
 		return b.state, nil
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/store/writer"
 	"github.com/kerf/kerf/internal/tool/notebook"
 )
@@ -133,6 +133,6 @@ func (r *revision) diff() string {
 	if len(diff) <= maxDiff {
 		return diff
 	}
-	head := clip.Head(diff, maxDiff)
+	head := truncate.Head(diff, maxDiff)
 	return fmt.Sprintf("%s\n[… %d more bytes of diff]\n", strings.TrimSuffix(head, "\n"), len(diff)-len(head))
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/textedit"
 )
@@ -43,7 +43,7 @@ func (f files) edit(ctx context.Context, args editArgs) (kerf.Output, error) {
 	defer unlock()
 	r, done, err := f.planEdit(args)
 	if err != nil {
-		return kerf.Output{}, errors.New(clip.Head(f.Secrets.Redact(err.Error()), f.room()))
+		return kerf.Output{}, errors.New(truncate.Head(f.Secrets.Redact(err.Error()), f.room()))
 	}
 	out, err := r.save()
 	if err != nil {

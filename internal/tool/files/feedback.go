@@ -11,6 +11,7 @@ func (f files) feedback(ctx context.Context, revisions ...*revision) (notes stri
 	var changes []lsp.Change
 	for _, r := range revisions {
 		unchanged := r.info != nil && !r.remove && r.before == r.after
+		notes += r.droppedOutputs()
 		if r.notText || r.book != nil || unchanged {
 			continue
 		}

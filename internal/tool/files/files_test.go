@@ -21,7 +21,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func setup(t *testing.T, script string) files {
+func setup(t testing.TB, script string) files {
 	t.Chdir(t.TempDir())
 	must(exec.Command("sh", "-ec", script).Output())
 	return files{must(workspace.New(".", workspace.Options{})), Options{StateDir: t.TempDir()}}
@@ -85,7 +85,7 @@ func TestStaleWriteIsRefused(t *testing.T) {
 
 func TestResults(t *testing.T) {
 	f := setup(t, `mkdir d out; seq 60000 >d/n; echo out>.gitignore; echo hid>.agentignore; mkfifo pipe; ln -s loop loop
-		for f in .env hid out/x d/ok; do echo key>$f; done; ln -s .env peek; printf 'key\0'>bin`)
+		for f in .env hid out/x d/ok; do echo key>$f; done; ln -s .env peek; printf 'key\0'>bin; printf 'one\r\ntwo\r\nthree\r\n'>dos`)
 	tools := Tools(f.ws, Options{})
 	var specs []kerf.ToolSpec
 	for _, tool := range tools {
@@ -105,6 +105,13 @@ func TestResults(t *testing.T) {
 		{"grep", `{"pattern":"key"}`, "^d/ok:1:key\n$"},
 		{"grep", `{"pattern":"key","path":"out"}`, "^out/x:1:key\n$"},
 		{"grep", `{"pattern":"^[25]3697$","path":"d/n","context":1}`, "^d/n-23696-23696\nd/n:23697:23697\nd/n-23698-23698\n--\nd/n-53696-53696\n"},
+		{"grep", `{"pattern":"^59998\\s*\\n\\d+$"}`, "^d/n:59998:59998\nd/n:59999:59999\n$"},
+		{"grep", `{"pattern":"one\\ntwo","context":1}`, "^dos:1:one\ndos:2:two\ndos-3-three\n$"},
+		{"grep", `{"pattern":"(?i)ONE[\\s\\S]*?two"}`, "^dos:1:one\ndos:2:two\n$"},
+		{"grep", `{"pattern":"\\r$","files_only":true}`, "^dos\n$"},
+		{"grep", `{"pattern":"one\\s+two|one[^x]+two"}`, "^No matches"},
+		{"grep", `{"pattern":"nowhere"}`, `Not searched: ignored by git: out/; links: peek; 2 secret or excluded; 1 binary file. .* give it as the path`},
+		{"glob", `{"pattern":"**/x"}`, `^No files match.*\n\[Not searched: ignored by git: out/\.`},
 		{"grep", `{"pattern":"\\d","glob":"n"}`, "There is more"},
 	} {
 		tool := tools[slices.IndexFunc(specs, func(s kerf.ToolSpec) bool { return s.Name == c[0] })]

@@ -1,15 +1,12 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -55,7 +52,7 @@ func (f files) glob(ctx context.Context, args globArgs) (kerf.Output, error) {
 		return kerf.Output{}, err
 	}
 	base, _ := doublestar.SplitPattern(pattern)
-	found, note, err := f.find(ctx, t, func(rel string, entry *workspace.Entry) bool {
+	found, skipped, err := f.find(ctx, t, func(rel string, entry *workspace.Entry) bool {
 		if !entry.Type.IsDir() {
 			return doublestar.MatchUnvalidated(pattern, rel)
 		}
@@ -65,9 +62,9 @@ func (f files) glob(ctx context.Context, args globArgs) (kerf.Output, error) {
 	if err != nil {
 		return kerf.Output{}, err
 	}
+	note := skipped.unreadableNote()
 	if len(found) == 0 {
-		none := "No files match. Only ** crosses folders, and ignored folders are searched only when given as the path.\n"
-		return kerf.Output{Text: none + bracketHint(pattern) + note, Summary: "no file"}, nil
+		return kerf.Output{Text: "No files match. Only ** crosses folders.\n" + bracketHint(pattern) + note + skipped.note(), Summary: "no file"}, nil
 	}
 	for i, file := range found {
 		found[i] = oneLine(f.ws.Rel(file))
@@ -101,45 +98,4 @@ func relativePattern(pattern string, folder target) (string, error) {
 		return "", fmt.Errorf("the glob pattern has over %d pairs of braces; use fewer", maxBraces)
 	}
 	return pattern, nil
-}
-
-// find returns the sorted paths of the visible files under a folder that want accepts, and a note on
-// what it could not search. want is given slash paths relative to the folder, and asked about folders too.
-func (f files) find(ctx context.Context, folder target, want func(rel string, entry *workspace.Entry) bool) (found []string, note string, err error) {
-	var (
-		mu                 sync.Mutex
-		walked, unreadable int
-	)
-	errTooMany := fmt.Errorf("%s holds over %d files; search a folder within it", folder.name, maxWalked)
-	prefix := len(strings.TrimSuffix(folder.path, string(filepath.Separator))) + 1
-	err = f.ws.Walk(ctx, folder.path, func(dir *workspace.Dir) error {
-		if dir.RulesErr() != nil || (dir.Err != nil && dir.Path == folder.path) {
-			return cmp.Or(dir.Err, dir.RulesErr())
-		}
-		var wanted []string
-		for i := range dir.Entries {
-			entry := &dir.Entries[i]
-			if !entry.Visible() || !want(filepath.ToSlash(entry.Path[prefix:]), entry) {
-				entry.Enter = false
-			} else if !entry.Type.IsDir() {
-				wanted = append(wanted, entry.Path)
-			}
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		found = append(found, wanted...)
-		if dir.Err != nil {
-			unreadable++
-		}
-		walked += len(dir.Entries)
-		if walked > maxWalked {
-			return errTooMany
-		}
-		return nil
-	})
-	if unreadable > 0 {
-		note = fmt.Sprintf("[%s could not be read.]\n", display.Count(unreadable, "folder"))
-	}
-	slices.Sort(found)
-	return found, note, err
 }

@@ -50,7 +50,7 @@ func (f files) grep(ctx context.Context, args grepArgs) (kerf.Output, error) {
 	if err != nil {
 		return kerf.Output{}, err
 	}
-	paths, note, err := f.filesToSearch(ctx, t, args.Glob)
+	paths, skipped, err := f.filesToSearch(ctx, t, args.Glob)
 	if err != nil {
 		return kerf.Output{}, err
 	}
@@ -65,11 +65,15 @@ func (f files) grep(ctx context.Context, args grepArgs) (kerf.Output, error) {
 	}
 	var lines []string
 	var failures []error
+	note := skipped.unreadableNote()
 	matches := 0
 	matched := 0
 	for _, result := range results {
 		if result.binary && !t.info.IsDir() {
 			return kerf.Output{}, fmt.Errorf("%s is a binary file; search it with a command", t.name)
+		}
+		if result.binary {
+			skipped.binary++
 		}
 		if result.err != nil {
 			failures = append(failures, result.err)
@@ -88,7 +92,8 @@ func (f files) grep(ctx context.Context, args grepArgs) (kerf.Output, error) {
 		note += bracketHint(args.Glob)
 	}
 	if len(lines) == 0 {
-		return kerf.Output{Text: fmt.Sprintf("No matches in %s.\n%s", display.Count(len(paths), "file"), note), Summary: "no match"}, nil
+		note += skipped.note()
+		return kerf.Output{Text: fmt.Sprintf("No matches in %s.\n%s", display.Count(len(paths)-skipped.binary, "file"), note), Summary: "no match"}, nil
 	}
 	out, left := fitLines(lines, room)
 	summary := display.Count(matched, "file")
@@ -102,14 +107,14 @@ func (f files) grep(ctx context.Context, args grepArgs) (kerf.Output, error) {
 	return kerf.Output{Text: strings.ToValidUTF8(out, "?") + note, Summary: summary}, nil
 }
 
-func (f files) filesToSearch(ctx context.Context, t target, glob string) (paths []string, note string, err error) {
+func (f files) filesToSearch(ctx context.Context, t target, glob string) (paths []string, _ skipped, err error) {
 	if t.info == nil || !t.info.IsDir() {
-		return []string{t.path}, "", t.checkFile()
+		return []string{t.path}, skipped{}, t.checkFile()
 	}
 	glob, exclude := strings.CutPrefix(glob, "!")
 	if glob != "" {
 		if glob, err = relativePattern(glob, t); err != nil {
-			return nil, "", err
+			return nil, skipped{}, err
 		}
 	}
 	return f.find(ctx, t, func(rel string, entry *workspace.Entry) bool {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/tool/notebook"
 )
 
@@ -59,6 +59,21 @@ func (r *revision) encoded() ([]byte, error) {
 	return r.encoding.encode(text), nil
 }
 
+// droppedOutputs returns a line on the outputs that saving r's cells loses, or "".
+func (r *revision) droppedOutputs() string {
+	if r.book == nil || r.remove {
+		return ""
+	}
+	var cells []string
+	for _, number := range r.book.DroppedOutputs(r.after) {
+		cells = append(cells, fmt.Sprint("cell ", number))
+	}
+	if cells == nil {
+		return ""
+	}
+	return fmt.Sprintf("\n%s no longer has the outputs of what was %s.", oneLine(r.name), display.List(cells))
+}
+
 // notANotebook says why a file with a notebook's name has no cells to show.
 type notANotebook struct{ error }
 
@@ -89,7 +104,7 @@ func (f files) readAsCells(t target, args readArgs) (kerf.Output, error) {
 			return "(an image that cannot be read)"
 		}
 		out.Images = append(out.Images, image)
-		return fmt.Sprintf("(image %d of this result)", len(out.Images))
+		return strings.TrimSpace(fmt.Sprintf("(image %d of this result) %s", len(out.Images), image.Note))
 	}
 	room := f.room() - len(r.book.HowToEdit())
 	number := 0
@@ -101,7 +116,7 @@ func (f files) readAsCells(t target, args readArgs) (kerf.Output, error) {
 				continue
 			}
 			if longest := min(maxLineShown, room/2); len(line) > longest {
-				line = clip.Head(line, longest) + cutMark + "\n"
+				line = truncate.Head(line, longest) + cutMark + "\n"
 			}
 			line = fmt.Sprintf("%d\t%s", number, line)
 			full = number-first >= limit || page.Len()+len(line) > room

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/patch"
 	"github.com/kerf/kerf/internal/tool/textedit"
@@ -95,7 +95,7 @@ type patchPlan []*patched
 func (f files) patch(ctx context.Context, args patchArgs) (kerf.Output, error) {
 	plan, err := f.applyPatch(ctx, args)
 	if err != nil {
-		return kerf.Output{}, errors.New(clip.Head(err.Error(), f.room()))
+		return kerf.Output{}, errors.New(truncate.Head(err.Error(), f.room()))
 	}
 	out := kerf.Output{Path: plan[0].name, Digests: map[string]string{}}
 	var lines []string
@@ -121,7 +121,7 @@ func (f files) patch(ctx context.Context, args patchArgs) (kerf.Output, error) {
 		lines = append(lines, fmt.Sprintf("%s %s.%s", verb, oneLine(r.name), note))
 		saved = append(saved, r.revision)
 	}
-	out.Text = clip.Middle(strings.Join(lines, "\n"), f.room()/2) + f.feedback(ctx, saved...)
+	out.Text = truncate.Middle(strings.Join(lines, "\n"), f.room()/2) + f.feedback(ctx, saved...)
 	return out, nil
 }
 

@@ -14,10 +14,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/tool"
 	"github.com/kerf/kerf/internal/tool/notebook"
 	"github.com/kerf/kerf/internal/tool/pdf"
@@ -81,7 +81,7 @@ func (f files) read(ctx context.Context, args readArgs) (kerf.Output, error) {
 	raw := bufio.NewReaderSize(io.TeeReader(interruptible{ctx, content}, hash), 64<<10)
 	head, _ := raw.Peek(sniffLength) // a read that fails here fails again below
 	if picture.Is(head) {
-		return readImage(t)
+		return readImage(t, args.Offset)
 	}
 	if pdf.Is(head) {
 		text, err := pdf.Read(ctx, file, pdf.Range{First: max(args.Offset, 1), Count: cmp.Or(args.Limit, defaultPages), Room: f.room()})
@@ -122,12 +122,12 @@ func (e excerpt) String() string {
 	return fmt.Sprintf("lines %d–%d of %d", e.first, e.last, e.total)
 }
 
-func readImage(t target) (kerf.Output, error) {
-	img, err := picture.Load(t.path)
+func readImage(t target, row int) (kerf.Output, error) {
+	img, err := picture.LoadFrom(t.path, row)
 	if err != nil {
 		return kerf.Output{}, err
 	}
-	return kerf.Output{Text: "The image " + t.name, Images: []kerf.Image{img}, Path: t.name}, nil
+	return kerf.Output{Text: strings.TrimSpace("The image " + t.name + "\n" + img.Note), Images: []kerf.Image{img}, Path: t.name}, nil
 }
 
 // readPage numbers up to limit lines from first on. With whole, it reads to the end to count them all.
@@ -158,7 +158,7 @@ func readPage(r *bufio.Reader, first, limit, room int, whole bool) (string, exce
 		shown := strings.ToValidUTF8(string(line), "\uFFFD")
 		dropped = dropped || len(shown) > longest
 		if dropped {
-			shown = clip.Head(shown, longest) + cutMark
+			shown = truncate.Head(shown, longest) + cutMark
 		}
 		shown = fmt.Sprintf("%d\t%s\n", total, shown)
 		full = total-first >= limit || page.Len()+len(shown) > room

@@ -9,8 +9,8 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/errlog"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/tool/linesearch"
 )
 
@@ -73,6 +73,9 @@ func (s *searcher) search(r io.Reader) error {
 	} else if enc.mark != "" {
 		end = copy(s.buf, s.buf[len(enc.mark):end])
 	}
+	if s.SpansLines() && err == nil {
+		return s.searchWhole(io.MultiReader(bytes.NewReader(s.buf[:end]), r))
+	}
 	// s.buf[:from] is earlier lines, kept as context. The line at from has this number.
 	for from, number := 0, 1; err == nil; {
 		if last {
@@ -101,6 +104,15 @@ func (s *searcher) search(r io.Reader) error {
 	return err
 }
 
+func (s *searcher) searchWhole(r io.Reader) error {
+	text, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
+	if len(text) > maxFileSize {
+		return fmt.Errorf("%s is over %d MiB, too large for a pattern that spans lines", s.name, maxFileSize>>20)
+	}
+	s.searchLines(text, 0, 1)
+	return err
+}
+
 func fill(r io.Reader, buf []byte) (n int, last bool, err error) {
 	n, err = io.ReadFull(r, buf)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -113,7 +125,7 @@ func (s *searcher) hasEnough() bool { return s.size > s.room || (s.namesOnly && 
 
 // searchLines shows the matches in chunk[at:], whose first line has the given number.
 func (s *searcher) searchLines(chunk []byte, at, number int) {
-	s.Load(chunk)
+	chunk = s.Load(chunk)
 	for at < len(chunk) && !s.hasEnough() {
 		start, column := s.Next(at)
 		for s.contextLeft > 0 && at < start {
@@ -140,10 +152,10 @@ func (s *searcher) show(chunk []byte, start, number int, mark byte, column int) 
 	line, next := linesearch.Line(chunk, start)
 	shown := string(line)
 	if skip := column - maxMatchShown/4; len(shown) > maxMatchShown && skip > 0 {
-		shown = "[…]" + clip.Tail(shown, len(shown)-skip)
+		shown = "[…]" + truncate.Tail(shown, len(shown)-skip)
 	}
 	if len(shown) > maxMatchShown {
-		shown = clip.Head(shown, maxMatchShown) + "[…]"
+		shown = truncate.Head(shown, maxMatchShown) + "[…]"
 	}
 	if s.around > 0 && s.shown > 0 && number > s.shown+1 {
 		s.lines = append(s.lines, "--")

@@ -29,8 +29,18 @@ func (f files) howMuchSeen(r *revision) seenState {
 		return seenAll
 	}
 	var parts []excerpt
+	var beforeReply []*kerf.Compaction // those between the entry and the model's next reply
 	for _, entry := range slices.Backward(f.History().Current()) {
+		if entry.Reply != nil {
+			beforeReply = nil
+		} else if entry.Compaction != nil {
+			beforeReply = append(beforeReply, entry.Compaction)
+		}
 		digest, part, partial := strings.Cut(digestIn(entry, r.name), " ")
+		if slices.ContainsFunc(beforeReply, func(c *kerf.Compaction) bool { return c.Cuts(entry) && entry.Result.Diff == "" }) {
+			part = "" // it was read, but never reached the model whole
+			partial = true
+		}
 		switch {
 		case digest == "" || (digest != r.digest && parts != nil): // about another file, or an older version
 		case digest != r.digest:

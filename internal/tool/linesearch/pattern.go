@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strings"
 )
 
 const maxPattern = 10_000
@@ -22,6 +21,9 @@ type Pattern struct {
 	program  *syntax.Prog
 	literals []literal // nil if there are none worth the search
 	anyCase  bool      // the literals are in lower case, and so must the text be
+
+	spansLines bool // it asks for a line's ending, so it is matched against the whole text
+	keepsCR    bool // it asks for a carriage return; if not, CRLF is read as LF
 }
 
 // Compile reads a pattern in RE2's syntax. Its errors are worded for the model.
@@ -34,23 +36,20 @@ func Compile(expr string, ignoreCase bool) (*Pattern, error) {
 	case ignoreCase:
 		expr = "(?i)" + expr
 	}
-	re, err := regexp.Compile(expr)
+	tree, err := syntax.Parse(expr, syntax.Perl)
 	if err != nil {
 		return nil, fmt.Errorf(`%.300s. Escape a literal ( [ { * + ? or . with \; there is no look-around or backreference`, err.Error())
 	}
-	tree, err := syntax.Parse(expr, syntax.Perl)
-	if err != nil {
+	tree = tree.Simplify()
+	p := &Pattern{anyCase: foldsCase(tree), keepsCR: asksFor('\r', tree)}
+	p.spansLines = p.keepsCR || asksFor('\n', tree) || listsNewline(expr)
+	if p.regexp, err = regexp.Compile("(?m)" + expr); err != nil {
 		return nil, err
 	}
-	tree = tree.Simplify()
-	p := &Pattern{regexp: re, anyCase: foldsCase(tree)}
 	if p.program, err = syntax.Compile(tree); err != nil {
 		return nil, err
 	}
 	needed := analyze(tree, p.anyCase).needed
-	if len(needed) > 0 && !slices.ContainsFunc(needed, func(s string) bool { return !strings.Contains(s, "\n") }) {
-		return nil, errors.New("the pattern spans lines, but grep matches one line at a time; search for one line and set context")
-	}
 	if cost(needed) < automatonCost {
 		for _, s := range needed {
 			p.literals = append(p.literals, newLiteral(s))
@@ -67,6 +66,7 @@ type Finder struct {
 	haystack  []byte // chunk, or its lower-case copy in lowered; nil if the literals are of no use
 	lowered   []byte
 	hits      []int // where each literal next occurs
+	matchEnd  int   // of the last match, if the pattern spans lines
 }
 
 // NewFinder returns a Finder with no text.
@@ -74,9 +74,14 @@ func (p *Pattern) NewFinder() *Finder {
 	return &Finder{Pattern: p, automaton: newAutomaton(p.program), hits: make([]int, len(p.literals))}
 }
 
-// Load starts on a chunk of whole lines.
-func (f *Finder) Load(chunk []byte) {
+// Load starts on a chunk of whole lines, and returns the text in which Next counts.
+// That is the chunk itself, unless the pattern spans lines.
+func (f *Finder) Load(chunk []byte) []byte {
+	if f.spansLines && !f.keepsCR {
+		chunk = bytes.ReplaceAll(chunk, []byte("\r\n"), []byte("\n"))
+	}
 	f.chunk = chunk
+	f.matchEnd = 0
 	f.haystack = nil
 	for i := range f.hits {
 		f.hits[i] = -1
@@ -92,11 +97,15 @@ func (f *Finder) Load(chunk []byte) {
 			f.haystack = f.lowered
 		}
 	}
+	return chunk
 }
 
 // Next returns the start of the first matching line from the line at on, and where
 // in it the match starts. With no more matches, start is the length of the chunk.
 func (f *Finder) Next(at int) (start, column int) {
+	if f.spansLines {
+		return f.nextAcrossLines(at)
+	}
 	for at < len(f.chunk) {
 		var hit int
 		if f.haystack != nil {

@@ -20,17 +20,23 @@ import (
 )
 
 // The protocol has no word for "that was all", so a server counts as finished when it reports no
-// work in progress and has been quiet for a time: short if it has answered for each file.
+// work in progress and has been quiet for a time: short if it has answered for each file, and
+// long if it owes an answer for one whose earlier versions it has answered for.
 const (
 	quietAfterAnswers = 250 * time.Millisecond
 	quietWithout      = 1500 * time.Millisecond
+	quietWhileOwing   = 8 * time.Second
 )
+
+// standingError is the title of what gopls reports as work in progress, for as long as it cannot load a project.
+const standingError = "Error loading workspace"
 
 var errSlow = errors.New("it is slow to answer")
 
 // A client talks to one running server, and keeps the errors that it has reported.
 type client struct {
 	process *sandbox.Process
+	root    string
 	conn    *jsonrpc2.Conn
 	opened  map[string]*document // by path; only the caller's goroutine uses it
 
@@ -42,6 +48,7 @@ type client struct {
 	pending      int             // requests that it has yet to answer
 	working      map[string]bool // tokens of work in progress
 	awaited      map[string]int  // the version of each file that it has yet to report on
+	followed     map[string]bool // files on which it has reported by version
 	errors       map[string][]diagnostic
 	lastActivity time.Time // when either side last said something that matters
 }
@@ -51,9 +58,11 @@ type document struct {
 	text    string
 }
 
-func startClient(ctx context.Context, box *sandbox.Sandbox, root string, args []string) (*client, error) {
+func startClient(ctx context.Context, box *sandbox.Sandbox, root string, command process.Command) (*client, error) {
 	output, outputEnd := io.Pipe()
-	process, err := box.Start(ctx, process.Command{Args: args, OpenInput: true, Output: outputEnd})
+	command.OpenInput = true
+	command.Output = outputEnd
+	process, err := box.Start(ctx, command)
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +71,13 @@ func startClient(ctx context.Context, box *sandbox.Sandbox, root string, args []
 		outputEnd.Close()
 	}()
 	c := &client{
-		process: process,
-		opened:  map[string]*document{},
-		working: map[string]bool{},
-		awaited: map[string]int{},
-		errors:  map[string][]diagnostic{},
+		process:  process,
+		root:     root,
+		opened:   map[string]*document{},
+		working:  map[string]bool{},
+		awaited:  map[string]int{},
+		followed: map[string]bool{},
+		errors:   map[string][]diagnostic{},
 	}
 	pipes := &stream{input: process.Input(), output: output, reader: bufio.NewReader(output), fail: c.fail}
 	logger := slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo)
@@ -142,13 +153,13 @@ func (c *client) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 		if request.Method == "workspace/configuration" {
 			result = []json.RawMessage{}
 			for _, item := range params.Items {
-				result = append(result, configuration(item.Section))
+				result = append(result, configuration(item.Section, c.root))
 			}
 		}
 		go func() { _ = conn.Reply(ctx, request.ID, result) }() // the stream reports its own failure
 	case request.Method == "textDocument/publishDiagnostics":
 		c.record(pathOf(params.URI), params.Version, params.Diagnostics)
-	case request.Method == "$/progress" && params.Value.Kind == "begin":
+	case request.Method == "$/progress" && params.Value.Kind == "begin" && params.Value.Title != standingError:
 		c.update(func() { c.working[string(params.Token)] = true })
 	case request.Method == "$/progress" && params.Value.Kind == "end":
 		c.update(func() { delete(c.working, string(params.Token)) })
@@ -159,6 +170,7 @@ func (c *client) record(path string, version int, all []diagnostic) {
 	c.update(func() {
 		c.errors[path] = slices.DeleteFunc(all, func(d diagnostic) bool { return d.Severity > 1 })
 		c.answered = true
+		c.followed[path] = c.followed[path] || version > 0
 		if version == 0 || version >= c.awaited[path] {
 			delete(c.awaited, path)
 		}
@@ -240,11 +252,17 @@ func (c *client) awaitIdle(ctx context.Context) error {
 	}
 	return c.await(ctx, func() bool {
 		quiet := quietAfterAnswers
-		if len(c.awaited) > 0 {
-			quiet = quietWithout
+		for path, version := range c.awaited {
+			quiet = max(quiet, quietWithout)
+			if version > 0 && c.followed[path] {
+				quiet = quietWhileOwing
+			}
 		}
 		if !c.caughtUp() || time.Since(c.lastActivity) < quiet {
 			return false
+		}
+		for path := range c.awaited {
+			delete(c.followed, path) // so that one silence costs one long wait
 		}
 		clear(c.awaited)
 		return true

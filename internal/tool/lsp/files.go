@@ -51,7 +51,8 @@ func (p *Pool) catchUp(ctx context.Context, w *serverState, changes []Change) (c
 	if whole {
 		w.stamps = stamps
 	}
-	wanted := importers(slices.DeleteFunc(slices.Sorted(maps.Keys(stamps)), edited), changes)
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(stamps)), func(path string) bool { return edited(path) || !w.owns(p.Workspace.Rel(path)) })
+	wanted := importers(others, changes)
 	for _, change := range changes {
 		changedAny = c.show(change.Path, change.Before) || changedAny
 	}
@@ -70,15 +71,18 @@ func (p *Pool) catchUp(ctx context.Context, w *serverState, changes []Change) (c
 	return changedAny
 }
 
-// list returns a server's files, and whether there was time to find them all.
+// list returns a server's files, with those that describe its project, and whether there was time to find them all.
 func (p *Pool) list(ctx context.Context, w *serverState) (stamps map[string]stamp, whole bool) {
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
 	var mu sync.Mutex
 	stamps = map[string]stamp{}
+	isWatched := func(entry workspace.Entry) bool {
+		return w.owns(p.Workspace.Rel(entry.Path)) || slices.Contains(w.projectFiles, entry.Name)
+	}
 	err := p.Workspace.Walk(ctx, p.Workspace.Root(), func(dir *workspace.Dir) error {
 		for _, entry := range dir.Entries {
-			if !entry.Visible() || !entry.Type.IsRegular() || !w.owns(p.Workspace.Rel(entry.Path)) {
+			if !entry.Visible() || !entry.Type.IsRegular() || !isWatched(entry) {
 				continue
 			}
 			if info, err := os.Lstat(entry.Path); err == nil {

@@ -1,6 +1,7 @@
-// Package lsp asks the user's language servers which errors an edit has caused, in that file and in others.
+// Package lsp asks language servers which errors an edit has caused, in that file and in others.
 //
-// A server starts at the first edit of one of its files, in the sandbox, and ends with it.
+// A server starts at the first edit of one of its files, in the sandbox, and ends with it. One that
+// the settings do not name, but that is installed, runs in a second sandbox that is read-only.
 // It only ever reports: nothing that it asks for, such as an edit or a command, is done.
 package lsp
 
@@ -23,6 +24,7 @@ import (
 	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox"
+	"github.com/kerf/kerf/internal/guard/sandbox/process"
 )
 
 const (
@@ -35,7 +37,13 @@ type Server struct {
 	Command string   `toml:"command"`
 	Args    []string `toml:"args"`
 	Files   []string `toml:"files"` // patterns of a name, or of a path from the workspace
+
+	// Only one that is installed, and is no entry, has these.
+	projectFiles []string // as in language
+	searchPath   string   // its PATH
 }
+
+func (s Server) isAutomatic() bool { return s.searchPath != "" }
 
 // A Change is what an edit did to the file at a real, absolute path.
 type Change struct {
@@ -48,11 +56,16 @@ type Pool struct {
 	Workspace *workspace.Workspace
 	Sandbox   *sandbox.Sandbox
 	Servers   map[string]Server
+	Auto      bool          // also use those that are Installed, if the sandbox can confine them
+	Env       []string      // for its PATH and HOME
+	Originals []string      // the user's folders, if the workspace is a copy
 	Notify    func(string)  // tells the user of a slow or dead server, once
 	Timeout   time.Duration // the longest that an edit waits; 0 is 15 seconds
 
-	mu     sync.Mutex
-	states map[string]*serverState
+	mu       sync.Mutex
+	states   map[string]*serverState          // nil until the first edit
+	observer func() (*sandbox.Sandbox, error) // opens the automatic servers' sandbox, once
+	opened   *sandbox.Sandbox
 }
 
 // A serverState is what the Pool remembers of one server from edit to edit.
@@ -70,15 +83,14 @@ func (p *Pool) Check(ctx context.Context, changes []Change) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.states == nil {
-		p.states = map[string]*serverState{}
+		p.prepare(ctx)
 	}
-	names := slices.Sorted(maps.Keys(p.Servers))
+	names := slices.Sorted(maps.Keys(p.states))
 	notes := make([]string, len(names))
 	var all sync.WaitGroup
 	for i, name := range names {
-		w := cmp.Or(p.states[name], &serverState{Server: p.Servers[name]})
-		p.states[name] = w
-		own := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !p.mayShow(c.Path) || !w.owns(p.Workspace.Rel(c.Path)) })
+		w := p.states[name]
+		own := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !p.checks(w.Server, c.Path) })
 		if len(own) > 0 && !w.dead {
 			all.Go(func() {
 				defer errlog.Recover("the check by language server "+name, nil)
@@ -88,6 +100,59 @@ func (p *Pool) Check(ctx context.Context, changes []Change) string {
 	}
 	all.Wait()
 	return strings.TrimSpace(strings.Join(notes, ""))
+}
+
+// prepare finds the servers, and starts none.
+func (p *Pool) prepare(ctx context.Context) {
+	p.states = map[string]*serverState{}
+	if p.Auto && p.Sandbox.CanObserve() {
+		for name, server := range p.Installed() {
+			p.states[name] = &serverState{Server: server}
+		}
+	}
+	for name, server := range p.Servers {
+		p.states[name] = &serverState{Server: server}
+	}
+	p.observer = sync.OnceValues(func() (_ *sandbox.Sandbox, err error) {
+		p.opened, err = p.Sandbox.OpenObserver(context.WithoutCancel(ctx))
+		return p.opened, err
+	})
+}
+
+// Close ends the automatic servers. The others end with the Sandbox, which must be closed after the Pool.
+func (p *Pool) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.opened == nil {
+		return nil
+	}
+	return p.opened.Close()
+}
+
+// checks reports whether a server is told of edits to a file. An automatic one leaves to an entry the files that it names.
+func (p *Pool) checks(s Server, path string) bool {
+	rel := p.Workspace.Rel(path)
+	if !s.owns(rel) || !p.mayShow(path) {
+		return false
+	}
+	for _, entry := range p.Servers {
+		if s.isAutomatic() && entry.owns(rel) {
+			return false
+		}
+	}
+	return s.suits(path)
+}
+
+func (p *Pool) start(ctx context.Context, s Server) (_ *client, err error) {
+	box := p.Sandbox
+	command := process.Command{Args: append([]string{s.Command}, s.Args...)}
+	if s.isAutomatic() {
+		if box, err = p.observer(); err != nil {
+			return nil, err
+		}
+		command.Env = []string{"PATH=" + s.searchPath, "CARGO_NET_OFFLINE=true"}
+	}
+	return startClient(ctx, box, p.Workspace.Root(), command)
 }
 
 func (p *Pool) mayShow(path string) bool {
@@ -120,7 +185,10 @@ func (p *Pool) ask(ctx context.Context, name string, w *serverState, changes []C
 	}
 	w.userTold = true
 	outlook := "until it catches up"
-	if w.dead {
+	switch {
+	case w.dead && w.isAutomatic():
+		outlook = "any more; mend " + w.Command + ", or set auto_lsp = false"
+	case w.dead:
 		outlook = "any more; see [lsp." + name + "] in the settings"
 	}
 	notice := fmt.Sprintf("The language server %s does not check edits %s (%s).", name, outlook, display.Line(err.Error(), 300))
@@ -150,7 +218,7 @@ func (p *Pool) compare(ctx context.Context, w *serverState, changes []Change) (b
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if w.client == nil {
-		if w.client, err = startClient(ctx, p.Sandbox, p.Workspace.Root(), append([]string{w.Command}, w.Args...)); err != nil {
+		if w.client, err = p.start(ctx, w.Server); err != nil {
 			return nil, err
 		}
 	}
@@ -215,21 +283,6 @@ func (p *Pool) describe(name string, before, after map[string][]diagnostic) stri
 	return "New errors, from " + name + ":\n" + strings.Join(lines, "")
 }
 
-// Suggest returns entries for the common servers that are installed, and that no entry starts yet.
-func Suggest(entries map[string]Server, box *sandbox.Sandbox) map[string]Server {
-	suggested := commonServers()
-	for name, server := range suggested {
-		_, taken := entries[name]
-		for _, entry := range entries {
-			taken = taken || filepath.Base(entry.Command) == server.Command
-		}
-		if taken || box.LookPath(server.Command) == "" {
-			delete(suggested, name)
-		}
-	}
-	return suggested
-}
-
 // Validate reports what an entry lacks.
 func (s Server) Validate() error {
 	if s.Command == "" || len(s.Files) == 0 {
@@ -242,14 +295,4 @@ func (s Server) Validate() error {
 		}
 	}
 	return nil
-}
-
-func commonServers() map[string]Server {
-	return map[string]Server{
-		"gopls":         {"gopls", nil, []string{"*.go"}},
-		"pyright":       {"pyright-langserver", []string{"--stdio"}, []string{"*.py"}},
-		"typescript":    {"typescript-language-server", []string{"--stdio"}, []string{"*.{ts,tsx,js,jsx}"}},
-		"rust-analyzer": {"rust-analyzer", nil, []string{"*.rs"}},
-		"clangd":        {"clangd", nil, []string{"*.{c,h,cc,cpp,hpp}"}},
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,19 +18,30 @@ import (
 )
 
 type project struct {
-	*testing.T
+	testing.TB
 	pool    *Pool
 	notices []string
 }
 
+// entry returns the settings for a language's first server.
+func entry(name string) Server {
+	all := languages()
+	l := all[slices.IndexFunc(all, func(l language) bool { return l.name == name })]
+	return Server{Command: l.servers[0].words[0], Args: l.servers[0].words[1:], Files: l.files}
+}
+
 func newProject(t *testing.T, server Server, files ...string) *project {
+	t.Parallel()
+	return openProject(t, server, files...)
+}
+
+func openProject(t testing.TB, server Server, files ...string) *project {
 	if _, err := exec.LookPath(server.Command); err != nil && os.Getenv("KERF_TEST_STRICT") == "1" {
 		t.Fatal(err)
 	} else if err != nil {
 		t.Skip(err)
 	}
-	t.Parallel()
-	p := &project{T: t}
+	p := &project{TB: t}
 	dir := filepath.Join(t.TempDir(), "my prøject")
 	p.check(os.Mkdir(dir, 0o700))
 	ws, err := workspace.New(dir, workspace.Options{})
@@ -79,7 +91,7 @@ func (p *project) edit(name, text, want string, lines int) {
 }
 
 func TestGopls(t *testing.T) {
-	p := newProject(t, commonServers()["gopls"], "go.mod", "module example.com/m\ngo 1.22\n",
+	p := newProject(t, entry("gopls"), "go.mod", "module example.com/m\ngo 1.22\n",
 		"lib/add.go", "package lib\nfunc Add(a int) {}\n", "old/old.go", "package old\nvar x int = \"broken before\"\n",
 		"main.go", "package main\nimport \"example.com/m/lib\"\nfunc main() { lib.Add(1) }\n")
 	p.edit("lib/add.go", "package lib\nfunc Add(a, b int) {}\n", "main.go:3: not enough arguments", 2)
@@ -89,14 +101,19 @@ func TestGopls(t *testing.T) {
 	p.edit("lib/made.go", "", "undefined: ByACommand", 2)
 }
 
+func TestGoplsIsNotWaitedForWhileItCannotLoadTheProject(t *testing.T) {
+	p := newProject(t, entry("gopls"), "go.mod", "module example.com/m\nnonsense\n", "a.go", "package a\n")
+	p.edit("a.go", "package a\n\n", "", 0)
+}
+
 func TestPyright(t *testing.T) {
-	p := newProject(t, commonServers()["pyright"], "shapes.py", "def area(r): ...\n", "app/main.py", "from shapes import area\narea(1)\nold\n")
+	p := newProject(t, entry("pyright"), "shapes.py", "def area(r): ...\n", "app/main.py", "from shapes import area\narea(1)\nold\n")
 	p.edit("shapes.py", "def area(w, h): ...\n", "app/main.py:2: Argument missing", 2)
 	p.edit("shapes.py", "def area(w, h=1): ...\n", "", 0)
 }
 
 func TestAServerThatCatchesUpChecksWhatItMissed(t *testing.T) {
-	p := newProject(t, commonServers()["pyright"], "a.py", "x = 1\n", "b.py", "y = 1\n")
+	p := newProject(t, entry("pyright"), "a.py", "x = 1\n", "b.py", "y = 1\n")
 	p.pool.Timeout = 50 * time.Millisecond
 	p.edit("a.py", "x = missing\n", "until it catches up", 1)
 	p.pool.Timeout = 2 * time.Minute
@@ -109,14 +126,14 @@ func TestAServerThatCatchesUpChecksWhatItMissed(t *testing.T) {
 }
 
 func TestTypeScript(t *testing.T) {
-	p := newProject(t, commonServers()["typescript"], "tsconfig.json", "{}", "shapes.ts", "export function area(r: number) {}\n", "app/main.ts", "import {area} from '../shapes'\narea(1)\nold\n")
+	p := newProject(t, entry("typescript"), "tsconfig.json", "{}", "shapes.ts", "export function area(r: number) {}\n", "app/main.ts", "import {area} from '../shapes'\narea(1)\nold\n")
 	p.edit("shapes.ts", "export function area(r: string) {}\n", "app/main.ts:2: Argument of", 2)
 	p.edit("shapes.ts", "export function area(r: number) {}\n", "", 0)
 	p.edit("shapes.ts", "export function area(r: number) { }\n", "", 0)
 }
 
 func TestDeadServerCostsOneNotice(t *testing.T) {
-	p := newProject(t, Server{"sh", []string{"-c", "echo no licence >&2"}, []string{"src/**"}})
+	p := newProject(t, Server{Command: "sh", Args: []string{"-c", "echo no licence >&2"}, Files: []string{"src/**"}})
 	p.edit("other", "1", "", 0)
 	p.edit("src/a", "1", "it ended: no licence", 1)
 	p.edit("src/a", "2", "", 0)
@@ -126,9 +143,27 @@ func TestDeadServerCostsOneNotice(t *testing.T) {
 }
 
 func TestSlowServerCostsOneWait(t *testing.T) {
-	p := newProject(t, Server{"sleep", []string{"600"}, []string{"*"}})
+	p := newProject(t, Server{Command: "sleep", Args: []string{"600"}, Files: []string{"*"}})
 	p.pool.Timeout = time.Second
 	p.edit("a", "1", "until it catches up", 1)
 	p.pool.Timeout = time.Hour
 	p.edit("a", "2", "", 0)
+}
+
+// BenchmarkEdit is what a running server adds to an edit.
+func BenchmarkEdit(b *testing.B) {
+	for name, files := range map[string][]string{
+		"gopls":   {"a.go", "package a\n", "go.mod", "module example.com/m\ngo 1.22\n"},
+		"pyright": {"a.py", "x = 1\n"}, "typescript": {"a.ts", "export {}\n", "tsconfig.json", "{}"},
+	} {
+		b.Run(name, func(b *testing.B) {
+			p := openProject(b, entry(name), files...)
+			text := files[1] + "\n"
+			p.edit(files[0], text, "", 0)
+			for b.Loop() {
+				text += "\n"
+				p.edit(files[0], text, "", 0)
+			}
+		})
+	}
 }

@@ -49,7 +49,7 @@ type (
 		Version     int
 		Diagnostics []diagnostic
 		Token       json.RawMessage
-		Value       struct{ Kind string }
+		Value       struct{ Kind, Title string }
 		Items       []struct{ Section string }
 	}
 )
@@ -65,11 +65,18 @@ const capabilities = `{"window":{"workDoneProgress":true},
 "workspace":{"configuration":true,"didChangeWatchedFiles":{"dynamicRegistration":true}},
 "textDocument":{"synchronization":{"didSave":true},"publishDiagnostics":{"versionSupport":true}}}`
 
-// configuration answers a server that asks for its settings. Unless told, gopls waits a
-// second before it looks at other packages, and does not say when it has finished.
-func configuration(section string) json.RawMessage {
-	if section == "gopls" {
+// configuration answers a server that asks for its settings.
+func configuration(section, root string) json.RawMessage {
+	switch section {
+	case "gopls": // unless told, it waits a second before it looks at other packages, and does not say when it has finished
 		return json.RawMessage(`{"diagnosticsDelay":"0s","verboseWorkDoneProgress":true}`)
+	case "python": // or each import of an installed package would be an error
+		for _, name := range []string{".venv", "venv"} {
+			if runtime.GOOS != "windows" && exists(filepath.Join(root, name)) {
+				settings, _ := json.Marshal(map[string]string{"pythonPath": filepath.Join(root, name, "bin", "python")}) // strings always encode
+				return settings
+			}
+		}
 	}
 	return json.RawMessage(`{}`)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
@@ -73,7 +73,7 @@ func (s *stream) readBody() ([]byte, error) {
 				return nil, fmt.Errorf("it sent a message of over %d MiB", maxMessage>>20)
 			}
 		case length <= 0:
-			s.stray = clip.Tail(s.stray+string(line), 300)
+			s.stray = truncate.Tail(s.stray+string(line), 300)
 		case name == "":
 			body := make([]byte, length)
 			if _, err := io.ReadFull(s.reader, body); err == nil { // otherwise the next line reports the end

@@ -3,39 +3,49 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"runtime"
+	"strings"
 	"sync"
+	"sync/atomic"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/environ"
+	"github.com/kerf/kerf/internal/base/truncate"
+	"github.com/kerf/kerf/internal/guard/sandbox/process"
+	"github.com/kerf/kerf/internal/platform"
 )
 
 // A child is a server's program, with all that it starts.
 type child struct {
 	cmd      *exec.Cmd
-	group    *group
+	tether   *process.Tether
 	stdin    io.WriteCloser
 	messages *io.PipeReader
 	log      tail
 	exited   chan struct{}
-	crash    string // how it ended, if it failed by itself; set by stop
+	flooded  atomic.Bool // it sent too large a message, and so was cut off
+	crash    string      // how it ended, if it failed by itself; set by stop
 }
 
 func startChild(config Server, o Options) (*child, error) {
 	env := append([]string{}, o.BaseEnv...) // never nil, which would mean all of Kerf's own
+	if o.Dir != "" {
+		env = append(env, projectDirVariable+"="+projectDir(o.Dir))
+	}
 	for name, value := range config.Env {
 		env = append(env, name+"="+value)
 	}
-	cmd, err := command(config.Command, config.Args, env)
+	cmd, err := command(config, env)
 	if err != nil {
 		return nil, err
 	}
 	c := &child{cmd: cmd, exited: make(chan struct{})}
 	stdout, stdoutEnd := io.Pipe()
-	cmd.Dir = o.Dir
+	cmd.Dir = config.Dir
 	cmd.Env = env
 	cmd.Stdout = stdoutEnd
 	cmd.Stderr = &c.log
@@ -43,14 +53,8 @@ func startChild(config Server, o Options) (*child, error) {
 	if c.stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	if c.tether, err = process.StartTethered(cmd); err != nil {
 		return nil, err
-	}
-	if c.group, err = newGroup(cmd.Process); err != nil {
-		_ = cmd.Process.Kill()
-		stdout.Close()
-		_ = cmd.Wait()
-		return nil, fmt.Errorf("cannot tie its life to Kerf's: %w", err)
 	}
 	var messagesEnd *io.PipeWriter
 	c.messages, messagesEnd = io.Pipe()
@@ -66,10 +70,32 @@ func startChild(config Server, o Options) (*child, error) {
 	return c, nil
 }
 
+// command finds a server's program on the PATH that it will run with.
+func command(config Server, env []string) (*exec.Cmd, error) {
+	if !platform.Current.BackgroundWork {
+		return nil, fmt.Errorf("%s cannot run a local MCP server; use one that has a url", platform.Current.Name)
+	}
+	if info, err := os.Stat(cmp.Or(config.Dir, ".")); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("its cwd, %s, is not a folder", config.Dir)
+	}
+	if runtime.GOOS == "windows" { // where a name may lack its extension
+		cmd := exec.Command(config.Command, config.Args...)
+		return cmd, cmd.Err
+	}
+	path := config.Command
+	if !strings.Contains(path, "/") {
+		path = environ.LookPath(append([]string{"PATH=/usr/local/bin:/usr/bin:/bin"}, env...), path)
+	}
+	if path == "" {
+		return nil, fmt.Errorf("the command %q was not found; install it or give its full path, with any arguments under args", config.Command)
+	}
+	return &exec.Cmd{Path: path, Args: append([]string{path}, config.Args...)}, nil
+}
+
 // splitOutput passes on protocol messages, and logs the banners and debug lines that servers print among them.
 func (c *child) splitOutput(stdout io.Reader, messages io.Writer) error {
 	lines := bufio.NewScanner(stdout)
-	lines.Buffer(nil, sdk.DefaultMaxLineLength)
+	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
 		to := io.Writer(&c.log)
@@ -81,7 +107,8 @@ func (c *child) splitOutput(stdout io.Reader, messages io.Writer) error {
 		}
 	}
 	if lines.Err() != nil {
-		return fmt.Errorf("it sent a message over the limit of %d MB", sdk.DefaultMaxLineLength>>20)
+		c.flooded.Store(true)
+		return errTooLarge
 	}
 	return nil
 }
@@ -91,12 +118,12 @@ func (c *child) stop() {
 	c.stdin.Close()
 	c.messages.Close()
 	if !closedWithin(c.exited, grace) {
-		c.group.interrupt()
+		c.tether.Terminate()
 		closedWithin(c.exited, grace)
 	} else if state := c.cmd.ProcessState; state != nil && state.ExitCode() > 0 {
 		c.crash = "it ended with " + state.String()
 	}
-	c.group.kill()
+	c.tether.Kill()
 	closedWithin(c.exited, 4*grace)
 }
 
@@ -109,7 +136,7 @@ type tail struct {
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.kept = clip.Tail(t.kept+string(p), 8<<10)
+	t.kept = truncate.Tail(t.kept+string(p), 8<<10)
 	return len(p), nil
 }
 

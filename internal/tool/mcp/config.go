@@ -2,16 +2,20 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/kerf/kerf/internal/base/git"
 	"github.com/kerf/kerf/internal/base/secret"
 )
 
@@ -21,10 +25,41 @@ type Server struct {
 	Command string            `json:"command" toml:"command"`
 	Args    []string          `json:"args" toml:"args"`
 	Env     map[string]string `json:"env" toml:"env"`
+	Dir     string            `json:"cwd" toml:"cwd"`
 	URL     string            `json:"url" toml:"url"`
 	Headers map[string]string `json:"headers" toml:"headers"`
+	OAuth   OAuth             `json:"oauth" toml:"oauth"`
 	Type    string            `json:"type" toml:"type"` // "stdio", "http" or "sse"; inferred if empty
 	Literal bool              `json:"-" toml:"-"`       // its values are final: ${VAR} is not expanded
+}
+
+// OAuth says who Kerf is to a server's login. With neither an id nor a document, it registers itself.
+type OAuth struct {
+	ClientID          string `json:"clientId" toml:"client_id"`
+	ClientSecret      string `json:"clientSecret" toml:"client_secret"`
+	ClientMetadataURL string `json:"clientMetadataUrl" toml:"client_metadata_url"`
+	CallbackPort      int    `json:"callbackPort" toml:"callback_port"`
+	Scopes            string `json:"-" toml:"scopes"` // separated by spaces; "" is what the server asks for
+}
+
+// UnmarshalJSON also takes what other programs write: scopes as a list, and true or false for the whole.
+func (o *OAuth) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return nil
+	}
+	type fields OAuth
+	given := struct {
+		*fields
+		Scopes json.RawMessage
+	}{fields: (*fields)(o)}
+	if json.Unmarshal(data, &given) != nil {
+		return errors.New("in oauth, callbackPort is a number, and the other values are strings")
+	}
+	var list []string
+	if json.Unmarshal(given.Scopes, &o.Scopes) != nil && json.Unmarshal(given.Scopes, &list) == nil {
+		o.Scopes = strings.Join(list, " ")
+	}
+	return nil
 }
 
 // ParseJSON returns the servers of a .mcp.json, sorted by name and without those marked disabled.
@@ -33,28 +68,17 @@ func ParseJSON(content string) ([]Server, error) {
 	if strings.TrimSpace(content) == "" {
 		return nil, nil
 	}
-	type entry struct {
-		Server
-		Disabled bool
-	}
 	standard, err := hujson.Standardize([]byte(content + "\n")) // editors allow comments and a last comma here
 	if err != nil {
 		return nil, fmt.Errorf("%s; correct the JSON there", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
-	var file struct{ MCPServers, Servers map[string]entry }
-	if err := json.Unmarshal(standard, &file); err != nil {
-		if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			line := 1 + bytes.Count(standard[:bad.Offset], []byte("\n"))
-			return nil, fmt.Errorf("line %d: unexpected %s; args is a list of strings, and env and headers map names to strings", line, bad.Value)
-		}
+	entries, err := entriesIn(standard)
+	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		line := 1 + bytes.Count(standard[:bad.Offset], []byte("\n"))
+		return nil, fmt.Errorf("line %d: unexpected %s; args is a list of strings, and env and headers map names to strings", line, bad.Value)
+	}
+	if err != nil {
 		return nil, err
-	}
-	entries := file.MCPServers
-	if entries == nil {
-		entries = file.Servers // as VS Code writes it
-	}
-	if entries == nil && len(bytes.Trim(standard, "{} \t\r\n")) > 0 {
-		return nil, errors.New(`no servers found; write {"mcpServers": {"NAME": {"command": "…"}}}`)
 	}
 	var servers []Server
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -66,10 +90,59 @@ func ParseJSON(content string) ([]Server, error) {
 	return servers, nil
 }
 
+// An entry is a server in a .mcp.json.
+type entry struct {
+	Server
+	Disabled bool
+}
+
+// entriesIn finds the servers under mcpServers, under servers as VS Code writes them, or at the top as plugins do.
+func entriesIn(content []byte) (map[string]entry, error) {
+	var file struct{ MCPServers, Servers map[string]entry }
+	if err := json.Unmarshal(content, &file); err != nil || file.MCPServers != nil {
+		return file.MCPServers, err
+	}
+	if file.Servers != nil {
+		return file.Servers, nil
+	}
+	var top map[string]json.RawMessage
+	_ = json.Unmarshal(content, &top) // it has been read as an object
+	entries := map[string]entry{}
+	for name, value := range top {
+		var e entry
+		err := json.Unmarshal(value, &e)
+		switch {
+		case e.Command == "" && e.URL == "": // such as "$schema"
+		case err != nil:
+			return nil, fmt.Errorf("in %q: %s", name, err.Error())
+		default:
+			entries[name] = e
+		}
+	}
+	if len(entries) == 0 && len(top) > 0 {
+		return nil, errors.New(`no servers found; write {"mcpServers": {"NAME": {"command": "…"}}}`)
+	}
+	return entries, nil
+}
+
+// projectDirVariable holds projectDir, under the name that shared files know it by.
+const projectDirVariable = "CLAUDE_PROJECT_DIR"
+
+// projectDir returns the folder that the settings' paths start from, for a session that works in dir.
+func projectDir(dir string) string {
+	if _, err := os.Stat(filepath.Join(dir, ".mcp.json")); err == nil || dir == "" {
+		return dir
+	}
+	return cmp.Or(git.RepositoryAround(dir), dir)
+}
+
 var variablePattern = regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)
 
-// resolve returns the server with its variables expanded and its Type set, and the values that must stay out of messages.
-func (s Server) resolve(env []string) (Server, secret.Set, error) {
+// resolve returns the server with its variables expanded and its Type and Dir set, for
+// a session that works in dir, and the values that must stay out of messages.
+func (s Server) resolve(env []string, dir string) (Server, secret.Set, error) {
+	project := projectDir(dir)
+	env = append(slices.Clip(env), projectDirVariable+"="+project, "workspaceFolder="+project)
 	var missing, hidden []string
 	expand := func(value string) string {
 		if s.Literal {
@@ -89,8 +162,14 @@ func (s Server) resolve(env []string) (Server, secret.Set, error) {
 			return value
 		})
 	}
-	s.Command = expand(s.Command)
-	s.URL = expand(s.URL)
+	for _, value := range []*string{&s.Command, &s.Dir, &s.URL, &s.OAuth.ClientID, &s.OAuth.ClientSecret, &s.OAuth.ClientMetadataURL} {
+		*value = expand(*value)
+	}
+	if s.Dir == "" {
+		s.Dir = dir
+	} else if !filepath.IsAbs(s.Dir) {
+		s.Dir = filepath.Join(project, s.Dir)
+	}
 	s.Args = slices.Clone(s.Args)
 	s.Env = maps.Clone(s.Env)
 	s.Headers = maps.Clone(s.Headers)
@@ -110,10 +189,11 @@ func (s Server) resolve(env []string) (Server, secret.Set, error) {
 }
 
 func (s *Server) inferType() error {
+	path, _, _ := strings.Cut(s.URL, "?")
 	switch kind := strings.ToLower(s.Type); {
 	case kind == "stdio" || (kind == "" && s.Command != ""):
 		s.Type = "stdio"
-	case kind == "sse" || (kind == "" && strings.HasSuffix(s.URL, "/sse")):
+	case kind == "sse" || (kind == "" && strings.HasSuffix(strings.TrimSuffix(path, "/"), "/sse")):
 		s.Type = "sse"
 	case kind == "" || kind == "http" || strings.HasPrefix(kind, "streamable"):
 		s.Type = "http"
@@ -146,8 +226,14 @@ func lookup(env []string, name string) (string, bool) {
 	return "", false
 }
 
-// Words returns the server's program and its arguments, with env's variables put in.
-func (s Server) Words(env []string) []string {
-	resolved, _, _ := s.resolve(env) // a server that lacks a variable does not start
+// Words returns the server's program and its arguments, with env's variables put in, for a session that works in dir.
+func (s Server) Words(env []string, dir string) []string {
+	resolved, _, _ := s.resolve(env, dir) // a server that lacks a variable does not start
 	return append([]string{resolved.Command}, resolved.Args...)
+}
+
+// RunsIn returns the folder in which the server's program starts.
+func (s Server) RunsIn(env []string, dir string) string {
+	resolved, _, _ := s.resolve(env, dir) // as in Words
+	return resolved.Dir
 }

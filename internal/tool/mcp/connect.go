@@ -7,16 +7,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/errlog"
 	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
@@ -44,7 +45,7 @@ func connect(lifetime context.Context, config Server, o Options, changed func())
 			return nil, listing{}, err
 		}
 	}
-	config, secrets, err := config.resolve(o.Env)
+	config, secrets, err := config.resolve(o.Env, o.Dir)
 	if err != nil {
 		return nil, listing{}, err
 	}
@@ -102,11 +103,11 @@ func (c *connection) transport(config Server, o Options) (sdk.Transport, error) 
 	if err != nil {
 		return nil, err
 	}
-	transport := headerTransport{bearerTransport{o.Transport, o.Logins, config, endpoint}, endpoint.Host, config.Headers}
+	transport := headerTransport{bearerTransport{limitedTransport{o.Transport}, o.Logins, config, endpoint}, endpoint.Host, config.Headers}
 	if config.Type == "sse" {
 		return &sdk.SSEClientTransport{Endpoint: config.URL, HTTPClient: &http.Client{Transport: transport}}, nil
 	}
-	return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: &http.Client{Transport: optionalStream{transport}}, MaxRetries: 2}, nil
+	return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: &http.Client{Transport: optionalStream{sessionTransport{transport}}}, MaxRetries: 2}, nil
 }
 
 // An exchange is one request to a server, with its answer in the form of a tool's.
@@ -156,11 +157,14 @@ func (c *connection) explain(cause error) string {
 	if cause != nil {
 		reason = cause.Error()
 	}
+	if strings.Contains(reason, "SSE event exceeded") || (c.child != nil && c.child.flooded.Load()) { // the SDK's error has no type
+		return errTooLarge.Error()
+	}
 	if c.child == nil {
 		return display.Line(c.secrets.Redact(reason), 400)
 	}
 	reason = display.Line(c.secrets.Redact(cmp.Or(c.child.crash, reason)), 400)
-	if tail := display.Line(clip.Tail(c.secrets.Redact(c.child.log.String()), 800), 800); tail != "" {
+	if tail := display.Line(truncate.Tail(c.secrets.Redact(c.child.log.String()), 800), 800); tail != "" {
 		reason += "; its last output: " + tail
 	}
 	return reason

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -10,8 +11,11 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxListed is how many tools, prompts or resources a server may list.
-const maxListed = 10_000
+// The limits of a server's list of tools, prompts or resources, over all of its pages.
+const (
+	maxListed      = 10_000
+	maxListedBytes = 32 << 20
+)
 
 // A listing is what a server offers at one moment.
 type listing struct {
@@ -58,10 +62,16 @@ func (c *connection) list(ctx context.Context) (l listing, err error) {
 func allPages[Item any](what string, name func(*Item) string, page func(cursor string) (items []*Item, next string, err error)) ([]*Item, error) {
 	byName := map[string]*Item{}
 	seen := map[string]bool{}
+	size := 0
 	for cursor := ""; !seen[cursor]; {
 		items, next, err := page(cursor)
 		if err != nil {
 			return nil, err
+		}
+		encoded, _ := json.Marshal(items) // they came from JSON
+		size += len(encoded) + len(next)
+		if size > maxListedBytes {
+			return nil, fmt.Errorf("its list of %s is over the limit of %d MiB", what, maxListedBytes>>20)
 		}
 		before := len(byName)
 		for _, item := range items {

@@ -35,9 +35,9 @@ func (g grant) with(token *oauth2.Token) login.Credential {
 }
 
 // LogIn stores a token for a server with a URL: the one that is given or, if that is "", one from the
-// server's OAuth flow, for which show is given the page that the user must visit. It uses o's Env, Transport and Logins.
+// server's OAuth flow, for which show is given the page that the user must visit. It uses o's Env, Dir, Transport and Logins.
 func LogIn(ctx context.Context, server Server, o Options, token string, show func(page string)) error {
-	server, _, err := server.resolve(o.Env)
+	server, _, err := server.resolve(o.Env, o.Dir)
 	switch {
 	case err != nil:
 		return err
@@ -46,8 +46,8 @@ func LogIn(ctx context.Context, server Server, o Options, token string, show fun
 	}
 	credential := grant{URL: server.URL}.with(&oauth2.Token{AccessToken: token})
 	if token == "" {
-		if credential, err = authorize(ctx, server, &http.Client{Transport: o.Transport}, show); err != nil {
-			return fmt.Errorf("%w\nIf the server issues tokens another way, pipe one in", err)
+		if credential, err = authorize(ctx, server, &http.Client{Transport: limitedTransport{o.Transport}}, show); err != nil {
+			return fmt.Errorf("%w\nIf the server gives each client its id, set oauth.client_id; if it issues tokens another way, pipe one in", err)
 		}
 	}
 	return o.Logins.Put(LoginPrefix+server.Name, credential)
@@ -55,18 +55,18 @@ func LogIn(ctx context.Context, server Server, o Options, token string, show fun
 
 // authorize runs the flow of MCP's specification: discovery, registration, and a code with PKCE.
 func authorize(ctx context.Context, server Server, client *http.Client, show func(string)) (credential login.Credential, err error) {
-	callback, err := login.Listen()
+	resource, challenge, err := discover(ctx, server, client)
+	if err != nil {
+		return credential, err
+	}
+	callback, err := server.OAuth.listen()
 	if err != nil {
 		return credential, err
 	}
 	defer callback.Close()
 	granted := grant{URL: server.URL}
-	flow, err := auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
-		Client: client, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
-		DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName: "Kerf", RedirectURIs: []string{callback.URL}, TokenEndpointAuthMethod: "none",
-			GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-		}},
+	config := &auth.AuthorizationCodeHandlerConfig{
+		Client: client, RedirectURL: callback.URL, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
 		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 			if page, err := url.Parse(args.URL); err == nil {
 				granted.Resource = page.Query().Get("resource")
@@ -83,29 +83,41 @@ func authorize(ctx context.Context, server Server, client *http.Client, show fun
 			credential = granted.with(token)
 			return oauth2.StaticTokenSource(token), nil
 		},
-	})
+	}
+	server.OAuth.identify(config)
+	flow, err := auth.NewAuthorizationCodeHandler(config)
 	if err != nil {
 		return credential, err
 	}
-	// The refusal of a request without a token says where to log in.
-	method := http.MethodPost
-	body := `{"jsonrpc":"2.0","id":1,"method":"ping"}`
-	if server.Type == "sse" {
-		method = http.MethodGet
-		body = ""
-	}
-	probing, stop := context.WithCancel(ctx)
-	defer stop()
-	req, err := http.NewRequestWithContext(probing, method, server.URL, strings.NewReader(body))
-	if err != nil {
-		return credential, err
-	}
-	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, " + eventStream}}
-	resp, err := client.Do(req)
-	if err != nil {
-		return credential, err
-	}
-	resp.Body.Close()
-	err = flow.Authorize(ctx, req, &http.Response{StatusCode: http.StatusUnauthorized, Header: resp.Header, Body: http.NoBody})
+	err = flow.Authorize(ctx, &http.Request{URL: resource}, &http.Response{StatusCode: http.StatusUnauthorized, Header: challenge, Body: http.NoBody})
 	return credential, err
+}
+
+// listen serves the page that the browser comes back to. A client that is known beforehand has a fixed one.
+func (o OAuth) listen() (*login.Callback, error) {
+	if o.ClientID+o.ClientMetadataURL == "" && o.CallbackPort == 0 {
+		return login.Listen()
+	}
+	return login.ListenAtLocalhost(o.CallbackPort, "/callback")
+}
+
+// identify sets the ways in which Kerf may be known, in the specification's order: a given id, a metadata document, registration.
+func (o OAuth) identify(config *auth.AuthorizationCodeHandlerConfig) {
+	if o.Scopes != "" {
+		config.ScopeFilter = func([]string) []string { return strings.Fields(o.Scopes) }
+	}
+	if o.ClientID != "" {
+		config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: o.ClientID}
+		if o.ClientSecret != "" {
+			config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: o.ClientSecret}
+		}
+		return // the SDK would prefer a document to it
+	}
+	if o.ClientMetadataURL != "" {
+		config.ClientIDMetadataDocumentConfig = &auth.ClientIDMetadataDocumentConfig{URL: o.ClientMetadataURL}
+	}
+	config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
+		ClientName: "Kerf", RedirectURIs: []string{config.RedirectURL}, TokenEndpointAuthMethod: "none",
+		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
+	}}
 }

@@ -43,6 +43,7 @@ func TestMain(m *testing.M) {
 	case "stubborn":
 		// It holds the fifo open for as long as it lives.
 		signal.Ignore(syscall.SIGTERM)
+		_, _ = syscall.Setsid()
 		fifo, _ := os.OpenFile(os.Getenv("FIFO"), os.O_WRONLY, 0)
 		defer fifo.Close()
 		time.Sleep(2 * time.Minute)
@@ -56,10 +57,10 @@ func self(role string) Server {
 	return Server{Name: role, Command: program, Env: map[string]string{"ROLE": role}}
 }
 
-// stubborn is a server whose own child ignores both the end of its input and SIGTERM.
+// stubborn is a server that leaves an orphan, with a session and an environment of its own, which ignores SIGTERM.
 func stubborn(fifo string) Server {
 	s := self("stubborn")
-	s.Command, s.Args, s.Env["FIFO"] = "sh", []string{"-c", `read _; "$0"; true`, s.Command}, fifo
+	s.Command, s.Args, s.Env["FIFO"] = "sh", []string{"-c", `read _; (env -i ROLE=stubborn FIFO="$FIFO" "$0" &); cat >/dev/null`, s.Command}, fifo
 	return s
 }
 
@@ -138,7 +139,7 @@ func TestTransports(t *testing.T) {
 		"stdio":     self("server"),
 		"http":      {URL: serve(t, sdk.NewStreamableHTTPHandler(get, nil))},
 		"stateless": {URL: serve(t, sdk.NewStreamableHTTPHandler(get, &sdk.StreamableHTTPOptions{Stateless: true}))},
-		"sse":       {URL: serve(t, sdk.NewSSEHandler(get, nil)) + "/sse"},
+		"sse":       {URL: serve(t, sdk.NewSSEHandler(get, nil)) + "/sse?key=x"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server.Name = "my server"
@@ -184,6 +185,7 @@ func TestEnvironment(t *testing.T) {
 	server.Env["OWN"] = "${A}-${B:-default}-$A"
 	p := start(t, Options{Env: []string{"A=a", "API_KEY=k"}, BaseEnv: []string{"BASE=1"}}, server)
 	got := strings.Fields(strings.Trim(run(t.Context(), p, "get_env", `{}`).Text, "[]"))
+	got = slices.DeleteFunc(got, func(variable string) bool { return strings.HasPrefix(variable, "KERF_JOB=") }) // by which it is ended
 	if slices.Sort(got); fmt.Sprint(got) != "[BASE=1 OWN=a-default-$A ROLE=server]" {
 		t.Errorf("got %v", got)
 	}

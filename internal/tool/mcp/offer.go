@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/tool"
 )
 
@@ -89,7 +89,7 @@ func newOffer(servers []offering, maxResult func() int) *Offer {
 			offer.Tools = append(offer.Tools, server.asTools()...)
 		}
 		if instructions := strings.TrimSpace(display.Printable(server.instructions)); instructions != "" {
-			briefing = append(briefing, fmt.Sprintf("MCP server %s says of its own tools:\n%s", server.name, clip.Middle(instructions, maxInstructions)))
+			briefing = append(briefing, fmt.Sprintf("MCP server %s says of its own tools:\n%s", server.name, truncate.Middle(instructions, maxInstructions)))
 		}
 	}
 	if len(hidden) > 0 {

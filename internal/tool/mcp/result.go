@@ -1,16 +1,18 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/picture"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const maxImages = 8
@@ -27,14 +29,17 @@ func output(result *sdk.CallToolResult) kerf.Output {
 			note("an image is left out: %v", err)
 		} else {
 			out.Images = append(out.Images, image)
+			if image.Note != "" {
+				parts = append(parts, image.Note)
+			}
 		}
 	}
-	hasText := false
+	var texts []string
 	for _, content := range result.Content {
 		switch c := content.(type) {
 		case *sdk.TextContent:
 			parts = append(parts, c.Text)
-			hasText = hasText || c.Text != ""
+			texts = append(texts, c.Text)
 		case *sdk.ImageContent:
 			addImage(c.Data)
 		case *sdk.AudioContent:
@@ -57,13 +62,54 @@ func output(result *sdk.CallToolResult) kerf.Output {
 			}
 		}
 	}
-	// With text, the structured form only repeats it.
-	if !hasText && result.StructuredContent != nil {
-		raw, _ := json.Marshal(result.StructuredContent) // it came from JSON
-		parts = append(parts, string(raw))
+	if result.StructuredContent != nil {
+		structured, _ := json.Marshal(result.StructuredContent) // it came from JSON
+		if !repeats(structured, texts) {
+			parts = append(parts, canonical(structured))
+		}
 	}
 	out.Text = strings.Join(parts, "\n")
 	return out
+}
+
+// repeats reports whether a result's structured part says only what its texts do. Python's SDK wraps
+// a value that is no object as {"result": VALUE}, and gives each item of a list a text of its own.
+func repeats(structured json.RawMessage, texts []string) bool {
+	same := func(value json.RawMessage, text string) bool {
+		var plain string
+		return (json.Unmarshal(value, &plain) == nil && plain == text) || canonical(value) == canonical([]byte(text))
+	}
+	inTexts := func(value json.RawMessage) bool {
+		whole := canonical(value)
+		return slices.ContainsFunc(texts, func(text string) bool { return canonical([]byte(text)) == whole })
+	}
+	if inTexts(structured) {
+		return true
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(structured, &fields) != nil || len(fields) != 1 || len(texts) == 0 {
+		return false
+	}
+	var items []json.RawMessage
+	if json.Unmarshal(fields["result"], &items) == nil && slices.EqualFunc(items, texts, same) {
+		return true
+	}
+	return fields["result"] != nil && len(texts) == 1 && same(fields["result"], texts[0])
+}
+
+// canonical returns JSON with no spaces and its keys in order, or "" if data is not JSON.
+func canonical(data []byte) string {
+	var value any // it may have any shape
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return ""
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it came from JSON
+	return strings.TrimSpace(text.String())
 }
 
 // limitResult cuts a result that is too long, and says how to get the rest.
@@ -81,5 +127,5 @@ func (o Options) limitResult(whole string) string {
 			slog.Warn("cannot save a long MCP result", "error", err)
 		}
 	}
-	return clip.Middle(whole, limit) + "\n[" + remedy + "]"
+	return truncate.Middle(whole, limit) + "\n[" + remedy + "]"
 }

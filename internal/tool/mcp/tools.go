@@ -12,8 +12,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/model/compat"
 )
 
@@ -41,7 +41,7 @@ func (s *server) adapt(offers listing) (tools []kerf.Tool, notes []string) {
 		tools = append(tools, kerf.Tool{
 			ToolSpec: kerf.ToolSpec{
 				Name:        s.prefix + name,
-				Description: clip.Head(display.Printable(cmp.Or(tool.Description, tool.Title, name)), maxDescription),
+				Description: truncate.Head(display.Printable(cmp.Or(tool.Description, tool.Title, name)), maxDescription),
 				Schema:      schema,
 			},
 			ReadOnly: tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
@@ -93,7 +93,7 @@ func validNames(names []string, limit int, clean func(string) string) []string {
 		candidate := clean(name)
 		for seed := name; taken[candidate] || len(candidate) > limit; seed += "+" {
 			sum := sha256.Sum256([]byte(seed))
-			candidate = fmt.Sprintf("%s-%x", clip.Head(clean(name), limit-hashLength), sum[:4])
+			candidate = fmt.Sprintf("%s-%x", truncate.Head(clean(name), limit-hashLength), sum[:4])
 		}
 		valid[i] = candidate
 		taken[candidate] = true

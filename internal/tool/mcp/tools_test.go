@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,20 +13,39 @@ import (
 type object = map[string]any
 
 func TestParseJSON(t *testing.T) {
-	for content, want := range map[string]string{
-		"\ufeff{\r\n" + `"mcpServers":{"b":{"command":"x","args":["y"]},"a":{"type":"http","url":"u"},"c":{"disabled":true}}}`: "[{a  [] map[] u map[] http false} {b x [y] map[]  map[]  false}] <nil>",
-		"// ours\n{\"mcpServers\":{\"a\":{\"url\":\"http://u/*x*/\", /* c */},},} // end":                                      "http://u/*x*/",
-		`{"servers":{"a":{"command":"x"}}}`: "[{a x ",
-		"":                                  "[] <nil>", "{}": "[] <nil>",
-		"{\n\"mcpServers\":{,}}":                  "line 2, column 15",
-		"{\"mcpServers\":{\"a\":\n{\"args\":1}}}": "line 2: unexpected number",
-		`{"a":{"command":"x"}}`:                   "no servers found",
+	a := []Server{{Name: "a", Command: "x"}}
+	for content, want := range map[string][]Server{
+		"\ufeff{\r\n" + `"mcpServers":{"b":{"command":"x","args":["y"],"cwd":"d"},"a":{"type":"http","url":"u"},"c":{"disabled":true}}}`: {
+			{Name: "a", Type: "http", URL: "u"}, {Name: "b", Command: "x", Args: []string{"y"}, Dir: "d"},
+		},
+		"// ours\n{\"mcpServers\":{\"a\":{\"url\":\"http://u/*x*/\", /* c */},},} // end": {{Name: "a", URL: "http://u/*x*/"}},
+		`{"a":{"url":"u","oauth":{"clientId":"id","callbackPort":8,"scopes":["r","w"]}}}`: {{Name: "a", URL: "u", OAuth: OAuth{ClientID: "id", CallbackPort: 8, Scopes: "r w"}}},
+		`{"a":{"url":"u","oauth":{"scopes":"r w"}}}`:                                      {{Name: "a", URL: "u", OAuth: OAuth{Scopes: "r w"}}},
+		`{"servers":{"a":{"command":"x","oauth":false}}}`:                                 a,
+		`{"$schema":"s","a":{"command":"x"}}`:                                             a,
+		"":                                                                                nil, "{}": nil,
 	} {
-		servers, err := ParseJSON(content)
-		if got := fmt.Sprint(servers, " ", err); !strings.Contains(got, want) {
-			t.Errorf("%q: got %s, want %s", content, got, want)
+		if got, err := ParseJSON(content); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %+v, %v", content, got, err)
 		}
 	}
+	for content, want := range map[string]string{
+		"{\n\"mcpServers\":{,}}":                  "line 2, column 15",
+		"{\"mcpServers\":{\"a\":\n{\"args\":1}}}": "line 2: unexpected number",
+		`{"a":{"command":"x","args":1}}`:          `in "a"`,
+		`{"mcpServer":{"a":{"command":"x"}}}`:     "no servers found",
+	} {
+		if _, err := ParseJSON(content); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestAListHasALimitOverAllOfItsPages(t *testing.T) {
+	_, err := allPages("tools", func(tool *sdk.Tool) string { return tool.Name }, func(cursor string) ([]*sdk.Tool, string, error) {
+		return []*sdk.Tool{{Name: cursor, Description: strings.Repeat("x", 8<<20)}}, cursor + "+", nil
+	})
+	wantIn(t, fmt.Sprint(err), "over the limit of 32 MiB")
 }
 
 func TestNamesAreValidAndUnique(t *testing.T) {

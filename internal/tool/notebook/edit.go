@@ -49,11 +49,11 @@ func withoutOutputs(text string) string {
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, "\t"), outputMark) }), "")
 }
 
-// A editedCell is a cell of an edited text.
+// An editedCell is a cell of an edited text.
 type editedCell struct {
 	header
 	source   string
-	original *cell // nil if it is new
+	original int // the number of the cell that it was, or 0 if it is new
 }
 
 func (n *Notebook) editedCells(text string) ([]editedCell, error) {
@@ -71,30 +71,23 @@ func (n *Notebook) editedCells(text string) ([]editedCell, error) {
 			return nil, errors.New("text would stand before the first cell; put a line such as " + n.bracket("code") + " above it")
 		}
 	}
-	// A model may renumber the cells, or give a new one the number of its neighbour.
-	taken := make([]bool, len(n.cells))
-	pair := func(d *editedCell, i int, sameSource bool) {
-		if d.original != nil || i < 0 || i >= len(taken) {
-			return
-		}
-		fits := n.cells[i].kind == d.kind && (!sameSource || n.cells[i].source == d.source)
-		if fits && !taken[i] {
-			d.original = &n.cells[i]
-			taken[i] = true
-		}
-	}
-	for i := range editedCells {
-		pair(&editedCells[i], editedCells[i].number-1, true)
-	}
-	for i := range editedCells {
-		for j := 0; j < len(n.cells) && editedCells[i].original == nil && editedCells[i].number > 0; j++ {
-			pair(&editedCells[i], j, true)
-		}
-	}
-	for i := range editedCells {
-		pair(&editedCells[i], editedCells[i].number-1, false)
-	}
+	pairCells(n.cells, editedCells)
 	return editedCells, nil
+}
+
+// DroppedOutputs returns the numbers of the cells whose outputs are not in the file that reads as text.
+func (n *Notebook) DroppedOutputs(text string) (numbers []int) {
+	editedCells, _ := n.editedCells(text) // JSON reports that
+	kept := map[int]bool{}
+	for _, d := range editedCells {
+		kept[d.original] = true
+	}
+	for i, c := range n.cells {
+		if !kept[i+1] && strings.Contains(n.at(c.outputs), "{") {
+			numbers = append(numbers, i+1)
+		}
+	}
+	return numbers
 }
 
 // JSON returns the file that reads as text.
@@ -109,12 +102,11 @@ func (n *Notebook) JSON(text string) (string, error) {
 	l := n.layout()
 	cells := make([]string, len(editedCells))
 	for i, d := range editedCells {
-		switch c := d.original; {
-		case c == nil:
+		if d.original == 0 {
 			cells[i] = n.newCell(d, l)
-		case c.source == d.source:
+		} else if c := n.cells[d.original-1]; c.source == d.source {
 			cells[i] = n.at(c.span)
-		default:
+		} else {
 			cells[i] = n.json[c.start:c.sourceAt.start] + n.encodeSource(d.source, c.sourceAt, l) + n.json[c.sourceAt.end:c.end]
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
@@ -44,7 +44,7 @@ func (n *Notebook) Outputs(i int, show func(picture []byte) string) string {
 		line = strings.TrimRight(line, "\r\n")
 		plain.WriteString(line[strings.LastIndexByte(line, '\r')+1:] + "\n") // a progress bar's last state
 	}
-	for line := range strings.Lines(clip.Middle(plain.String(), maxOutput)) {
+	for line := range strings.Lines(truncate.Middle(plain.String(), maxOutput)) {
 		marked.WriteString("\t" + outputMark + line)
 	}
 	return marked.String()

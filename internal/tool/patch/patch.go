@@ -32,6 +32,7 @@ type Hunk struct {
 	Anchors []string // lines that come before it, outermost first
 	Lines   []Line
 	AtEnd   bool // its last line is the file's
+	Start   int  // its first line, from 1, if it has the header of a unified diff; otherwise 0
 }
 
 // A Line is kept (' '), removed ('-') or added ('+'). Text has no line ending.
@@ -62,17 +63,20 @@ func Parse(text string) ([]File, error) {
 	if begin < 0 {
 		return nil, errors.New(`a patch starts with the line "*** Begin Patch"`)
 	}
+	lines = lines[begin+1:]
+	unindentEnd(lines)
 	var files []File
-	for at := begin + 1; at < len(lines); {
+	for at := 0; at < len(lines); {
 		header := strings.TrimSpace(lines[at])
+		if header == "" {
+			at++
+			continue
+		}
 		end := at + 1
 		for end < len(lines) && !isHeader(lines[end]) {
 			end++
 		}
 		switch {
-		case header == "":
-			at++
-			continue
 		case header == "*** End Patch" && slices.ContainsFunc(lines[at+1:], isSection):
 			at = end // several patches in a row are one
 			continue
@@ -83,12 +87,25 @@ func Parse(text string) ([]File, error) {
 		}
 		file, err := parseFile(header, lines[at+1:end])
 		if err != nil {
-			return nil, fmt.Errorf("in the patch's section at line %d: %w", at+1, err)
+			return nil, fmt.Errorf("in the patch's section at line %d: %w", begin+at+2, err)
 		}
 		files = append(files, file)
 		at = end
 	}
 	return nil, errors.New(`the patch does not end with the line "*** End Patch"; if it was cut short, send smaller ones`)
+}
+
+// unindentEnd mends a last "*** End Patch" that has space before it. Anywhere else, such a line is one that a hunk keeps.
+func unindentEnd(lines []string) {
+	for i, line := range slices.Backward(lines) {
+		if isHeader(line) {
+			return
+		}
+		if strings.TrimSpace(line) == "*** End Patch" {
+			lines[i] = "*** End Patch"
+			return
+		}
+	}
 }
 
 func isSection(line string) bool {
@@ -150,6 +167,7 @@ func parseHunks(body []string) ([]Hunk, error) {
 			anchor := strings.TrimSpace(line[2:])
 			if numbers, rest, ok := strings.Cut(anchor, "@@"); ok && strings.Trim(numbers, "+-, 0123456789") == "" {
 				anchor = strings.TrimSpace(rest) // the header of a unified diff
+				hunk.Start = startIn(numbers)
 			}
 			if anchor != "" {
 				hunk.Anchors = append(hunk.Anchors, anchor)
@@ -169,4 +187,13 @@ func parseHunks(body []string) ([]Hunk, error) {
 	}
 	finish()
 	return hunks, nil
+}
+
+// startIn returns the first line that a range such as "-7,3 +7,4" names in the old file, or 0.
+func startIn(numbers string) int {
+	var start, count int
+	if n, _ := fmt.Sscanf(numbers, "-%d,%d", &start, &count); n == 2 && count == 0 {
+		return start + 1 // an empty range is named by the line before it
+	}
+	return start
 }

@@ -31,12 +31,13 @@ func TestParse(t *testing.T) {
 		{Action: Add, Path: "new file.txt", Content: "one\n\n*** End Patch\n"},
 		{Action: Update, Path: "a.py", MoveTo: "b.py", Hunks: []Hunk{
 			{Anchors: []string{"class A:", "def f():"}, Lines: []Line{{' ', "keep"}, {' ', ""}, {'-', "old"}, {'+', "new"}}},
-			{Lines: []Line{{'+', "last"}}, AtEnd: true},
+			{Lines: []Line{{'+', "last"}}, AtEnd: true, Start: 1},
 		}},
 		{Action: Delete, Path: "gone"},
 	}
 	for _, text := range []string{
 		sample, strings.ReplaceAll(sample, "\n", "\r\n"), "apply_patch <<'EOF'\n" + sample + "\nEOF\n",
+		strings.Replace(sample, "\n*** End Patch", "\n *** End Patch \n", 1),
 		strings.Replace(sample, "*** Delete", "*** End Patch\n*** Begin Patch\n*** Delete", 1),
 	} {
 		if got, err := Parse(text); err != nil || !reflect.DeepEqual(got, want) {

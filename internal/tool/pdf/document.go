@@ -11,13 +11,14 @@ import (
 
 	"github.com/ledongthuc/pdf"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
-	maxNesting = 32 // of the tree of pages, and of forms
-	ocrAdvice  = "run OCR with a command, or turn a page into an image (pdftoppm -png) and read that"
+	maxNesting    = 32 // of the tree of pages, and of forms
+	ocrAdvice     = "run OCR with a command, or turn a page into an image (pdftoppm -png) and read that"
+	pictureAdvice = "to see it, turn the page into an image (pdftoppm -png) and read that"
 )
 
 func extract(file *os.File, want Range) (text string, err error) {
@@ -27,10 +28,11 @@ func extract(file *os.File, want Range) (text string, err error) {
 		}
 	}()
 	start := time.Now()
-	tree, err := open(file)
+	catalog, err := open(file)
 	if err != nil {
 		return "", err
 	}
+	tree := catalog.Key("Pages")
 	total := int(tree.Key("Count").Int64())
 	switch {
 	case total <= 0:
@@ -49,7 +51,7 @@ func extract(file *os.File, want Range) (text string, err error) {
 			if out.Len() > 0 {
 				return false
 			}
-			text = clip.Head(text, want.Room) + "\n[The rest of this page does not fit; get it with a command such as pdftotext.]\n"
+			text = truncate.Head(text, want.Room) + "\n[The rest of this page does not fit; get it with a command such as pdftotext.]\n"
 		}
 		out.WriteString(text)
 		if isScan {
@@ -66,13 +68,14 @@ func extract(file *os.File, want Range) (text string, err error) {
 	case scanned > 0:
 		out.WriteString("[For a scanned page, " + ocrAdvice + ".]\n")
 	}
+	out.WriteString(leftOut(catalog))
 	if last < total {
 		fmt.Fprintf(&out, "[Pages %d-%d of %d. In a PDF, offset and limit count pages: continue with offset %d.]\n", want.First, last, total, last+1)
 	}
 	return out.String(), nil
 }
 
-// open returns the root of a file's tree of pages.
+// open returns a file's catalog, from which all else is reached.
 func open(file *os.File) (pdf.Value, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -90,7 +93,7 @@ func open(file *os.File) (pdf.Value, error) {
 	reader, err := pdf.NewReader(anyVersion{file}, info.Size()-int64(len(tail)-end-len("%%EOF")))
 	switch {
 	case err == nil:
-		return reader.Trailer().Key("Root").Key("Pages"), nil
+		return reader.Trailer().Key("Root"), nil
 	case strings.Contains(err.Error(), "encrypt"): // only one of these errors has a type
 		return pdf.Value{}, errors.New("the PDF is locked (encrypted); unlock it with a command such as qpdf --decrypt, with the user's password if it needs one")
 	}

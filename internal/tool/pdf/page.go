@@ -34,6 +34,12 @@ func (m matrix) then(n matrix) matrix {
 	}
 }
 
+// origin returns where m puts the origin, measured along its own line of text and across it.
+func (m matrix) origin() (along, across float64) {
+	scale := math.Hypot(m[0], m[1])
+	return (m[4]*m[0] + m[5]*m[1]) / scale, (m[5]*m[0] - m[4]*m[1]) / scale
+}
+
 // graphics is the part of PDF's graphics state that places text.
 type graphics struct {
 	toPage                              matrix
@@ -53,24 +59,28 @@ type pageReader struct {
 	lastSize   float64
 	accent     string // drawn by itself, for the next letter
 	text       strings.Builder
+	rows       []row // of text
 	hasPicture bool
 }
 
 func readPage(page, resources pdf.Value, known fonts) (text string, isScan bool) {
 	r := &pageReader{known: known, graphics: graphics{toPage: shift(0, 0), stretch: 1}}
 	fault := r.tryDrawing(page.Key("Contents"), resources)
-	text = norm.NFC.String(strings.TrimSpace(r.text.String()))
+	text = norm.NFC.String(strings.TrimSpace(markBlankCells(r.text.String(), r.rows)))
+	notes := annotations(page)
 	switch {
 	case fault != nil:
 		text += "\n[The rest of this page cannot be read (" + display.Line(fmt.Sprint(fault), 80) + "); try a command such as pdftotext.]"
 	case text == "" && r.hasPicture:
-		return "[No text, only a picture: it may be scanned.]", true
+		return "[No text, only a picture: it may be scanned.]" + notes, notes == ""
 	case text == "":
 		text = "[No text.]"
 	case 8*strings.Count(text, unknownGlyph) > len(text):
 		text += "\n[This page's fonts do not say what their glyphs mean; " + ocrAdvice + ".]"
+	case r.hasPicture:
+		text += "\n[This page has pictures too; " + pictureAdvice + ".]"
 	}
-	return text, false
+	return text + notes, false
 }
 
 func (r *pageReader) tryDrawing(content, resources pdf.Value) (fault any) {
@@ -199,6 +209,10 @@ func (r *pageReader) show(codes string) {
 		end := r.pen.then(r.toPage)
 		r.endX = end[4]
 		r.endY = end[5]
+		if strings.TrimSpace(text) != "" {
+			row := r.rows[len(r.rows)-1]
+			row.cells[len(row.cells)-1].right, _ = end.origin()
+		}
 		if code == ' ' && r.font.codeSize == 1 {
 			r.advance(r.wordSpace)
 		}
@@ -216,13 +230,18 @@ func (r *pageReader) separate(next string) {
 	along := (dx*at[0] + dy*at[1]) / unit
 	across := math.Abs(dy*at[0]-dx*at[1]) / unit
 	r.lastSize = size
+	left, baseline := at.origin()
 	switch {
-	case across > paragraphGap:
-		r.text.WriteString("\n\n")
-	case across > lineGap:
+	case across > lineGap || r.rows == nil:
+		if across > paragraphGap {
+			r.text.WriteString("\n")
+		}
 		r.text.WriteString("\n")
+		r.rows = append(r.rows, row{baseline, []cell{{r.text.Len(), left, left}}})
 	case math.Abs(along) > columnGap && r.accent == "":
 		r.text.WriteString("  ")
+		row := &r.rows[len(r.rows)-1]
+		row.cells = append(row.cells, cell{r.text.Len(), left, left})
 	case along > wordGap && next != " " && !strings.HasSuffix(r.text.String(), " "):
 		r.text.WriteString(" ")
 	}

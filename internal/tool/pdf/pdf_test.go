@@ -41,6 +41,22 @@ func TestRealWriters(t *testing.T) {
 	}
 }
 
+// ReportLab wrote this form and its table, and MuPDF filled it in and added the comments.
+func TestWhatLiesBesideTheTextIsShownOrNamed(t *testing.T) {
+	t.Parallel()
+	got := read(t, "testdata/form.pdf", Range{1, 10, 5000})
+	for _, want := range []string{
+		"Item  Debit  Credit\n", "Rent  900  [blank]\n", "Salary  [blank]  2500\n", "[blank]  900  2500\n", "Thank you for your order.\n",
+		"[Form field city (Your city): Zürich]", "[Form field agreed: Yes]", "[Form field phone: not filled in]",
+		"[Comment (Text, by Reviewer): The total is wrong.]", "[Comment (StrikeOut): no words; to see it",
+		"[Link: https://example.com/terms]", "[The PDF has attached files",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}
+
 func TestRanges(t *testing.T) {
 	t.Parallel()
 	const second = "[Page 2]\nSecond page.\n[Pages 2-2 of 3. In a PDF, offset and limit count pages: continue with offset 3.]\n"

@@ -9,11 +9,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
+	"github.com/kerf/kerf/internal/tool/terminal"
 )
 
 const (
@@ -23,13 +25,15 @@ const (
 )
 
 // A capture takes any amount of output in a fixed amount of memory. It keeps the two ends
-// of what has not been read, and the whole in a capped file once that is over limit.
+// of what has not been read, and the bytes of the whole in a capped file once that is over limit.
 type capture struct {
 	dir     string
 	limit   int
 	written chan struct{} // signals that there is live output
 
 	mu      sync.Mutex
+	raw     headAndTail     // what has not been read, as it was written
+	plain   *terminal.Plain // writes to unread
 	unread  headAndTail
 	live    []byte
 	skipped bool   // some live output was dropped
@@ -40,19 +44,34 @@ type capture struct {
 	size    int
 	fileErr error
 	closed  bool
+	awaited *awaited // may be nil
 }
 
 func newCapture(dir string, limit int) *capture {
-	return &capture{dir: dir, limit: max(limit, minShown), written: make(chan struct{}, 1)}
+	c := &capture{dir: dir, limit: max(limit, minShown), written: make(chan struct{}, 1)}
+	c.raw.limit = c.limit
+	c.unread.limit = c.limit
+	c.plain = terminal.NewPlain(&c.unread)
+	return c
 }
 
 // headAndTail is the start and the end of some output. They may overlap.
 type headAndTail struct {
+	limit      int // of each
 	head, tail []byte
 	size       int64
+	altered    bool // it is not as it was written
+	redrawn    bool // some of it was overwritten, and is not here
 }
 
-func (e headAndTail) String() string {
+func (e *headAndTail) Write(p []byte) (int, error) {
+	e.head = append(e.head, p[:min(len(p), e.limit-len(e.head))]...)
+	e.tail = appendTail(e.tail, p, e.limit)
+	e.size += int64(len(p))
+	return len(p), nil
+}
+
+func (e *headAndTail) String() string {
 	if int64(len(e.head)) == e.size {
 		return string(e.head)
 	}
@@ -62,9 +81,11 @@ func (e headAndTail) String() string {
 func (c *capture) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unread.head = append(c.unread.head, p[:min(len(p), c.limit-len(c.unread.head))]...)
-	c.unread.tail = appendTail(c.unread.tail, p, c.limit)
-	c.unread.size += int64(len(p))
+	_, _ = c.raw.Write(p) // neither fails
+	_, _ = c.plain.Write(p)
+	if c.awaited != nil {
+		c.awaited.search(p)
+	}
 	c.skipped = c.skipped || len(c.live)+len(p) > maxLive
 	c.live = appendTail(c.live, p, maxLive)
 	if c.file == nil && c.fileErr == nil && len(c.early)+len(p) <= c.limit {
@@ -77,6 +98,19 @@ func (c *capture) Write(p []byte) (int, error) {
 	default:
 	}
 	return len(p), nil
+}
+
+// searchFor starts a search in all that is written from now on, or returns the one for pattern that has begun. Nil stops it.
+func (c *capture) searchFor(pattern *regexp.Regexp) *awaited {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case pattern == nil:
+		c.awaited = nil
+	case c.awaited == nil || c.awaited.pattern != pattern:
+		c.awaited = &awaited{pattern: pattern}
+	}
+	return c.awaited
 }
 
 // appendTail returns the last n bytes of tail and p together, reusing tail.
@@ -126,15 +160,17 @@ func (c *capture) close() {
 	}
 }
 
-// take returns the output since the last take.
+// take returns the output since the last take, as plain text.
 func (c *capture) take() headAndTail {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.unread.redrawn = c.plain.Flush()
+	c.unread.altered = c.unread.size != c.raw.size
 	taken := c.unread
-	c.unread = headAndTail{}
+	c.raw = headAndTail{limit: c.limit}
+	c.unread = headAndTail{limit: c.limit}
 	if whole := wholeCharacters(taken.tail); !c.closed && whole < len(taken.tail) {
-		rest := string(taken.tail[whole:])
-		c.unread = headAndTail{[]byte(rest), []byte(rest), int64(len(rest))}
+		_, _ = c.unread.Write(taken.tail[whole:])
 		taken.size -= c.unread.size
 		taken.head = taken.head[:min(int64(len(taken.head)), taken.size)]
 		taken.tail = taken.tail[:whole]
@@ -145,14 +181,22 @@ func (c *capture) take() headAndTail {
 // render returns e as text of about room bytes at most.
 func (c *capture) render(e headAndTail, room int) string {
 	room = min(max(room, minShown), c.limit)
-	if e.size <= int64(room) {
-		return toValidUTF8(string(e.head))
+	var note string
+	if e.redrawn {
+		note = "\n[redrawn lines are as they ended; " + c.where() + "]"
+	}
+	if e.size+int64(len(note)) <= int64(room) {
+		text := toValidUTF8(string(e.head))
+		if note != "" {
+			text = strings.TrimPrefix(strings.TrimSuffix(text, "\n")+note, "\n")
+		}
+		return text
 	}
 	const wording = 48 // of the line below, with its number
 	where := c.where()
 	half := max(room-len(where)-wording, minShown/2) / 2
-	head := clip.Head(string(e.head), half)
-	tail := clip.Tail(string(e.tail), half)
+	head := truncate.Head(string(e.head), half)
+	tail := truncate.Tail(string(e.tail), half)
 	return fmt.Sprintf("%s\n[… %d bytes cut; %s …]\n%s", toValidUTF8(head), e.size-int64(len(head)+len(tail)), where, toValidUTF8(tail))
 }
 
@@ -184,7 +228,7 @@ func (c *capture) takeLive() string {
 	whole := wholeCharacters(c.live)
 	live := string(c.live[:whole])
 	if c.skipped {
-		live = "\n[…]\n" + clip.Tail(live, len(live)-1)
+		live = "\n[…]\n" + truncate.Tail(live, len(live)-1)
 	}
 	c.live = c.live[:copy(c.live, c.live[whole:])]
 	c.skipped = false

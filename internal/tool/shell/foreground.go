@@ -28,7 +28,7 @@ func (s *Shell) runForeground(ctx context.Context, args foregroundArgs) (kerf.Ou
 	if err != nil {
 		return kerf.Output{}, err
 	}
-	j, err := s.start(process.Command{Script: args.Command, Dir: s.dir(args.Dir)}, script, 0)
+	j, err := s.start(process.Command{Script: args.Command, Dir: s.dir(args.Dir)}, script, 0, nil)
 	if err != nil {
 		return kerf.Output{}, err
 	}

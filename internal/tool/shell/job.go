@@ -34,6 +34,7 @@ type job struct {
 	timeout       time.Duration
 	background    atomic.Bool
 	isService     atomic.Bool            // as in Job
+	hasResult     atomic.Bool            // the model has had its first
 	endUnreported atomic.Bool            // the model last saw it running, so its end is yet to be reported
 	firstOutput   atomic.Pointer[string] // what it said as it started, until the model waits for a pattern
 	process       atomic.Pointer[sandbox.Process]

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -68,6 +69,7 @@ func New(sandbox *sandbox.Sandbox, options Options) *Shell {
 // A Request is a command from the user or the settings, not from the model.
 type Request struct {
 	Command string
+	Dir     string // "" is the workspace
 	Host    bool
 	Stdin   []byte
 	Timeout time.Duration // 0 is none
@@ -78,8 +80,8 @@ type Request struct {
 // Exec runs a command to its end. A failure or a timeout is an Output with IsError set;
 // the error is for a command that could not start, or that ctx stopped.
 func (s *Shell) Exec(ctx context.Context, r Request) (kerf.Output, error) {
-	command := process.Command{Script: r.Command, Dir: s.options.Dir, Env: r.Env, Stdin: r.Stdin, Host: r.Host}
-	j, err := s.start(command, whole(r.Command), r.Timeout)
+	command := process.Command{Script: r.Command, Dir: s.dir(r.Dir), Env: r.Env, Stdin: r.Stdin, Host: r.Host}
+	j, err := s.start(command, whole(r.Command), r.Timeout, nil)
 	if err != nil {
 		return kerf.Output{}, err
 	}
@@ -122,7 +124,7 @@ func (s *Shell) Detach() {
 	}
 }
 
-// Close kills the commands that are running, and returns when they have ended.
+// Close kills the commands that are running, but for those that the sandbox keeps, and returns when they have ended.
 func (s *Shell) Close() error {
 	s.mu.Lock()
 	s.end()
@@ -131,14 +133,21 @@ func (s *Shell) Close() error {
 	return nil
 }
 
-func (s *Shell) start(command process.Command, script chain, timeout time.Duration) (*job, error) {
+func (s *Shell) start(command process.Command, script chain, timeout time.Duration, until *regexp.Regexp) (*job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lifetime.Err() != nil {
 		return nil, errors.New("the shell is closed")
 	}
 	command.Env = append(slices.Clip(command.Env), s.mark)
-	j := newJob(s.lifetime, command, newCapture(s.options.SpillDir, s.options.MaxResult()), timeout, s.options.Secrets)
+	output := newCapture(s.options.SpillDir, s.options.MaxResult())
+	output.searchFor(until) // before it can write
+	if command.MayOutlive && s.sandbox.KeepsJobs() {
+		j := newJob(context.Background(), command, output, timeout, s.options.Secrets)
+		go j.run(s.sandbox, script, s.options.Secrets)
+		return j, nil
+	}
+	j := newJob(s.lifetime, command, output, timeout, s.options.Secrets)
 	s.running.Go(func() { j.run(s.sandbox, script, s.options.Secrets) })
 	return j, nil
 }
@@ -170,7 +179,7 @@ func (s *Shell) find(id string) (*job, error) {
 		}
 		known = append(known, j.id)
 	}
-	return nil, fmt.Errorf("no job %q; jobs end when Kerf exits, and the jobs now are: %s", id, cmp.Or(strings.Join(known, ", "), "none"))
+	return nil, fmt.Errorf("no job %q; those from before a resume are gone from the list, and the jobs now are: %s", id, cmp.Or(strings.Join(known, ", "), "none"))
 }
 
 // result reports the output of j that is new, how j ended if it has, and then note.
@@ -195,6 +204,9 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 		out.IsError = len(notes) > 0
 		notes = append(notes, j.reverted...)
 	}
+	if !j.hasResult.Swap(true) {
+		notes = append(notes, s.detachNote(j.command))
+	}
 	if !j.command.Host {
 		notes = append(notes, s.sandbox.Explain(output.String(), out.IsError))
 		if j.command.Stdin == nil { // a command with input is a hook, whose result the model seldom sees
@@ -208,6 +220,9 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 		}
 	}
 	out.Text = j.output.render(output, s.options.MaxResult()-len(trailer))
+	if output.altered { // an escape code may have stood inside a secret, as when grep colours a match
+		out.Text = s.options.Secrets.Redact(out.Text)
+	}
 	switch {
 	case out.Text == "":
 		out.Text = strings.TrimPrefix(trailer, "\n")
@@ -215,6 +230,16 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 		out.Text = strings.TrimSuffix(out.Text, "\n") + trailer
 	}
 	return out
+}
+
+var detachPattern = regexp.MustCompile(`(^|[\s;&|(])(nohup|setsid|disown)($|[\s;)])`)
+
+// detachNote corrects a model whose command shows that it expects a program to outlive Kerf.
+func (s *Shell) detachNote(command process.Command) string {
+	if !command.MayOutlive || s.sandbox.KeepsJobs() || !detachPattern.MatchString(command.Script) {
+		return ""
+	}
+	return "what this started still ends when Kerf exits; if it must run on, tell the user to start it, or Kerf with --sandbox none --keep-jobs"
 }
 
 func (s *Shell) dir(dir string) string {

@@ -385,3 +385,10 @@ func TestAKeyIsMaskedWhereverOutputIsCut(t *testing.T) {
 		t.Errorf("part of the key is in the file, or in %q", got)
 	}
 }
+
+func TestAKeyThatColourSplitsIsMasked(t *testing.T) {
+	f := newFixture(t, Options{})
+	if got := f.run("echo " + key + " | grep --color=always 0123"); got != secret.Mask+"\n" {
+		t.Errorf("got %q", got)
+	}
+}

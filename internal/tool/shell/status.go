@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
@@ -27,11 +28,30 @@ func (s *Shell) News() string {
 		lines := strings.Split(strings.TrimSpace(j.lastText()), "\n")
 		last := strings.Join(lines[max(len(lines)-newsLines, 0):], "\n")
 		if last != "" {
-			last = " Its last lines:\n" + clip.Tail(last, maxLast)
+			last = " Its last lines:\n" + truncate.Tail(last, maxLast)
 		}
 		news = append(news, fmt.Sprintf("[job %s (%s) has %s.%s]", j.id, display.Line(j.command.Script, maxCommand), j.state(), last))
 	}
 	return s.options.Secrets.Redact(strings.Join(news, "\n"))
+}
+
+// Reminder names the jobs that still run, if the history has just been compacted: their ids were in what it dropped.
+func (s *Shell) Reminder(history kerf.History) []kerf.Input {
+	const topic = "running_jobs"
+	for _, entry := range slices.Backward(history) {
+		if entry.Reply != nil || (entry.Input != nil && entry.Input.Topic == topic) {
+			return nil
+		}
+		if entry.Compaction == nil {
+			continue
+		}
+		running := slices.DeleteFunc(s.all(), func(j *job) bool { return isClosed(j.done) })
+		if len(running) == 0 {
+			return nil
+		}
+		return []kerf.Input{{Kind: kerf.Background, Topic: topic, Text: s.options.Secrets.Redact("These jobs still run:\n" + s.describeAll(running))}}
+	}
+	return nil
 }
 
 func (j *job) lastText() string {
@@ -52,13 +72,13 @@ func (j *job) state() string {
 	return fmt.Sprintf("ended with exit code %d", j.exit.Code)
 }
 
-// list returns a line for each job, or for the newest that fit.
-func (s *Shell) list() string {
+// describeAll returns a line for each of jobs, or for the newest that fit.
+func (s *Shell) describeAll(jobs []*job) string {
 	var lines strings.Builder
-	for _, j := range s.all() {
+	for _, j := range jobs {
 		fmt.Fprintf(&lines, "job %s (%s) has %s\n", j.id, display.Line(j.command.Script, maxCommand), j.state())
 	}
-	return cmp.Or(clip.Tail(lines.String(), s.options.MaxResult()), "There are no jobs.")
+	return cmp.Or(truncate.Tail(lines.String(), s.options.MaxResult()), "There are no jobs.")
 }
 
 func (s *Shell) all() []*job {

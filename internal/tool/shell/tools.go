@@ -28,7 +28,7 @@ type runArgs struct {
 
 type jobArgs struct {
 	ID    string  `json:"id,omitempty"`
-	Input string  `json:"input,omitempty" jsonschema:"keys to type; \\n is Enter"`
+	Input string  `json:"input,omitempty" jsonschema:"keys to type; \\n is Enter, \\u0003 interrupts"`
 	Until string  `json:"until,omitempty" jsonschema:"wait for output that matches this regexp"`
 	Wait  float64 `json:"wait,omitempty" jsonschema:"seconds to wait for that, or its end"`
 	Kill  bool    `json:"kill,omitempty"`
@@ -106,14 +106,14 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 	if err != nil {
 		return kerf.Output{}, err
 	}
-	command := process.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host, Terminal: args.TTY}
+	command := process.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host, Terminal: args.TTY, MayOutlive: true}
 	command.ReadOnly = s.options.ReadOnly != nil && s.options.ReadOnly()
 	waiting, detach := context.WithCancel(ctx)
 	defer detach()
 	s.mu.Lock()
 	s.detach = detach
 	s.mu.Unlock()
-	j, err := s.start(command, script, seconds(args.Timeout))
+	j, err := s.start(command, script, seconds(args.Timeout), pattern)
 	if err != nil {
 		return kerf.Output{}, err
 	}
@@ -173,7 +173,7 @@ func (s *Shell) report(j *job, ifRunning, ifEnded string) kerf.Output {
 
 func (s *Shell) job(ctx context.Context, args jobArgs) (kerf.Output, error) {
 	if args.ID == "" && args.Input+args.Until == "" && !args.Kill {
-		return kerf.Output{Text: s.list()}, nil
+		return kerf.Output{Text: s.describeAll(s.all())}, nil
 	}
 	j, err := s.find(args.ID)
 	if err != nil {
@@ -200,6 +200,8 @@ func (s *Shell) job(ctx context.Context, args jobArgs) (kerf.Output, error) {
 		if !j.awaitMatch(ctx, args.Input, pattern, cmp.Or(wait, untilTimeout)) {
 			unmatched = "; no new output matched until"
 		}
+	case j.isInterruptedBy(args.Input):
+		j.watch(ctx, j.done, time.After(cmp.Or(wait, interruptTimeout)), progress(ctx))
 	case args.Input != "":
 		j.awaitPrompt(ctx, args.Input, cmp.Or(wait, startTimeout))
 	default:
@@ -210,11 +212,15 @@ func (s *Shell) job(ctx context.Context, args jobArgs) (kerf.Output, error) {
 	if !isClosed(j.done) {
 		return out, ctx.Err()
 	}
-	out.IsError = out.IsError && !killed
+	out.IsError = out.IsError && !killed && !j.isInterruptedBy(args.Input)
 	return out, j.startErr
 }
 
+// compileUntil returns nil for "".
 func compileUntil(until string) (*regexp.Regexp, error) {
+	if until == "" {
+		return nil, nil
+	}
 	pattern, err := regexp.Compile("(?m)" + until)
 	if err != nil {
 		return nil, fmt.Errorf("until is a regular expression, so escape its brackets; nothing was done: %w", err)

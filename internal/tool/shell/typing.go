@@ -27,12 +27,23 @@ func (j *job) send(keys string) error {
 	return err
 }
 
+// isInterruptedBy reports whether input is Ctrl+C for a job with no terminal. Nothing else
+// can be typed there, so the ways in which a model may spell that key have no other meaning.
+func (j *job) isInterruptedBy(input string) bool {
+	return j.screen == nil && slices.Contains([]string{"\x03", `\x03`, `\u0003`, "^C"}, strings.TrimSpace(input))
+}
+
 func (j *job) typeIn(input string) error {
-	if j.screen == nil {
-		return fmt.Errorf("job %s has no terminal to type into; kill it, and start it again with tty", j.id)
-	}
-	if isClosed(j.done) {
+	process := j.process.Load()
+	switch {
+	case j.screen == nil && !j.isInterruptedBy(input):
+		return fmt.Errorf(`job %s has no terminal, so it takes only \u0003 to interrupt it; to type, start it again with tty`, j.id)
+	case isClosed(j.done):
 		return errors.New("the job has ended, so nothing was typed")
+	case process == nil:
+		return errors.New("the job has not started yet")
+	case j.screen == nil:
+		return process.Interrupt()
 	}
 	j.flush() // so that only what follows counts as its answer
 	if err := j.send(j.screen.Keys(input)); err != nil {
@@ -48,6 +59,9 @@ func (s *Shell) describeTyping(e *effect.Effect, id, input string) {
 	j, err := s.find(id)
 	if err != nil {
 		return // it will fail
+	}
+	if j.isInterruptedBy(input) {
+		return // that needs no more approval than a kill
 	}
 	e.Command = &effect.Command{Script: beforeTyping(j.command.Script), Dir: j.command.Dir, Host: j.command.Host}
 	if words, _ := firstStep(j.command.Script); len(words) > 0 && isShell(words[0]) {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path"
@@ -9,20 +10,24 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kerf/kerf/internal/tool/terminal"
 )
 
 const (
-	startTimeout = 2 * time.Second        // for a job's first output, and for its answer to input
-	untilTimeout = 30 * time.Second       // for a pattern, unless the call says
-	settleTime   = 300 * time.Millisecond // of quiet, after which a burst of output counts as whole
-	idleTime     = 3 * time.Second        // of quiet, after which a foreground command is looked at
-	idleInterval = 500 * time.Millisecond
-	maxLast      = 1 << 10 // bytes that a lastOutput keeps
-	firstAnyPort = 32768   // from here up, the system hands ports to whoever takes any
+	startTimeout     = 2 * time.Second        // for a job's first output, and for its answer to input
+	untilTimeout     = 30 * time.Second       // for a pattern, unless the call says
+	interruptTimeout = 5 * time.Second        // for a job to end after SIGINT
+	settleTime       = 300 * time.Millisecond // of quiet, after which a burst of output counts as whole
+	idleTime         = 3 * time.Second        // of quiet, after which a foreground command is looked at
+	idleInterval     = 500 * time.Millisecond
+	maxLast          = 1 << 10 // bytes that a lastOutput keeps
+	firstAnyPort     = 32768   // from here up, the system hands ports to whoever takes any
 )
 
 // A lastOutput knows when a command last wrote, and what.
@@ -49,7 +54,7 @@ func (p *lastOutput) quietFor(d time.Duration) bool {
 func (p *lastOutput) text() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return ansi.Strip(toValidUTF8(string(p.last)))
+	return toValidUTF8(terminal.PlainText(p.last))
 }
 
 // await watches j until end is closed, limit has passed, or done holds, which it reports. It asks done at every interval.
@@ -66,6 +71,7 @@ func (j *job) await(ctx context.Context, end <-chan struct{}, limit, interval ti
 }
 
 // unreadText returns the output that the model has not been given, or its two ends, as plain text.
+// Each state of a redrawn line is a line, so that one which lasts only a moment can be waited for.
 func (j *job) unreadText() string {
 	if j.screen != nil {
 		return j.screen.Fresh()
@@ -75,7 +81,30 @@ func (j *job) unreadText() string {
 	}
 	j.output.mu.Lock()
 	defer j.output.mu.Unlock()
-	return strings.ReplaceAll(ansi.Strip(j.output.unread.String()), "\r\n", "\n")
+	return eachState(j.output.raw.String())
+}
+
+// eachState returns output with no escape codes, and a line for each state of a redrawn one.
+func eachState(output string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(ansi.Strip(output), "\r\n", "\n"), "\r", "\n")
+}
+
+// An awaited looks for a pattern in whole lines as they are written, since the middle of a long output is not kept.
+type awaited struct {
+	pattern *regexp.Regexp
+	line    []byte // the end of one that has begun
+	found   atomic.Bool
+}
+
+func (a *awaited) search(p []byte) {
+	whole := bytes.LastIndexAny(p, "\r\n") + 1
+	if whole > 0 {
+		if !a.found.Load() && a.pattern.MatchString(eachState(string(a.line)+string(p[:whole]))) {
+			a.found.Store(true)
+		}
+		a.line = a.line[:0]
+	}
+	a.line = appendTail(a.line, p[whole:], maxLast)
 }
 
 // answer returns what is fresh, less the terminal's echo of what was typed.
@@ -106,6 +135,11 @@ func (j *job) awaitPrompt(ctx context.Context, typed string, limit time.Duration
 // awaitMatch waits for output that matches pattern, and reports whether it came. With nothing typed, what the
 // job said as it started counts too, as does its prompt: the model cannot know how fast those would come.
 func (j *job) awaitMatch(ctx context.Context, typed string, pattern *regexp.Regexp, limit time.Duration) bool {
+	passing := new(awaited)
+	if typed == "" { // or its echo would count
+		passing = j.output.searchFor(pattern)
+		defer j.output.searchFor(nil)
+	}
 	firstOutput := j.firstOutput.Swap(nil)
 	if typed == "" && firstOutput != nil && pattern.MatchString(*firstOutput) {
 		return true
@@ -115,7 +149,7 @@ func (j *job) awaitMatch(ctx context.Context, typed string, pattern *regexp.Rege
 			return true
 		}
 	}
-	if !j.await(ctx, j.done, limit, liveInterval, func() bool { return pattern.MatchString(j.answer(typed)) }) {
+	if !j.await(ctx, j.done, limit, liveInterval, func() bool { return passing.found.Load() || pattern.MatchString(j.answer(typed)) }) {
 		return false
 	}
 	j.await(ctx, j.done, settleTime, liveInterval, func() bool { return j.lastOutput.quietFor(liveInterval) }) // for the rest of its line
@@ -129,7 +163,7 @@ func (j *job) idleReason() string {
 		return ""
 	}
 	said := j.lastOutput.text()
-	if questionPattern.MatchString(said[strings.LastIndexAny(said, "\r\n")+1:]) {
+	if questionPattern.MatchString(said[strings.LastIndexByte(said, '\n')+1:]) {
 		return "it seems to wait for input, which only a command run with tty can be given; it waits"
 	}
 	if startsInBackground(j.command.Script) { // the rest of the script is using the server

@@ -16,8 +16,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/errlog"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const (
@@ -116,7 +116,7 @@ func (s *Screen) takeScrolled() {
 			continue
 		}
 		_, _ = io.WriteString(s.transcript, row)
-		s.fresh = clip.Tail(s.fresh+withoutOld(row, s.shown), maxFresh)
+		s.fresh = truncate.Tail(s.fresh+withoutOld(row, s.shown), maxFresh)
 		s.shown = nil
 	}
 	s.emulator.ClearScrollback()
@@ -175,7 +175,7 @@ func (s *Screen) fullScreen() string {
 			}
 		}
 		if text := strings.Join(strings.Fields(passage.String()), " "); text != "" && len(marked) < maxMarked {
-			marked = append(marked, fmt.Sprintf("; row %d highlights %q", y+1, clip.Head(text, 60)))
+			marked = append(marked, fmt.Sprintf("; row %d highlights %q", y+1, truncate.Head(text, 60)))
 		}
 	}
 	cursor := s.emulator.CursorPosition()

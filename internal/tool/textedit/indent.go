@@ -18,7 +18,15 @@ type indentMap struct {
 
 type indentPair struct{ model, file string }
 
-func newIndentMap(from, actual, to, file []string) indentMap {
+// An indentStyle is how a whole file is indented.
+type indentStyle struct {
+	tabs bool
+	step int
+}
+
+func styleOf(lines []string) indentStyle { return indentStyle{usesTabs(lines), step(lines)} }
+
+func newIndentMap(from, actual, to []string, file indentStyle) indentMap {
 	in := indentMap{modelStep: 1, fileStep: 1}
 	for i := range from {
 		model, rest := cutIndent(from[i])
@@ -32,8 +40,17 @@ func newIndentMap(from, actual, to, file []string) indentMap {
 		in.known = in.known[1:]
 		in.midLine = true
 	}
+	seen := map[indentPair]bool{}
+	in.known = slices.DeleteFunc(in.known, func(pair indentPair) bool { // translate reads them all for each line
+		repeated := seen[pair]
+		seen[pair] = true
+		return repeated
+	})
+	if len(in.known) == 0 { // the lines are blank
+		in.known = []indentPair{{}}
+	}
 	first := in.known[0]
-	in.tabs = usesTabs(actual) || (step(actual) == 0 && usesTabs(file))
+	in.tabs = usesTabs(actual) || (step(actual) == 0 && file.tabs)
 	for _, other := range in.known {
 		model := columns(other.model) - columns(first.model)
 		own := columns(other.file) - columns(first.file)
@@ -48,7 +65,7 @@ func newIndentMap(from, actual, to, file []string) indentMap {
 	case in.tabs && !usesTabs(written) && step(written) == 2:
 		in.modelStep = 2
 		in.fileStep = tabWidth
-	case !in.tabs && usesTabs(written) && step(file) == 2:
+	case !in.tabs && usesTabs(written) && file.step == 2:
 		in.modelStep = tabWidth
 		in.fileStep = 2
 	}

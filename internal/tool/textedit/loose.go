@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 // matchLoosely finds the one run of whole lines that differs from from only in whitespace.
@@ -48,7 +48,7 @@ func matchLoosely(content, from, to string) (starts []int, actual, fitted string
 		from = strings.TrimSuffix(from, "\n")
 		to = strings.TrimSuffix(to, "\n")
 	}
-	fitted = reindent(strings.Split(from, "\n"), strings.Split(actual, "\n"), strings.Split(to, "\n"), lines)
+	fitted = reindent(strings.Split(from, "\n"), strings.Split(actual, "\n"), strings.Split(to, "\n"), styleOf(lines))
 	if fitted == actual {
 		return nil, "", "", errors.New("old_string differs from the file in whitespace, and new_string " +
 			"changes nothing once indented as the file is. Read those lines again and copy them exactly")
@@ -67,7 +67,7 @@ func collapseSpaces(lines []string) []string {
 
 // reindent writes the lines of to in the file's whitespace. from and actual are the same lines,
 // as the model wrote them and as the file has them. A line that the edit keeps stays as it is.
-func reindent(from, actual, to, file []string) string {
+func reindent(from, actual, to []string, file indentStyle) string {
 	fitted := slices.Clone(to)
 	head := 0
 	tail := 0
@@ -118,7 +118,7 @@ func describeNearest(lines, keys, wanted []string) string {
 	out.WriteString(" The nearest lines are:\n")
 	valid := true
 	for i := max(best-1, 0); i < min(len(lines), best+min(len(wanted), maxShown)+1); i++ {
-		fmt.Fprintf(&out, "%d\t%s\n", i+1, clip.Head(strings.TrimSuffix(lines[i], "\n"), 300))
+		fmt.Fprintf(&out, "%d\t%s\n", i+1, truncate.Head(strings.TrimSuffix(lines[i], "\n"), 300))
 		valid = valid && utf8.ValidString(lines[i])
 	}
 	if !valid {

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 type readArgs struct {
@@ -49,11 +49,11 @@ func part(content string, offset, size int) (string, error) {
 	if offset < 0 || offset >= len(content) {
 		return "", fmt.Errorf("offset %d is outside the page, which has %d bytes", offset, len(content))
 	}
-	rest := clip.Tail(content, len(content)-offset)
+	rest := truncate.Tail(content, len(content)-offset)
 	if len(rest) <= size {
 		return rest, nil
 	}
-	shown := clip.Head(rest, size-roomForNote)
+	shown := truncate.Head(rest, size-roomForNote)
 	if i := strings.LastIndexByte(shown, '\n'); i > len(shown)/2 {
 		shown = shown[:i+1]
 	}
@@ -102,7 +102,7 @@ func (c *Client) fetch(ctx context.Context, u *url.URL) (string, error) {
 	content, err := r.markdown()
 	switch {
 	case r.status >= http.StatusMultipleChoices:
-		return "", fmt.Errorf("HTTP %d %s from %s\n%s", r.status, http.StatusText(r.status), display.Line(last.Redacted(), 300), clip.Head(content, 600))
+		return "", fmt.Errorf("HTTP %d %s from %s\n%s", r.status, http.StatusText(r.status), display.Line(last.Redacted(), 300), truncate.Head(content, 600))
 	case err != nil:
 		return "", err
 	case strings.TrimSpace(content) == "":

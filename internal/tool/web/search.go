@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 )
 
 const maxResults = 10
@@ -48,7 +48,7 @@ func (c *Client) search(ctx context.Context, args searchArgs) (string, error) {
 			entries = append(entries, strings.TrimSpace(entry))
 		}
 	}
-	return clip.Head(cmp.Or(strings.Join(entries, "\n\n"), "No results. Try other words."), c.maxResult()), nil
+	return truncate.Head(cmp.Or(strings.Join(entries, "\n\n"), "No results. Try other words."), c.maxResult()), nil
 }
 
 // send sends a request to the engine. A redirect may not carry the query or the key to another host.

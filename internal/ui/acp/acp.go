@@ -24,6 +24,7 @@ const (
 	codeInvalidRequest = -32600
 	codeInvalidParams  = -32602
 	codeFailed         = -32603
+	codeNeedsLogin     = -32000
 	codeNotFound       = -32002
 )
 
@@ -66,7 +67,7 @@ func (s *server) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.I
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		AgentInfo:       &sdk.Implementation{Name: "kerf", Title: new("Kerf"), Version: s.host.Version()},
-		AuthMethods:     []sdk.AuthMethod{},
+		AuthMethods:     []sdk.AuthMethod{loginMethod(req.ClientCapabilities)},
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:        true,
 			McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
@@ -79,8 +80,29 @@ func (s *server) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.I
 	}, nil
 }
 
-func (*server) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
-	return sdk.AuthenticateResponse{}, refusal(codeInvalidParams, "run `kerf login` in a terminal, or give the key in the environment")
+const (
+	loginID     = "login"
+	loginAdvice = "run `kerf login` in a terminal, or give the key in the environment"
+)
+
+// loginMethod is one that the editor runs in a terminal if it can, and else one that tells the user to.
+func loginMethod(can sdk.ClientCapabilities) sdk.AuthMethod {
+	const name = "Log in with kerf login"
+	if can.Auth.Terminal { // it adds these arguments to those that it starts Kerf with
+		return sdk.AuthMethod{Terminal: &sdk.AuthMethodTerminalInline{Id: loginID, Type: "terminal", Name: name, Args: []string{"--login"}}}
+	}
+	return sdk.AuthMethod{Agent: &sdk.AuthMethodAgent{Id: loginID, Name: name, Description: new("First " + loginAdvice + ".")}}
+}
+
+// Authenticate succeeds once the user has logged in, which happens outside the protocol.
+func (s *server) Authenticate(_ context.Context, req sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
+	if req.MethodId != loginID {
+		return sdk.AuthenticateResponse{}, refusal(codeInvalidParams, "there is no method %q; %s", req.MethodId, loginAdvice)
+	}
+	if s.host.LacksKey(s.host.Request().Dir) {
+		return sdk.AuthenticateResponse{}, refusal(codeNeedsLogin, "no key was found; %s", loginAdvice)
+	}
+	return sdk.AuthenticateResponse{}, nil
 }
 
 func (*server) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {

@@ -7,8 +7,8 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/protocol"
 )
 
@@ -87,7 +87,7 @@ func (v *view) output(callID, more string) {
 	if c == nil {
 		return
 	}
-	c.live = clip.Tail(c.live+more, maxLive)
+	c.live = truncate.Tail(c.live+more, maxLive)
 	if c.flush != nil {
 		return
 	}

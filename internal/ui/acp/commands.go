@@ -8,6 +8,8 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/slash"
 	"github.com/kerf/kerf/internal/protocol"
 )
 
@@ -15,6 +17,8 @@ import (
 const (
 	commandCompact  = "compact"
 	commandContinue = "continue"
+	commandUndo     = "undo"
+	commandRedo     = "redo"
 )
 
 func (t *thread) commands() []sdk.AvailableCommand {
@@ -24,6 +28,8 @@ func (t *thread) commands() []sdk.AvailableCommand {
 	commands := []sdk.AvailableCommand{
 		{Name: commandCompact, Description: "Summarise the conversation, to free context", Input: takes("what to focus on (optional)")},
 		{Name: commandContinue, Description: "Finish a turn that was cut short"},
+		{Name: commandUndo, Description: "Take back the last turn and its changes to files"},
+		{Name: commandRedo, Description: "Take back the last undo"},
 	}
 	for _, own := range t.client.Query(protocol.OpSkills).Skills {
 		if !slices.ContainsFunc(commands, func(c sdk.AvailableCommand) bool { return c.Name == own.Name }) {
@@ -42,8 +48,40 @@ func (t *thread) run(ctx context.Context, prompt protocol.Prompt) (protocol.Outc
 		return protocol.Outcome{}, err
 	case strings.EqualFold(word, "/"+commandContinue) && rest == "":
 		return t.resume(ctx)
+	case strings.EqualFold(word, "/"+commandUndo) && rest == "":
+		return protocol.Outcome{}, t.restore(ctx, "Undid", protocol.OpUndo)
+	case strings.EqualFold(word, "/"+commandRedo) && rest == "":
+		return protocol.Outcome{}, t.restore(ctx, "Redid", protocol.OpRedo)
 	}
-	return t.client.RunTurn(ctx, protocol.Command{Op: protocol.OpSubmit, Prompt: prompt})
+	if err := t.checkCommand(prompt.Text); err != nil {
+		return protocol.Outcome{}, err
+	}
+	// This steers a turn that another client has started.
+	return t.client.RunTurn(ctx, protocol.Command{Op: protocol.OpSend, Prompt: prompt})
+}
+
+// checkCommand refuses a /name that is no command and no skill.
+func (t *thread) checkCommand(text string) error {
+	if !strings.HasPrefix(text, "/") {
+		return nil
+	}
+	var known []string
+	for _, command := range t.commands() {
+		known = append(known, strings.ToLower(command.Name))
+	}
+	return slash.Check(text, known, "the editor lists the commands, and a word before the / makes it a message")
+}
+
+// restore undoes or redoes a turn, and says what that did as the answer.
+func (t *thread) restore(ctx context.Context, did string, op protocol.Op) error {
+	result, err := t.client.Do(ctx, protocol.Command{Op: op})
+	if err != nil {
+		return err
+	}
+	undone := result.Undone
+	text := did + ": " + display.Line(undone.Prompt, maxTitle) + "\n" + undone.Report + undone.WhereKept
+	t.view.show(protocol.Event{Kind: protocol.EventText, Text: display.Fenced("", strings.TrimSpace(text))})
+	return nil
 }
 
 func (t *thread) resume(ctx context.Context) (protocol.Outcome, error) {

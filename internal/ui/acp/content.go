@@ -14,11 +14,20 @@ import (
 	"github.com/kerf/kerf/internal/protocol"
 )
 
+const maxCommandTitle = 120 // characters
+
 // maxWholeDiff is how many bytes a file's two versions may have, and still go to the editor's own diff view.
 const maxWholeDiff = 2 << 20
 
+// titleOf puts no colon after the action, since CodeCompanion cuts a title there. It keeps whole what starts in backticks.
 func titleOf(label effect.Effect) string {
-	title := label.Title()
+	title := strings.TrimSpace(label.Action + " " + label.Target)
+	if command := label.Command; command != nil && label.Kind == effect.Execute {
+		title = "`" + display.Line(command.Script, maxCommandTitle) + "`"
+		if command.Host {
+			title += " on the host"
+		}
+	}
 	if label.Dir != "" {
 		title += " (in " + label.Dir + ")"
 	}

@@ -31,7 +31,7 @@ func (s *server) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (s
 	if err != nil {
 		return sdk.LoadSessionResponse{}, err
 	}
-	t.view.replay(t.client.Query(protocol.OpTranscript).Events)
+	t.replay()
 	context.AfterFunc(ctx, t.greet)
 	return sdk.LoadSessionResponse{Modes: t.modes(), ConfigOptions: t.options()}, nil
 }
@@ -112,6 +112,9 @@ func (s *server) open(resume, cwd string, servers []sdk.McpServer) (*thread, err
 		return nil, refusal(codeFailed, "Kerf is shutting down")
 	}
 	t, err := s.start(resume, cwd, servers)
+	if err != nil && s.host.LacksKey(cwd) {
+		return nil, refusal(codeNeedsLogin, "%v", err)
+	}
 	if err != nil {
 		return nil, failure(err)
 	}
@@ -120,19 +123,29 @@ func (s *server) open(resume, cwd string, servers []sdk.McpServer) (*thread, err
 	s.threads[t.view.id] = t
 	mode, chosen := s.modes[t.view.id]
 	s.mu.Unlock()
-	if chosen {
+	if chosen && t.guest == nil {
 		return t, failure(t.setMode(t.ctx, mode))
 	}
 	return t, nil
 }
 
-// start starts a session with what this editor can do.
+// start starts a session with what this editor can do, or joins it if it is running.
 func (s *server) start(resume, cwd string, servers []sdk.McpServer) (*thread, error) {
 	can := s.editor.Load()
 	t := &thread{forms: can.Elicitation != nil && can.Elicitation.Form != nil}
 	t.view = newView(s.conn, can.Session != nil && can.Session.Notices != nil, t.locate)
 	t.ctx, t.end = context.WithCancelCause(s.ctx)
 
+	if resume != "" {
+		err := s.join(t, resume)
+		if err == nil {
+			return t, nil
+		}
+		if !errors.Is(err, host.ErrNotRunning) {
+			t.end(nil)
+			return nil, err
+		}
+	}
 	request := s.host.Request()
 	request.Dir = cwd
 	request.Resume = resume

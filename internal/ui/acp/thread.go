@@ -16,7 +16,8 @@ type thread struct {
 	client *protocol.Client
 	asker  protocol.Asker
 	view   *view
-	forms  bool // the editor can ask the user to type something
+	guest  *guest // nil unless the session runs in another process
+	forms  bool   // the editor can ask the user to type something
 
 	greeted   sync.Once
 	prompting sync.Mutex // a new prompt cancels the one before it, and waits here for its end
@@ -25,6 +26,8 @@ type thread struct {
 // handle takes the session's events.
 func (t *thread) handle(event protocol.Event) {
 	switch event.Kind {
+	case protocol.EventTurnStarted, protocol.EventTurnEnded:
+		t.showOthersTurn(event)
 	case protocol.EventQuestion:
 		t.ask(event.Question)
 	case protocol.EventQuestionClosed:
@@ -63,8 +66,11 @@ func (t *thread) greet() {
 		for _, gap := range status.Sandbox.Gaps {
 			t.view.notify("The sandbox does not enforce this: " + gap)
 		}
-		if status.LastTurn == protocol.TurnStopped {
+		if status.LastTurn == protocol.TurnStopped && !t.isRunning() {
 			t.view.notify("The last turn is unfinished; /continue finishes it.")
+		}
+		if t.guest != nil {
+			close(t.guest.greeted)
 		}
 	})
 }

@@ -34,9 +34,6 @@ func (s *server) Prompt(request context.Context, req sdk.PromptRequest) (sdk.Pro
 	return sdk.PromptResponse{StopReason: reason}, failure(err)
 }
 
-// Cancel has nothing to do: the SDK has cancelled the prompt's context.
-func (*server) Cancel(context.Context, sdk.CancelNotification) error { return nil }
-
 // stopReason returns err only if ACP has no reason for it.
 func (t *thread) stopReason(outcome protocol.Outcome, err error) (sdk.StopReason, error) {
 	var reason sdk.StopReason

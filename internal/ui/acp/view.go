@@ -86,7 +86,6 @@ func (v *view) show(event protocol.Event) {
 
 // replay shows a saved conversation as it looked when it happened.
 func (v *view) replay(transcript []protocol.Event) {
-	defer v.endTurn()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, event := range transcript {

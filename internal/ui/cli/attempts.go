@@ -9,8 +9,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/host/attempts"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session"
@@ -93,7 +93,7 @@ func (w *attemptWatcher) report(result attempts.Result) {
 		}
 		first, rest, _ := strings.Cut(try.Err.Error(), "\n")
 		w.log.say("kerf: attempt %d: %s", try.Number, first)
-		for line := range strings.Lines(clip.Tail(rest, 600)) {
+		for line := range strings.Lines(truncate.Tail(rest, 600)) {
 			w.log.say("  | %s", strings.TrimSuffix(line, "\n"))
 		}
 		w.log.say("  its transcript: kerf export %s", try.ID)

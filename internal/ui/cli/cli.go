@@ -23,7 +23,6 @@ import (
 	"github.com/kerf/kerf/internal/platform"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
-	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/store/sessions"
 	"github.com/kerf/kerf/internal/ui/acp"
 	"github.com/kerf/kerf/internal/ui/tui"
@@ -52,6 +51,9 @@ type app struct {
 func Main(args, env []string, version string) int {
 	a := &app{env: env, version: buildVersion(version)}
 	a.openErrorLog()
+	if slices.Equal(args, []string{host.ServeArgument}) {
+		return a.serveSession()
+	}
 	root := a.root()
 	root.SetArgs(keepPrompt(root, joinOptionalValues(args)))
 	err := root.Execute()
@@ -62,6 +64,9 @@ func Main(args, env []string, version string) int {
 		remedy := "see `kerf --help`"
 		if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "- ") || strings.HasPrefix(arg, "---") }) {
 			remedy = "put -- in front of a prompt that starts with a dash"
+		}
+		if pointer, ok := errors.AsType[*pointerError](err); ok {
+			remedy = pointer.remedy
 		}
 		err = usageError("%w; %s", err, remedy)
 		if slices.Contains(args, "--json") && (a.flags.print || slices.Contains(args, "-p")) {
@@ -96,9 +101,9 @@ func (a *app) loadConfig(folder *project.Folder) (*config.Config, error) {
 	return c, nil
 }
 
-// keepPrompt keeps a word after -p from being taken for a command, as in `kerf -p undo the rename`.
+// keepPrompt keeps a word after -p or --bg from being taken for a command, as in `kerf -p undo the rename`.
 func keepPrompt(root *cobra.Command, args []string) []string {
-	flag := slices.IndexFunc(args, func(arg string) bool { return arg == "-p" || arg == "--print" })
+	flag := slices.IndexFunc(args, func(arg string) bool { return arg == "-p" || arg == "--print" || arg == "--bg" })
 	if flag < 0 {
 		return args
 	}
@@ -110,19 +115,6 @@ func keepPrompt(root *cobra.Command, args []string) []string {
 	return args
 }
 
-// commandMeant catches a lone word that would start a paid session in place of what the user wanted.
-func commandMeant(command *cobra.Command, args []string) string {
-	const shortest = len("resume") // shorter words are too near to real tasks, as read is to redo
-	if command.HasParent() || len(args) != 1 || len(args[0]) < shortest {
-		return ""
-	}
-	if args[0] == "resume" || args[0] == "continue" {
-		return "-c"
-	}
-	command.SuggestionsMinimumDistance = 1
-	return append(command.SuggestionsFor(args[0]), "")[0]
-}
-
 func exitCode(err error) int {
 	_, usage := errors.AsType[*config.UsageError](err)
 	_, noSession := errors.AsType[*sessions.NameError](err)
@@ -132,6 +124,8 @@ func exitCode(err error) int {
 	case errors.Is(err, protocol.ErrInterrupted) || errors.Is(err, context.Canceled):
 		return exitInterrupted
 	case usage || noSession:
+		return exitUsage
+	case protocol.KindOf(err) == protocol.KindUsage || protocol.KindOf(err) == protocol.KindNoKey:
 		return exitUsage
 	case errors.Is(err, protocol.ErrTestsChanged):
 		return exitTestsChanged
@@ -164,6 +158,8 @@ func (a *app) root() *cobra.Command {
 		Long:  "Kerf reads, edits and runs code with a language model until the task is done.",
 		Example: `  kerf                               start a conversation
   kerf -p "fix the failing test"     run one turn, unattended
+  kerf --bg "update the docs"        start a session in the background
+  kerf attach                        see every session, and which needs you
   kerf -c                            go on with this folder's latest session
   kerf undo                          take back the last turn's changes`,
 		Version: a.version, Args: cobra.ArbitraryArgs, RunE: a.chat,
@@ -177,13 +173,17 @@ func (a *app) root() *cobra.Command {
 	for _, command := range []*cobra.Command{root, chat, serve, doctor} {
 		a.flags.addSettings(command)
 	}
+	serve.Flags().Bool("login", false, "do as kerf login does; an editor adds this to log you in")
 	doctor.Flags().Bool("probe", false, "try, on dummy files, each thing that the sandbox should stop")
 	a.flags.addRun(root)
 	a.flags.addRun(chat)
 	root.AddCommand(chat, serve, doctor, a.sessionsCommand(), a.costCommand(), a.exportCommand(), a.modelsCommand())
 	root.AddCommand(a.undoCommands()...)
 	root.AddCommand(a.resetHomeCommand(), a.applyCommand(), a.reviewCommand())
+	root.AddCommand(a.backgroundCommands()...)
+	root.AddCommand(a.webCommand())
 	root.AddCommand(a.loginCommands()...)
+	root.SetFlagErrorFunc(explainFlag)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
@@ -192,6 +192,13 @@ func (a *app) root() *cobra.Command {
 }
 
 func (a *app) chat(command *cobra.Command, args []string) error {
+	if err := a.flags.checkNoCodexFlag(args); err != nil {
+		return err
+	}
+	args = a.takeSessionName(args)
+	if a.flags.background {
+		return a.background(command, args)
+	}
 	if a.flags.print || a.flags.attempts > 0 {
 		return a.unattended(command, args)
 	}
@@ -205,8 +212,10 @@ func (a *app) chat(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if meant := commandMeant(command, args); meant != "" && options.Resume == "" {
-		return usageError("%s is no command; did you mean `kerf %s`? To send the word to the model: kerf chat %[1]s", args[0], meant)
+	if options.Resume == "" {
+		if err := checkNoCommand(command, args); err != nil {
+			return err
+		}
 	}
 	first, err := a.flags.prompt(args)
 	if err != nil {
@@ -214,14 +223,18 @@ func (a *app) chat(command *cobra.Command, args []string) error {
 	}
 	ctx, stop := interruptible(syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	err = tui.Run(ctx, tui.Options{Host: host.New(options), First: first, Plain: a.flags.plain, Stdin: os.Stdin, Stdout: os.Stdout})
-	if _, ok := errors.AsType[*session.AttemptError](err); ok {
+	err = tui.Run(ctx, tui.Options{Host: host.New(options), First: first, PickSession: a.flags.isBareResume() && first.Text == "", Plain: a.flags.plain, Detachable: true, Stdin: os.Stdin, Stdout: os.Stdout})
+	if protocol.KindOf(err) == protocol.KindAttempt {
 		return a.unattended(command, args)
 	}
 	return err
 }
 
 func (a *app) acp(command *cobra.Command, _ []string) error {
+	if loggingIn, _ := command.Flags().GetBool("login"); loggingIn {
+		login, _, _ := command.Root().Find([]string{"login"})
+		return login.RunE(command, nil)
+	}
 	options, err := a.options(command)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +25,7 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 		return err
 	}
 	c := d.Config
-	var settings, keys, model, sandbox, warnings [][]string
+	var settings, keys, model, sandbox, loaded, skipped, warnings [][]string
 	for _, setting := range c.List() {
 		settings = append(settings, []string{setting.Key, cmp.Or(c.Secrets().Redact(setting.Value), "(none)"), setting.Origin})
 	}
@@ -68,6 +69,15 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 	for _, gap := range d.Sandbox.Gaps {
 		sandbox = append(sandbox, []string{"not enforced", gap})
 	}
+	for _, file := range d.Loaded {
+		loaded = append(loaded, []string{file.Kind, file.Path, file.About()})
+	}
+	for _, one := range d.Skipped {
+		skipped = append(skipped, []string{c.Short(one.Path), cmp.Or(one.What, "all of it"), c.Secrets().Redact(one.Why)})
+	}
+	if c.Policy.Path != "" {
+		settings = append(settings, []string{"policy", "in force", c.Policy.Path})
+	}
 	for _, warning := range d.Warnings {
 		warnings = append(warnings, []string{warning})
 	}
@@ -78,7 +88,7 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 		rows  [][]string
 	}{
 		{"Folders", [][]string{{"workspace", d.Workspace}, {"settings", c.Dirs.Config}, {"state", c.Dirs.State}, {"error log", errlog.Path(c.Dirs.State)}}},
-		{"Settings", settings}, {"Keys", keys}, {"Model", model}, {"Sandbox", sandbox}, {"Warnings", warnings},
+		{"Settings", settings}, {"Keys", keys}, {"Model", model}, {"Sandbox", sandbox}, {"Instructions, skills and agents", loaded}, {"Found and not applied", skipped}, {"Warnings", warnings},
 	} {
 		if len(section.rows) == 0 {
 			continue
@@ -92,15 +102,25 @@ func (a *app) doctor(command *cobra.Command, _ []string) error {
 		}
 	}
 	fmt.Print(appArmorAdvice(d.Sandbox.Kind))
-	if len(d.Suggested) > 0 {
-		fmt.Print("\nLanguage servers found; add these to kerf.toml, and the model is told of the errors that its edits cause\n")
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.Suggested)) {
-		server := d.Suggested[name]
-		fmt.Printf("  [lsp.%s]\n  command = %q\n  args = %q\n  files = %q\n", name, server.Command, server.Args, server.Files) // none has two items
-	}
+	printLanguageServers(d)
 	if probing, _ := command.Flags().GetBool("probe"); probing {
 		return printProbe(command.Context(), d)
 	}
 	return nil
+}
+
+// printLanguageServers shows the installed servers, as the entries that would start them.
+func printLanguageServers(d session.Diagnosis) {
+	switch {
+	case len(d.Installed) == 0:
+	case d.UsesInstalled:
+		fmt.Print("\nLanguage servers found; each starts, read-only, at the first edit of its kind of file\n")
+	default:
+		fmt.Print("\nLanguage servers found; they start by themselves only with auto_lsp and the OS sandbox. To use one, add it to kerf.toml\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Installed)) {
+		server := d.Installed[name]
+		args := strings.ReplaceAll(fmt.Sprintf("%q", server.Args), " ", ", ") // none has a space in it
+		fmt.Printf("  [lsp.%s]\n  command = %q\n  args = %s\n  files = %q\n", name, server.Command, args, server.Files)
+	}
 }

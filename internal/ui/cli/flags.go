@@ -11,6 +11,7 @@ import (
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/model/catalog"
+	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/session/answer"
@@ -27,12 +28,16 @@ type flags struct {
 
 	only           []string
 	testsMayChange bool
+	keepJobs       bool
 	outputSchema   string // a path
+	configFile     string
+	appendSystem   string
 
 	dir, session, resume string
 	images               []string
 
 	ask, yolo, plan, trust               bool
+	background                           bool
 	latest, print, json, plain, worktree bool
 }
 
@@ -49,6 +54,7 @@ func (f *flags) addSettings(command *cobra.Command) {
 	set.IntVar(&s.ThinkingBudget, "thinking-budget", 0, "think with up to `N` tokens, where the model takes a number")
 	set.StringVar(&s.BaseURL, "base-url", "", "reach the model at `URL`, such as an OpenAI-compatible server's")
 	set.StringVar(&s.Sandbox, "sandbox", "", "run commands in `MODE`: auto (the default), os, docker or none")
+	set.BoolVar(&f.keepJobs, "keep-jobs", false, "with --sandbox none, let what commands start outlive Kerf")
 	set.StringVar(&s.DockerImage, "docker-image", "", "the Docker sandbox's `IMAGE` (default python:slim)")
 	set.StringArrayVar(&s.Mounts, "mount", nil, "also work in `DIR`; repeatable")
 	set.StringVar(&s.Net, "net", "", "the sandbox's `NETWORK`: ask for each host (the OS sandbox's default), on or off")
@@ -57,7 +63,9 @@ func (f *flags) addSettings(command *cobra.Command) {
 	set.BoolVarP(&f.yolo, "yolo", "y", false, "approve everything that no deny rule forbids")
 	set.BoolVar(&f.ask, "ask", false, "ask before every command")
 	set.BoolVar(&f.plan, "plan", false, "change nothing: only read and plan")
-	set.BoolVar(&f.trust, "trust", false, "accept this folder's kerf.toml, cognit.toml and .mcp.json")
+	set.BoolVar(&f.trust, "trust", false, "accept this folder's settings, and those of Claude Code and Codex")
+	set.StringVar(&f.configFile, "config", "", "also read the settings in `FILE`, for this run")
+	set.StringVar(&f.appendSystem, "append-system-prompt", "", "add `TEXT` to the system prompt, for this run")
 	set.IntVar(&f.maxSteps, "max-steps", 0, "stop a turn after `N` model requests")
 	set.Float64Var(&f.maxCost, "max-cost", 0, "stop once the session has cost `USD`")
 	set.StringVar(&f.check, "check", "", "a `COMMAND` that must pass before a turn may end")
@@ -80,16 +88,39 @@ func (f *flags) addSettings(command *cobra.Command) {
 func (f *flags) addRun(command *cobra.Command) {
 	set := command.Flags()
 	set.BoolVarP(&f.print, "print", "p", false, "run one turn unattended, and print the answer")
+	set.BoolVar(&f.background, "bg", false, "start the session in the background, print its id and return")
 	set.BoolVar(&f.json, "json", false, "with -p, print one JSON event a line")
 	set.StringVar(&f.outputSchema, "output-schema", "", "with -p, answer in JSON that fits the JSON Schema in `FILE`")
 	set.BoolVarP(&f.latest, "continue", "c", false, "resume this folder's latest session")
 	set.StringVarP(&f.session, "session", "s", "", "resume the session `ID`")
-	set.StringVarP(&f.resume, "resume", "r", "", "resume `ID|FILE`: a session, a journal, an ntn log or a mini-cognit session")
-	set.Lookup("resume").NoOptDefVal = sessions.Latest
+	set.StringVarP(&f.resume, "resume", "r", "", "resume `ID|NAME|FILE`: a session, a journal, an ntn log or a mini-cognit session")
+	set.Lookup("resume").NoOptDefVal = bareResume
 	set.BoolVar(&f.worktree, "worktree", false, "work in a private copy of the folder, until kerf apply")
 	set.IntVar(&f.attempts, "attempts", 0, "try `N` times at once, in worktrees, and apply the first to pass --check")
 	set.StringArrayVar(&f.images, "img", nil, "attach the image at `PATH`; repeatable")
 	set.BoolVar(&f.plain, "plain", false, "work line by line, with no cursor movement")
+}
+
+// bareResume is the value of a -r that has none. A terminal then offers the sessions; elsewhere it means the latest.
+const bareResume = "choose"
+
+func (f *flags) isBareResume() bool { return f.resume == bareResume }
+
+// takeSessionName gives a bare -r the first word, if that is a session's name. One with a space looks like a prompt.
+func (a *app) takeSessionName(args []string) []string {
+	if !a.flags.isBareResume() || len(args) == 0 {
+		return args
+	}
+	folder, err := project.Open(a.env, a.flags.dir)
+	if err != nil { // opening the session says so
+		return args
+	}
+	named, ok := folder.Sessions.Named(args[0])
+	if !ok {
+		return args
+	}
+	a.flags.resume = named.ID
+	return args[1:]
 }
 
 // joinOptionalValues rewrites `-r X` and `-t X` as `-r=X` and `-t=X`,
@@ -135,8 +166,11 @@ func (a *app) options(command *cobra.Command) (session.Options, error) {
 	given := command.Flags().Changed
 	options := session.Options{
 		Dir: f.dir, Env: a.env, Flags: f.settings, Version: a.version, Trust: f.trust, Yolo: f.yolo, Plan: f.plan, Worktree: f.worktree,
-		Only: f.only, TestsMayChange: f.testsMayChange,
+		Only: f.only, TestsMayChange: f.testsMayChange, KeepJobs: f.keepJobs, ConfigFile: f.configFile, AppendSystem: f.appendSystem,
 		ErrorLog: a.errorLog, Outputs: []*os.File{os.Stdout, os.Stderr},
+	}
+	if _, err := os.Stat(f.configFile); err != nil && strings.Contains(f.configFile, "=") {
+		return options, usageError("--config takes a settings file, not KEY=VALUE; put %s in a file, or see `kerf --help` for its flag", f.configFile)
 	}
 	if f.ask && f.yolo {
 		return options, usageError("--ask and --yolo contradict each other; give one")
@@ -176,6 +210,8 @@ func (a *app) options(command *cobra.Command) (session.Options, error) {
 		return options, usageError("the session's id is empty; `kerf sessions` lists the ids")
 	case f.session != "" && f.resume != "":
 		return options, usageError("--session and -r both name a session; give one")
+	case f.isBareResume():
+		options.Resume = sessions.Latest
 	case f.session+f.resume != "":
 		options.Resume = f.session + f.resume
 	case f.latest:

@@ -211,6 +211,13 @@ func logOut(c *config.Config, name string) error {
 	if !slices.Contains(stored, name) {
 		name = strings.ToLower(name)
 	}
+	aftermath := "Its key stays valid until you revoke it with the provider."
+	if name == login.ChatGPT && slices.Contains(stored, name) && c.Providers[name].Type == "" {
+		aftermath = "OpenAI has revoked it."
+		if err := c.Logins().RevokeChatGPT(context.Background(), provider.NewTransport(c.Env.Get)); err != nil {
+			aftermath = fmt.Sprintf("It could not be revoked (%v), so disconnect Kerf in ChatGPT's settings.", err)
+		}
+	}
 	switch found, err := c.Logins().Delete(name); {
 	case err != nil:
 		return fmt.Errorf("cannot forget the key: %w", err)
@@ -222,6 +229,6 @@ func logOut(c *config.Config, name string) error {
 	if from := c.KeyAbove(name); from != "" {
 		warn(from + " is still set")
 	}
-	_, err := fmt.Printf("The login for %s is forgotten. Its key stays valid until you revoke it with the provider.\n", name)
+	_, err := fmt.Printf("The login for %s is forgotten. %s\n", name, aftermath)
 	return err
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/protocol"
 )
 
@@ -86,7 +86,7 @@ func (p *progress) event(event protocol.Event) {
 		p.line("> %s %s", label.Action, label.Target)
 	case protocol.EventOutput:
 		if room := maxLiveOutput - p.streamed[event.CallID]; room > 0 {
-			p.output(clip.Head(event.Text, room))
+			p.output(truncate.Head(event.Text, room))
 		}
 		p.streamed[event.CallID] += len(event.Text)
 	case protocol.EventEntry:

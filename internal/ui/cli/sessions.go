@@ -40,12 +40,11 @@ func (a *app) sessionsCommand() *cobra.Command {
 		Use: "sessions", Short: "List this folder's sessions", Args: cobra.NoArgs,
 		RunE: a.withStore(func(store *project.Folder, _ []string) error {
 			store.RemoveExpired()
-			sessions := store.Sessions.List(all)
-			for i, s := range sessions {
-				if copied := store.Unapplied(context.Background(), s, warn); copied != nil {
-					sessions[i].Worktree = copied.Root()
-				}
+			sessions, err := a.host().Sessions(store.Root(), all)
+			if err != nil {
+				return err
 			}
+			findUnapplied(store, sessions)
 			if asJSON {
 				return json.NewEncoder(os.Stdout).Encode(sessions)
 			}
@@ -62,7 +61,11 @@ func (a *app) sessionsCommand() *cobra.Command {
 				return usageError("name the sessions to delete, by the ids that `kerf sessions` lists")
 			}
 			for _, id := range ids {
-				removed, err := store.RemoveSession(context.Background(), id, force, warn)
+				var removed string
+				err := a.host().Releasing(context.Background(), func() (err error) {
+					removed, err = store.RemoveSession(context.Background(), id, force, warn)
+					return err
+				})
 				if err != nil {
 					return err
 				}
@@ -74,6 +77,16 @@ func (a *app) sessionsCommand() *cobra.Command {
 	remove.Flags().BoolVarP(&force, "force", "f", false, "also if a worktree holds work that was not applied")
 	list.AddCommand(remove)
 	return list
+}
+
+// findUnapplied sets the Worktree of those sessions, and only those, that have work which is not applied.
+func findUnapplied(store *project.Folder, list []sessions.Summary) {
+	for i, s := range list {
+		list[i].Worktree = ""
+		if copied := store.Unapplied(context.Background(), s, warn); copied != nil {
+			list[i].Worktree = copied.Root()
+		}
+	}
 }
 
 func printSessions(list []sessions.Summary, withFolder bool) error {
@@ -95,12 +108,24 @@ func printSessions(list []sessions.Summary, withFolder bool) error {
 			}
 		}
 	}
-	addUnlessEmpty("STATE", func(s sessions.Summary) string { return s.State })
+	addUnlessEmpty("STATE", stateCell)
+	addUnlessEmpty("WAITING FOR", func(s sessions.Summary) string { return display.Line(s.WaitingFor, 60) })
 	if withFolder {
 		addUnlessEmpty("FOLDER", func(s sessions.Summary) string { return s.Workspace })
 	}
 	addUnlessEmpty("WORKTREE, NOT APPLIED", func(s sessions.Summary) string { return s.Worktree })
 	return printTable(rows)
+}
+
+// stateCell says why a session is not simply finished.
+func stateCell(s sessions.Summary) string {
+	switch {
+	case s.NotChosen:
+		return "not chosen"
+	case s.State == sessions.Done:
+		return ""
+	}
+	return string(s.State)
 }
 
 func printTable(rows [][]string) error {
@@ -159,7 +184,11 @@ func (a *app) undoCommands() []*cobra.Command {
 		return &cobra.Command{Use: name, Short: short, Args: noArgs(": it moves by one turn each time"), RunE: a.withStore(func(store *project.Folder, _ []string) error {
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) // so that it rolls back
 			defer stop()
-			undone, err := move(undo.Folder{Store: store, OnEvent: warnOfNotices}, ctx)
+			var undone undo.Undone
+			err := a.host().Releasing(ctx, func() (err error) {
+				undone, err = move(undo.Folder{Store: store, OnEvent: warnOfNotices}, ctx)
+				return err
+			})
 			if err != nil {
 				return err
 			}
@@ -175,16 +204,6 @@ func (a *app) undoCommands() []*cobra.Command {
 	return []*cobra.Command{
 		travel("undo", "Take back this folder's last turn: its file changes and its conversation", "Undid", undo.Folder.Undo),
 		travel("redo", "Take back the last undo", "Redid", undo.Folder.Redo),
-		{Use: "diff", Short: "Show the file changes of this folder's last turn", Args: noArgs(""),
-			RunE: a.withStore(func(store *project.Folder, _ []string) error {
-				diff, err := undo.Folder{Store: store}.Diff(context.Background())
-				if err != nil {
-					return err
-				}
-				if diff == "" {
-					warn("the last turn changed no file")
-				}
-				return printExactly(diff)
-			})},
+		a.diffCommand(),
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/host"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session"
 )
@@ -95,7 +96,8 @@ func runSession(ctx context.Context, options session.Options, turn protocol.Comm
 		log.event(event)
 		events.event(event)
 	}
-	client := protocol.Connect(session.New(options), protocol.OnlyNew, show)
+	h := host.New(options)
+	client := protocol.Connect(h.NewSession(h.Request()), protocol.OnlyNew, show)
 	if _, err := client.Do(ctx, protocol.Command{Op: protocol.OpStart}); err != nil {
 		return "", outcome, err
 	}

@@ -60,12 +60,20 @@ func newApp(ctx context.Context, h *host.Host, out io.Writer, typed bool) *app {
 }
 
 // run opens the first session, and returns when the user leaves.
-func (a *app) run(first protocol.Prompt, interrupts <-chan os.Signal) {
+func (a *app) run(options Options, interrupts <-chan os.Signal) {
 	defer a.face.close() // after a panic too
-	a.switcher.openFirst(first)
+	if options.Attach != "" {
+		a.switcher.attach(options.Attach, func() {})
+	} else {
+		a.switcher.openFirst(options.First)
+	}
 	for !a.leaving {
 		a.step(interrupts)
 	}
+	if a.session.guest && a.work.inTurn() {
+		a.work.abandon()
+	}
+	a.outbox.dropWaiting()
 	a.work.stop(a.err)
 }
 
@@ -94,18 +102,40 @@ func (a *app) step(interrupts <-chan os.Signal) {
 }
 
 // connect makes the terminal a client of a session.
-func (a *app) connect(session protocol.Session) (client *protocol.Client) {
-	client = protocol.Connect(session, protocol.OnlyNew, func(event protocol.Event) {
+func (a *app) connect(session protocol.Session, afterSeq int) (client *protocol.Client) {
+	client = protocol.Connect(session, afterSeq, func(event protocol.Event) {
 		cmp.Or(a.lastEvents.Load(), a.mail).Post(func() { a.handle(client, event) })
+	})
+	a.mail.Spawn(func() {
+		<-client.Ended()
+		a.mail.Post(func() { a.lost(client) })
 	})
 	return client
 }
 
+// lost leaves if the open session has ended by itself: another client has stopped it, or its process has died.
+func (a *app) lost(client *protocol.Client) {
+	if client != a.session.client || a.session.leavesOnPurpose {
+		return
+	}
+	id := a.session.cached.ID
+	a.session.client = nil
+	a.questions.dropAll()
+	if a.work.inTurn() {
+		a.work.abandon()
+	}
+	a.leave(fmt.Errorf("%w; `kerf attach %s` opens it again", protocol.ErrEnded, id))
+}
+
 // handle passes an event to the part that it concerns. While the user changes sessions, it may be of either.
 func (a *app) handle(from *protocol.Client, event protocol.Event) {
+	wasLeft := from != a.session.client && a.session.isOpen() && !a.session.leavesOnPurpose
+	if a.work.abandoned || (wasLeft && event.Kind != protocol.EventNotice) {
+		return
+	}
 	switch event.Kind {
 	case protocol.EventTurnStarted:
-		a.turns.started(event.Turn)
+		a.turns.started(event)
 	case protocol.EventTurnEnded:
 		a.turns.ended(event.Outcome)
 	case protocol.EventQueue:
@@ -115,7 +145,7 @@ func (a *app) handle(from *protocol.Client, event protocol.Event) {
 			a.questions.add(from, event.Question)
 		}
 	case protocol.EventQuestionClosed:
-		a.questions.closed(event.Question)
+		a.questions.closed(event.Question, event.Answer)
 	case protocol.EventChanged:
 		a.session.changed()
 	case protocol.EventEntry:
@@ -162,7 +192,11 @@ func (a *app) finish() error {
 	if a.session.isOpen() {
 		if status := a.session.query(protocol.OpStatus).Status; status.Saved {
 			a.Gap()
-			a.Add(ink.Faint.Paint("Resume with: ") + "kerf --session " + status.ID)
+			if a.session.guest {
+				a.Add(ink.Faint.Paint("The session goes on. Join it with: ") + "kerf attach " + status.ID)
+			} else {
+				a.Add(ink.Faint.Paint("Resume with: ") + "kerf --session " + status.ID)
+			}
 		}
 		last := tty.NewMailbox()
 		a.lastEvents.Store(last)

@@ -16,7 +16,7 @@ func (c *console) showSetting(status protocol.Status) {
 	c.fact("folder", ink.Cyan.Paint(c.short(status.Dir)))
 	if status.Worktree != "" {
 		c.fact("worktree", ink.Cyan.Paint(c.short(status.Worktree)))
-		c.fact("", ink.Plain.Paint("a copy of the folder; after you quit, kerf apply brings its changes in"))
+		c.fact("", ink.Plain.Paint("a copy of the folder; /apply brings its changes in"))
 	}
 	for _, dir := range status.Mounts {
 		c.fact("mounted", ink.Cyan.Paint(c.short(dir)))

@@ -1,10 +1,10 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/slash"
 	"github.com/kerf/kerf/internal/host"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/ui/tui/command"
@@ -46,9 +46,10 @@ func commandTable(a *app) command.Table {
 		{Name: "plan", Takes: "[on|off]", Help: "only read and plan, changing nothing", Anytime: true, Offers: words("on", "off"), Do: settings.plan},
 		{Name: "check", Takes: "[COMMAND|off]", Help: "a command that must pass before a turn ends", Do: settings.check},
 		{Name: "diff", Help: "show the last turn's changes to files", Do: history.diff},
+		{Name: "apply", Takes: "[--resolve]", Help: "bring the worktree's changes into the folder", Offers: words("--resolve"), Do: applier{sessions}.command},
 		{Name: "review", Takes: "[--base REF|--commit REF]", Help: "have a fresh agent look for faults in a change", Yields: true, Do: a.turns.review},
 		{Name: "undo", Help: "take back the last turn and its changes", Do: history.undo},
-		{Name: "rewind", Help: "take files and conversation back to before any prompt", Do: history.rewind},
+		{Name: "rewind", Help: "go back to before any prompt, with or without the files", Do: history.rewind},
 		{Name: "redo", Help: "take back the last undo or rewind", Do: history.redo},
 		{Name: "copy", Help: "copy the last answer", Anytime: true, Do: files.copy},
 		{Name: "status", Help: "show the session, its model and its sandbox", Anytime: true, Do: reports.showStatus},
@@ -67,6 +68,7 @@ func commandTable(a *app) command.Table {
 		{Name: "init", Help: "have the model draft an AGENTS.md", Do: a.outbox.initialise},
 		{Name: "clear", Help: "the same as /new", Do: sessions.startNew},
 		{Name: "sessions", Takes: "[ID|NAME]", Help: "the same as /resume", Offers: sessions.sessionItems, Do: sessions.resume},
+		{Name: "detach", Help: "leave, and let the session go on; kerf attach joins it again", Anytime: true, Do: sessions.detach},
 		{Name: "exit", Help: "leave; the session is saved", Anytime: true, Do: exit},
 	}
 }
@@ -109,24 +111,14 @@ func (cs *commandSet) items() (items []menu.Item) {
 
 // misspelt returns an error for a line that looks like a command, but names no skill and no path.
 func (cs *commandSet) misspelt(line string) error {
-	name, _ := command.Split(line)
-	if name == "" || strings.HasPrefix(name, "mcp__") {
-		return nil
-	}
-	if strings.ContainsAny(name, "/.*") || exists(strings.Fields(line)[0]) {
-		return nil
-	}
-	if cs.hasSkill(name) {
+	if !strings.HasPrefix(line, "/") {
 		return nil
 	}
 	var known []string
 	for _, item := range cs.items() {
-		known = append(known, strings.Trim(item.Value, "/ "))
+		known = append(known, strings.ToLower(strings.Trim(item.Value, "/ ")))
 	}
-	if nearest := command.Nearest(name, known); nearest != "" {
-		return fmt.Errorf("there is no command or skill /%s; did you mean /%s?", name, nearest)
-	}
-	return fmt.Errorf("there is no command or skill /%s; /help lists the commands, and a space before the / sends it as a message", name)
+	return slash.Check(line, known, "/help lists the commands, and a space before the / sends it as a message")
 }
 
 // run runs the command that a line gives. It reports false for a line that is a message to the model.
@@ -163,12 +155,15 @@ func (cs *commandSet) help(string) error {
 	if !cs.Plain {
 		keys = append(keys, [][2]string{
 			{"Esc", "cancel the turn at once"},
+			{"Esc Esc", "the same as /rewind"},
+			{"Tab during a turn", "queue the message for after the turn"},
 			{"Ctrl+C", "cancel the turn, or clear the draft; twice, leave"},
 			{"Shift+Enter, Ctrl+J", "new line; also \\ then Enter, or Alt+Enter"},
 			{"Tab, Shift+Tab", "complete; turn plan mode on or off"},
 			{"Up, Down, Ctrl+R", "a queued message, then earlier ones; search them"},
 			{"Ctrl+_", "undo an edit of the draft"},
 			{"Ctrl+B", "make the running command a background job"},
+			{"Ctrl+]", "detach, also while a question waits"},
 			{"Ctrl+G", "edit the draft in $EDITOR"},
 			{"Ctrl+O, Ctrl+T", "show the running or folded output; the thinking"},
 			{"Ctrl+V", "attach the image on the clipboard"},

@@ -41,7 +41,8 @@ type console struct {
 	picker *menu.Picker
 	offer  *offer
 	secret *secret
-	ring   bool // the bell is due
+	ring   bool   // the bell is due
+	call   string // a desktop notification is due, which says what the session waits for
 
 	leaving bool
 	err     error // what Run returns

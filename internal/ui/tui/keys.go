@@ -30,18 +30,28 @@ func (r *rich) input(event uv.Event) {
 		}
 	case uv.TerminalVersionEvent:
 		r.screen.Narrowing = cmp.Or(r.screen.Narrowing, tty.NarrowingOf(e.Name))
+	default:
+		if k, ok := keyOf(event); ok {
+			r.press(k)
+		}
+	}
+}
+
+// keyOf reports false for an event that is neither a key nor a paste.
+func keyOf(event uv.Event) (editor.Key, bool) {
+	switch e := event.(type) {
 	case uv.PasteEvent:
-		r.press(editor.Key{Text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content), Pasted: true})
+		return editor.Key{Text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content), Pasted: true}, true
 	case uv.KeyPressEvent:
 		if e.Code < utf8.RuneSelf { // the key's place on a US keyboard matters only to a layout with no Latin letters
 			e.BaseCode = 0
 		}
 		if e.Text != "" && e.Mod&(uv.ModCtrl|uv.ModAlt|uv.ModSuper) == 0 {
-			r.press(editor.Key{Text: e.Text})
-		} else {
-			r.press(editor.Key{Name: e.Keystroke()})
+			return editor.Key{Text: e.Text}, true
 		}
+		return editor.Key{Name: e.Keystroke()}, true
 	}
+	return editor.Key{}, false
 }
 
 func (r *rich) press(k editor.Key) {
@@ -52,6 +62,8 @@ func (r *rich) press(k editor.Key) {
 	if k.Name != "ctrl+c" {
 		r.interrupted = time.Time{}
 	}
+	wasIdleEsc := r.idleEsc || k.Name == "alt+esc"
+	r.idleEsc = false
 	switch k.Name {
 	case "alt+esc": // two in quick succession
 		k.Name = "esc"
@@ -62,6 +74,11 @@ func (r *rich) press(k editor.Key) {
 		return
 	case "ctrl+z":
 		r.lend(suspend, func() {})
+		return
+	case "ctrl+]": // it works while a question takes the other keys
+		if r.session.isOpen() {
+			r.outbox.submit("/detach")
+		}
 		return
 	case "ctrl+l":
 		r.screen.Wipe()
@@ -74,9 +91,29 @@ func (r *rich) press(k editor.Key) {
 	case r.secret != nil:
 		r.secretKey(k)
 	case r.offered() && r.offerKey(k):
+	case k.Name == "esc" && r.isIdle():
+		r.idleEsc = !wasIdleEsc
+		if wasIdleEsc {
+			r.escaped = false // so that Enter picks
+			r.commands.run("/rewind")
+		}
+	case k.Name == "tab" && r.mayQueue():
+		r.outbox.queue(r.takeDraft())
 	case !r.session.isOpen() || r.questions.open != nil || !r.completer.Press(k, &r.draft, &r.names):
 		r.draftKey(k)
 	}
+}
+
+// isIdle reports whether there is nothing for Esc to cancel or close.
+func (r *rich) isIdle() bool {
+	isWaiting := r.work.busy() || r.questions.open != nil || r.images.arriving != nil
+	return r.session.isOpen() && !isWaiting && r.draft.Text() == ""
+}
+
+// mayQueue reports whether Tab queues the draft. While a menu is open, Tab completes.
+func (r *rich) mayQueue() bool {
+	isTyping := r.work.inTurn() && r.questions.open == nil && strings.TrimSpace(r.draft.Text()) != ""
+	return isTyping && len(r.completer.Items(&r.draft, &r.names)) == 0
 }
 
 func (r *rich) pickerKey(k editor.Key) {
@@ -138,6 +175,9 @@ func (r *rich) draftKey(k editor.Key) {
 			r.report(tooLong())
 			return
 		}
+		if isCommand := strings.IndexAny(r.draft.Text(), "/!") == 0; k.Pasted && !isCommand {
+			k.Text = asAttachments(k.Text, r.draft.Before())
+		}
 		if k.Pasted && strings.Trim(r.draft.Before(), "\n") == "" {
 			k.Text = command.Escape(k.Text)
 		}
@@ -146,7 +186,10 @@ func (r *rich) draftKey(k editor.Key) {
 	}
 }
 
-func (r *rich) send() {
+func (r *rich) send() { r.outbox.submit(r.takeDraft()) }
+
+// takeDraft empties the draft, and adds it to the history.
+func (r *rich) takeDraft() string {
 	line := r.draft.Take()
 	r.lastTyped = time.Time{}
 	if !isCancel(line) && !isExit(line) {
@@ -154,7 +197,7 @@ func (r *rich) send() {
 	}
 	r.history.Rewind()
 	r.remember()
-	r.outbox.submit(line)
+	return line
 }
 
 // remember adds what was sent to the history, once there is a session to mask the keys in it.

@@ -50,6 +50,10 @@ func (l login) pickProvider(stored, declined func()) {
 }
 
 func (l login) askForKey(provider host.Provider, stored, back func()) {
+	if provider.BrowserOnly {
+		l.store(provider, "", stored, back)
+		return
+	}
 	title := "Paste the key for " + provider.Name + ". Esc goes back."
 	if provider.BrowserLogin {
 		title = "Paste a key, or press Enter to get one in the browser."

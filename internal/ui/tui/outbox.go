@@ -61,6 +61,15 @@ func (o *outbox) submit(line string) {
 	}
 }
 
+// queue holds a line until the work has ended, where submit would steer with it.
+func (o *outbox) queue(line string) {
+	if isExit(line) || isCancel(line) {
+		o.submit(line)
+		return
+	}
+	o.waiting = append(o.waiting, strings.TrimRight(strings.TrimLeft(line, "\n"), " \t\n"))
+}
+
 func (o *outbox) canSteer() bool { return o.work.inTurn() && !o.work.cancelling() }
 
 // isMessage reports whether a line is for the model, and not a /command or a !command.
@@ -163,6 +172,14 @@ func (o *outbox) returnUnsent() {
 	}
 	o.giveBack(lines)
 	o.unsent = nil
+	o.waiting = nil
+}
+
+// dropWaiting prints the lines that wait for the work to end, since they go with the terminal.
+func (o *outbox) dropWaiting() {
+	for _, line := range o.waiting {
+		o.Notice("Not sent: " + line)
+	}
 	o.waiting = nil
 }
 

@@ -36,8 +36,10 @@ func (p permissionCommands) list(argument string) error {
 		verdict := ink.Green.Paint("allow")
 		if permission.Denies {
 			verdict = ink.Yellow.Paint("deny")
+		} else if permission.Confirms {
+			verdict = ink.Yellow.Paint("confirm")
 		}
-		rows = append(rows, []string{verdict, ink.Cyan.Paint(display.Line(permission.Rule, 300)), permission.Origin})
+		rows = append(rows, []string{verdict, ink.Cyan.Paint(display.Line(permission.Rule, 300)), display.Line(permission.Origin, 300)})
 	}
 	if len(rows) == 0 {
 		p.Notice("No rule is in force. /allow RULE grants one for this project.")

@@ -116,6 +116,10 @@ func (p *plain) read(line string) bool {
 				return true
 			}
 		}
+		if !p.session.isOpen() && picker.Cancel != nil { // there is no session to take the line
+			picker.Cancel()
+			return true
+		}
 	}
 	if start, ok := strings.CutSuffix(line, `\`); ok && p.typed {
 		p.continued += start + "\n"
@@ -157,6 +161,8 @@ func (p *plain) gather(line string) (_ string, whole bool) {
 func (p *plain) atEnd() {
 	switch {
 	case p.typed:
+		p.leave(p.endErr)
+	case p.questions.open != nil && p.session.guest: // it can wait for another client
 		p.leave(p.endErr)
 	case p.questions.open != nil:
 		p.questions.respond(protocol.Answer{Choice: protocol.ChoiceNo})

@@ -34,13 +34,17 @@ func (qs *questions) add(from *protocol.Client, asked *protocol.Question) {
 }
 
 // closed takes an EventQuestionClosed. One that was answered here is already gone.
-func (qs *questions) closed(asked *protocol.Question) {
+func (qs *questions) closed(asked *protocol.Question, answer *protocol.Answer) {
 	qs.waiting = slices.DeleteFunc(qs.waiting, func(q *question) bool { return q.ID == asked.ID })
 	if qs.open == nil || qs.open.ID != asked.ID {
 		return
 	}
 	qs.open = nil
-	if asked.Kind == protocol.AboutHost { // the turn goes on without it
+	switch {
+	case answer != nil:
+		qs.Say(ink.Faint, "Answered elsewhere:")
+		qs.showAnswer(&question{Question: asked}, *answer)
+	case asked.Kind == protocol.AboutHost: // the turn goes on without it
 		qs.Say(ink.Faint, "The command no longer waits for "+asked.Host+".")
 	}
 	qs.showNext()
@@ -60,6 +64,7 @@ func (qs *questions) showNext() {
 	qs.waiting = qs.waiting[1:]
 	qs.picker = nil
 	qs.ring = true
+	qs.call = qs.open.Summary()
 	qs.pose(qs.open.Question)
 }
 
@@ -138,6 +143,16 @@ func (qs *questions) poseInquiry(q *protocol.Question) {
 func (qs *questions) respond(answer protocol.Answer) {
 	q := qs.open
 	qs.open = nil
+	answer.ID = q.ID
+	if q.client.Answer(answer) {
+		qs.showAnswer(q, answer)
+	} else {
+		qs.Say(ink.Yellow, "That came too late: the question was answered elsewhere, or withdrawn.")
+	}
+	qs.showNext()
+}
+
+func (qs *questions) showAnswer(q *question, answer protocol.Answer) {
 	refused := answer.Choice == protocol.ChoiceNo
 	switch {
 	case q.isInquiry():
@@ -156,7 +171,4 @@ func (qs *questions) respond(answer protocol.Answer) {
 	default:
 		qs.Say(ink.Green, "✓ Approved")
 	}
-	answer.ID = q.ID
-	q.client.Answer(answer)
-	qs.showNext()
 }

@@ -15,6 +15,10 @@ import (
 type remote struct {
 	ctx    context.Context
 	client *protocol.Client // nil until the first session has started
+	// guest says that the session goes on when the terminal leaves it.
+	guest bool
+	// leavesOnPurpose says that the terminal is changing sessions, so that the end of this one is no news.
+	leavesOnPurpose bool
 
 	cached protocol.Status
 	stale  bool
@@ -27,7 +31,9 @@ func (r *remote) changed() { r.stale = true }
 
 func (r *remote) status() protocol.Status {
 	if r.stale && r.isOpen() {
-		r.cached = r.query(protocol.OpStatus).Status
+		if result, err := r.do(protocol.Command{Op: protocol.OpStatus}); err == nil { // one that has ended stays as it was
+			r.cached = result.Status
+		}
 		r.stale = false
 	}
 	return r.cached

@@ -41,7 +41,9 @@ func (r reportCommands) showStatus(string) error {
 
 func (r reportCommands) context(string) error {
 	status := r.session.status()
-	shares := r.session.query(protocol.OpContext).Shares
+	result := r.session.query(protocol.OpContext)
+	defer r.showLoaded(result.Loaded)
+	shares := result.Shares
 	if len(shares) == 0 {
 		r.Notice(fmt.Sprintf("The context is empty. It has room for %s tokens.", display.Tokens(status.Window)))
 		return nil
@@ -63,6 +65,18 @@ func (r reportCommands) context(string) error {
 	}
 	r.Table(rows)
 	return nil
+}
+
+func (r reportCommands) showLoaded(files []protocol.LoadedFile) {
+	if len(files) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, file := range files {
+		rows = append(rows, []string{file.Kind, ink.Cyan.Paint(display.Line(file.Path, 300)), ink.Faint.Paint(file.About())})
+	}
+	r.Notice("The model is told what to do by these files:")
+	r.Table(rows)
 }
 
 func (r reportCommands) cost(string) error {

@@ -91,19 +91,20 @@ func (h historyCommands) previewRewind(prompt kerf.Entry, turns int) {
 		}
 		items := []menu.Item{
 			{Value: "yes", Label: "yes", Detail: "restore files and conversation; /redo returns"},
+			{Value: "conversation", Label: "conversation", Detail: "take back the conversation alone, and keep the files"},
 			{Value: "no", Label: "no", Detail: "change nothing"},
 		}
 		h.picker = &menu.Picker{Title: "Rewind?", Items: items, ByLabel: true, Choose: func(value string) {
-			if value == "yes" {
-				h.rewindTo(prompt)
+			if value != "no" {
+				h.rewindTo(prompt, value == "conversation")
 			}
 		}}
 	})
 }
 
 // rewindTo goes back to before a prompt, and gives the user that prompt to edit.
-func (h historyCommands) rewindTo(prompt kerf.Entry) {
-	h.restore("Rewound to before", protocol.Command{Op: protocol.OpRewind, Seq: prompt.Seq}, func() {
+func (h historyCommands) rewindTo(prompt kerf.Entry, keepFiles bool) {
+	h.restore("Rewound to before", protocol.Command{Op: protocol.OpRewind, Seq: prompt.Seq, KeepFiles: keepFiles}, func() {
 		h.images.take()
 		h.images.add(prompt.Input.Images...)
 		h.face.takeBack(command.Escape(prompt.Input.Text))

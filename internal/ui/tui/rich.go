@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/ui/tui/editor"
@@ -37,6 +35,7 @@ type rich struct {
 	names     names
 	lastTyped time.Time
 	escaped   bool // the last key was Esc
+	idleEsc   bool // and that had nothing to cancel, so another opens /rewind
 
 	reason     editor.Draft // for a no, or the answer to a question of the model's
 	explaining *question    // that reason is being typed for
@@ -61,8 +60,7 @@ func (r *rich) refresh() (again time.Duration) {
 		return 0
 	}
 	r.remember()
-	width, height, _ := term.GetSize(int(r.terminal.Out.Fd())) // a serial line has no size
-	r.screen.Resize(cmp.Or(width, 80), cmp.Or(height, 24))
+	r.screen.Resize(sizeOf(r.terminal.Out))
 	r.Width = max(1, r.screen.Width-1)
 	wait := r.answerHeld()
 	if r.questions.open != nil {
@@ -80,6 +78,10 @@ func (r *rich) refresh() (again time.Duration) {
 	if r.ring {
 		r.ring = false
 		_, _ = io.WriteString(r.terminal.Out, "\a")
+	}
+	if r.call != "" {
+		r.terminal.Notify(r.name() + ": " + r.call)
+		r.call = ""
 	}
 	return again
 }
@@ -106,13 +108,17 @@ func (r *rich) interrupt() {
 	}
 }
 
+func (r *rich) name() string {
+	if !r.session.isOpen() {
+		return "Kerf"
+	}
+	status := r.session.status()
+	return "Kerf: " + cmp.Or(status.Name, filepath.Base(status.Dir))
+}
+
 // title names the session for the terminal's tab, and says whether it works or waits.
 func (r *rich) title() string {
-	title := "Kerf"
-	if r.session.isOpen() {
-		status := r.session.status()
-		title += ": " + cmp.Or(status.Name, filepath.Base(status.Dir))
-	}
+	title := r.name()
 	switch {
 	case r.questions.open != nil:
 		return "? " + title

@@ -28,11 +28,15 @@ type switcher struct {
 	turns   *turns
 	outbox  *outbox
 	login   login
-	connect func(protocol.Session) *protocol.Client
+	connect func(session protocol.Session, afterSeq int) *protocol.Client
 
-	first   host.Request // as the command line gave it
-	carried host.Request // with what commands have changed since, for /new and /fork
-	early   []string     // notices that wait for the first banner
+	first      host.Request // as the command line gave it
+	carried    host.Request // with what commands have changed since, for /new and /fork
+	picksFirst bool
+	early      []string // notices that wait for the first banner
+
+	quiet     bool // notices are dropped
+	reopening bool // the next session to open is the one that is on the page
 }
 
 func newSwitcher(a *app) *switcher {
@@ -48,9 +52,11 @@ func newSwitcher(a *app) *switcher {
 
 // notice shows a notice, or keeps it until there is a banner to show it under.
 func (s *switcher) notice(text string) {
-	if s.session.isOpen() {
+	switch {
+	case s.quiet:
+	case s.session.isOpen():
 		s.Notice(text)
-	} else {
+	default:
 		s.early = append(s.early, text)
 	}
 }
@@ -63,29 +69,35 @@ func (s *switcher) showEarly() {
 }
 
 func (s *switcher) openFirst(prompt protocol.Prompt) {
-	s.open(s.first, func() { s.begin(prompt) })
+	open := func() { s.open(s.first, func() { s.begin(prompt) }) }
+	var items []menu.Item
+	if s.picksFirst {
+		items = s.itemsIn(s.first.Dir, "")
+	}
+	if len(items) == 0 { // if one is to be resumed, the session says that there is none
+		open()
+		return
+	}
+	s.picker = &menu.Picker{Title: "Resume which session?", Items: items, Cancel: func() { s.leave(nil) }}
+	s.picker.Choose = func(id string) {
+		s.first.Resume = id
+		open()
+	}
 }
 
 // open changes to another session, and goes on with then. If that cannot be opened, the present one stays.
 func (s *switcher) open(request host.Request, then func()) {
 	old := s.session.client
-	client := s.connect(s.host.NewSession(request))
+	s.session.leavesOnPurpose = true
+	client := s.connect(s.host.NewSession(request), protocol.OnlyNew)
 	s.work.start("Starting", func(ctx context.Context) func() {
 		if _, err := client.Do(ctx, protocol.Command{Op: protocol.OpStart}); err != nil {
 			return func() { s.failedToOpen(err, func() { s.open(request, then) }) }
 		}
-		var jobs []protocol.Job
-		var closing error
-		if old != nil {
-			jobs = old.Query(protocol.OpJobs).Jobs
-			_, closing = old.Do(ctx, protocol.Command{Op: protocol.OpClose})
-		}
+		afterwards := s.closeOld(ctx, old)
 		return func() {
 			s.opened(client, request)
-			s.showStopped(jobs)
-			if closing != nil {
-				s.report(closing)
-			}
+			afterwards()
 			if !s.leaving {
 				then()
 			}
@@ -93,17 +105,40 @@ func (s *switcher) open(request host.Request, then func()) {
 	})
 }
 
+// closeOld leaves the session that was open, if any. It runs in the background, and returns what the terminal then shows.
+func (s *switcher) closeOld(ctx context.Context, old *protocol.Client) (afterwards func()) {
+	if old == nil {
+		return func() {}
+	}
+	jobs := old.Query(protocol.OpJobs).Jobs
+	result, err := old.Do(ctx, protocol.Command{Op: protocol.OpClose})
+	return func() {
+		if result.Event > 0 { // otherwise it goes on, with its jobs
+			s.showStopped(jobs)
+		}
+		if err != nil {
+			s.report(err)
+		}
+	}
+}
+
 func (s *switcher) opened(client *protocol.Client, request host.Request) {
 	s.session.client = client
+	s.session.guest = false
+	s.session.leavesOnPurpose = false
 	s.session.changed()
 	s.carried = request
 	s.turns.reset()
-	s.Forget()
-	s.showBanner(s.session.status())
+	status := s.session.status()
+	if !s.reopening {
+		s.Forget()
+		s.showBanner(status)
+	}
 	s.showEarly()
 }
 
 func (s *switcher) failedToOpen(err error, retry func()) {
+	s.session.leavesOnPurpose = false
 	switch {
 	case s.leaving:
 	case s.session.isOpen():
@@ -133,6 +168,7 @@ func (s *switcher) showStopped(jobs []protocol.Job) {
 // begin shows the conversation so far, and then sends first or goes on with an unfinished turn.
 func (s *switcher) begin(first protocol.Prompt) {
 	s.Replay(s.session.query(protocol.OpTranscript).Events)
+	s.showUnsent()
 	s.outbox.images.add(first.Images...)
 	switch last := s.session.status().LastTurn; {
 	case first.Text != "":
@@ -151,20 +187,26 @@ func (s *switcher) successor(resume string) host.Request {
 	status := s.session.status()
 	request := s.carried
 	request.Resume = resume
+	request.Worktree = status.Worktree != ""
 	request.Dir = status.Dir
 	request.Plan = status.Plan
 	return request
 }
 
-func (s *switcher) sessionItems() (items []menu.Item) {
+func (s *switcher) sessionItems() []menu.Item {
 	status := s.session.status()
-	summaries, err := s.host.Sessions(status.Dir, false)
+	return s.itemsIn(status.Dir, status.ID)
+}
+
+// itemsIn returns the sessions of a folder, of which the one with the id open is marked.
+func (s *switcher) itemsIn(dir, open string) (items []menu.Item) {
+	summaries, err := s.host.Sessions(dir, false)
 	if err != nil {
 		slog.Warn("cannot list the sessions", "error", err)
 	}
 	for _, stored := range summaries {
 		detail := fmt.Sprintf("%s · %s · %s", display.Age(time.Since(stored.Updated)), display.Cost(stored.CostUSD), stored.ID)
-		if stored.ID == status.ID {
+		if stored.ID == open {
 			detail += " · this one"
 		}
 		label := display.Line(cmp.Or(stored.Error, stored.Name, stored.Prompt), labelWidth)
@@ -197,7 +239,7 @@ func (s *switcher) changeTo(id string) {
 	}
 	request := s.first
 	request.Resume = id
-	s.open(request, func() { s.begin(protocol.Prompt{}) })
+	s.join(id, func() {}, func() { s.open(request, func() { s.begin(protocol.Prompt{}) }) })
 }
 
 func (s *switcher) rename(name string) error {

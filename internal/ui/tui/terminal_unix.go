@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/kerf/kerf/internal/protocol"
 )
 
 const (
@@ -25,7 +27,7 @@ func (r *rich) watchSignals() (stop func()) {
 				if received == syscall.SIGQUIT {
 					r.close()
 					_ = syscall.Kill(os.Getpid(), syscall.SIGQUIT)
-					r.leave(context.Canceled)
+					r.leave(protocol.ErrInterrupted)
 				}
 			})
 		}

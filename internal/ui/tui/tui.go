@@ -10,6 +10,7 @@ package tui
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/signal"
 
@@ -25,29 +26,46 @@ import (
 type Options struct {
 	Host          *host.Host
 	First         protocol.Prompt // sent at once if it has text
+	Attach        string          // the session to join, in place of the one that the command line asks for
+	PickSession   bool            // the user first chooses which of the folder's sessions to resume
 	Plain         bool
+	Detachable    bool // the program serves host.ServeArgument, so its sessions can outlive the terminal
 	Stdin, Stdout *os.File
+}
+
+// isTyped reports whether a person is at the keys.
+func (o Options) isTyped() bool {
+	return term.IsTerminal(int(o.Stdin.Fd())) || platform.Current.HasKeyboard()
+}
+
+func (o Options) isCapable() bool {
+	return term.IsTerminal(int(o.Stdout.Fd())) && movesCursor(o.Host.Getenv("TERM"))
+}
+
+func (o Options) isRich() bool { return !o.Plain && o.isCapable() && o.isTyped() }
+
+// output returns Stdout, with as much style as it should have.
+func (o Options) output() io.Writer {
+	out := &colorprofile.Writer{Forward: o.Stdout, Profile: colorprofile.TrueColor} // which changes nothing
+	switch {
+	case !o.isCapable():
+		out.Profile = colorprofile.NoTTY
+	case o.Host.Getenv("NO_COLOR") != "":
+		out.Profile = colorprofile.ASCII
+	}
+	return out
 }
 
 // Run holds a conversation until the user leaves or ctx ends, and leaves the terminal as it found it.
 func Run(ctx context.Context, options Options) error {
-	h := options.Host
-	typed := term.IsTerminal(int(options.Stdin.Fd())) || platform.Current.HasKeyboard()
-	capable := term.IsTerminal(int(options.Stdout.Fd())) && movesCursor(h.Getenv("TERM"))
-	out := &colorprofile.Writer{Forward: options.Stdout, Profile: colorprofile.TrueColor} // which changes nothing
-	switch {
-	case !capable:
-		out.Profile = colorprofile.NoTTY
-	case h.Getenv("NO_COLOR") != "":
-		out.Profile = colorprofile.ASCII
-	}
-
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 
-	a := newApp(ctx, h, out, typed)
-	if options.Plain || !capable || !typed {
+	a := newApp(ctx, options.Host, options.output(), options.isTyped())
+	// Output to a file stays in one process with the session, which keeps that file out of undo.
+	a.switcher.first.Detachable = options.Detachable && a.typed && term.IsTerminal(int(options.Stdout.Fd()))
+	if !options.isRich() {
 		a.face = newPlain(a, options.Stdin)
 	} else {
 		rich, err := newRich(a, options.Stdin, options.Stdout)
@@ -56,7 +74,8 @@ func Run(ctx context.Context, options Options) error {
 		}
 		a.face = rich
 	}
-	a.run(options.First, interrupts)
+	a.switcher.picksFirst = options.PickSession && a.typed
+	a.run(options, interrupts)
 	signal.Stop(interrupts) // so that Ctrl+C ends a wait for work that will not stop
 	return a.finish()
 }

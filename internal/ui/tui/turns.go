@@ -26,6 +26,8 @@ type turns struct {
 	echoed  int   // the turn whose message is already on the page
 	newest  int   // the last turn that is known to have started
 	failure error // of the last turn
+
+	afterSuccess func() // is called once, if the running turn ends well; may be nil
 }
 
 // reset forgets the turns of the last session.
@@ -33,11 +35,15 @@ func (t *turns) reset() {
 	t.echoed = 0
 	t.newest = 0
 	t.failure = nil
+	t.work.othersTurn = false
 }
 
 // start sends a command that starts a turn. The caller has echoed its message, if it should be.
 func (t *turns) start(command protocol.Command) {
 	result, err := t.session.do(command)
+	if errors.Is(err, protocol.ErrBusy) && !command.Prompt.IsEmpty() { // another client was quicker
+		t.giveBack([]string{asTyped(command.Prompt)})
+	}
 	if err != nil {
 		t.report(err)
 		return
@@ -71,20 +77,31 @@ func (t *turns) resume(string) error {
 }
 
 // started takes an EventTurnStarted.
-func (t *turns) started(turn *protocol.Turn) {
+func (t *turns) started(event protocol.Event) {
 	if !t.work.busy() {
 		t.work.beginTurn()
 	}
-	if turn.ID != t.echoed && turn.Prompt != nil {
+	t.work.othersTurn = !t.work.inTurn()
+	turn := event.Turn
+	inTranscript := event.Number == 0 // it was running when the terminal joined
+	if turn.ID != t.echoed && turn.Prompt != nil && !inTranscript {
 		t.Echo(asTyped(*turn.Prompt))
 	}
 }
 
 // ended takes an EventTurnEnded.
 func (t *turns) ended(outcome *protocol.Outcome) {
+	if !t.work.inTurn() { // it was another client's, and the terminal's own work goes on
+		t.work.othersTurn = false
+		t.Settle()
+		t.summarize(outcome)
+		return
+	}
 	outbox := t.work.outbox
 	outbox.unsent = outcome.Unsent
 	t.failure = outcome.Err()
+	afterSuccess := t.afterSuccess
+	t.afterSuccess = nil
 	t.work.end(func() {
 		t.summarize(outcome)
 		if t.failure != nil || t.leaving {
@@ -95,6 +112,8 @@ func (t *turns) ended(outcome *protocol.Outcome) {
 			t.work.beginTurn()
 		case outcome.IsPlan && !t.leaving:
 			t.offerPlan()
+		case afterSuccess != nil && t.failure == nil && !t.leaving:
+			afterSuccess()
 		}
 	})
 }
@@ -129,6 +148,7 @@ func (t *turns) offerPlan() {
 		{Value: "revise", Label: "revise", Detail: "say what should change"},
 		{Value: "stay", Label: "stay", Detail: "stay in plan mode"},
 	}
+	t.call = protocol.PlanWaits
 	t.offer = &offer{shown: time.Now(), Picker: menu.Picker{Title: "What now?", Items: items, Choose: t.decidePlan}}
 }
 

@@ -17,6 +17,10 @@ type worker struct {
 	session *remote
 	outbox  *outbox // whose lines wait for the work to end
 	current *work   // nil when idle
+	// othersTurn says that another client has started a turn during work that is no turn.
+	othersTurn bool
+	// abandoned says that the terminal is leaving a turn which it cannot or should not stop.
+	abandoned bool
 }
 
 type work struct {
@@ -60,7 +64,18 @@ func (w *worker) end(then func()) {
 		w.outbox.returnUnsent()
 	}
 	then()
+	if w.othersTurn && !w.busy() {
+		w.othersTurn = false
+		w.beginTurn()
+	}
 	w.outbox.proceed()
+}
+
+// abandon stops following the turn.
+func (w *worker) abandon() {
+	w.current = nil
+	w.abandoned = true
+	w.Pause()
 }
 
 // start runs do in the background, and then the function that it returns.

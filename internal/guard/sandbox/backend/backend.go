@@ -54,6 +54,8 @@ type Options struct {
 	Env      []string          // of confined commands, without the variables that hold credentials
 	Lifeline process.Lifeline
 	Notify   func(string)
+	// Observes says that it only reads beside another back end, which has a worktree's overlays. No two can share one.
+	Observes bool
 }
 
 // Request returns the request that runs c in the host's shell, with the variables that p needs and those of the proxy.

@@ -18,12 +18,14 @@ import (
 
 // execScript runs the command $1 in the folder $2, with $3 at the end of the PATH. Docker tells of an exit only after the
 // output has closed, so the script marks the start, the exit and the end in the output itself.
+// Its own processes sit out an interrupt.
 const execScript = `mark() { printf '\001%s%s\n' "$KERF_JOB" "$1"; }
 cd "$2" || { mark nodir; exit 1; }
 shell=$(command -v bash) || shell=sh
 PATH=$PATH:$3
+trap : INT
 mark start
-{ "$shell" -c -- "$1"; mark $?; } 2>&1 | cat
+{ trap : INT; "$shell" -c -- "$1"; mark $?; } 2>&1 | { trap '' INT; cat; }
 mark end`
 
 // terminalScript is execScript for a terminal, where the exit code is Docker's to report.
@@ -51,6 +53,11 @@ while [ -n "$found" ]; do
   done
 done 2>/dev/null
 kill -KILL $all`
+
+// interruptScript sends SIGINT to the processes that carry the variable $1.
+const interruptScript = `for dir in /proc/[0-9]*; do
+  tr '\0' '\n' <"$dir/environ" | grep -qx "$1" && kill -INT "${dir#/proc/}"
+done 2>/dev/null`
 
 // exec starts a command. unreached says that the container never got it.
 func (b *Backend) exec(ctx context.Context, command process.Command, proxy []string) (_ *process.Process, unreached bool, _ error) {
@@ -107,11 +114,14 @@ func (b *Backend) exec(ctx context.Context, command process.Command, proxy []str
 		}
 		return client.Wait()
 	}
-	kill := sync.OnceFunc(func() {
+	signal := func(script string) {
 		ctx, cancel := context.WithTimeout(context.Background(), enginePatience)
 		defer cancel()
-		_, _ = b.run(ctx, "exec", b.name, "sh", "-c", killScript, "sh", mark) // fails if all have ended
+		_, _ = b.run(ctx, "exec", b.name, "sh", "-c", script, "sh", mark) // fails if all have ended
+	}
+	kill := sync.OnceFunc(func() {
+		signal(killScript)
 		client.Kill()
 	})
-	return process.Behind(client, output, command.Output, wait, kill), false, nil
+	return process.Behind(client, output, command.Output, wait, kill, func() { signal(interruptScript) }), false, nil
 }

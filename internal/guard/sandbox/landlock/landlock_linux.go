@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/kerf/kerf/internal/base/git"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/sandbox/backend"
 	"github.com/kerf/kerf/internal/guard/sandbox/network"
@@ -24,6 +25,7 @@ import (
 type Backend struct {
 	*process.Launcher
 	options    backend.Options
+	mounter    *policy.Mounter
 	abi        int
 	online     bool // the user asked for the whole network
 	filtered   bool // seccomp can limit sockets on this processor
@@ -39,6 +41,7 @@ func New(o backend.Options, abi int, sight supervisor.Sight) (*Backend, error) {
 	}
 	reach := o.Network.Wanted()
 	b := &Backend{options: o, abi: abi, online: reach == network.On, filtered: supervisor.CanFilterSockets(), sight: sight}
+	b.mounter = policy.NewMounter(o.Planner, false)
 	if !b.filtered {
 		reach = network.On
 	}
@@ -67,6 +70,16 @@ func (b *Backend) Start(ctx context.Context, c process.Command, p *policy.Policy
 		rules.Readable = append(rules.Readable, policy.ResolveExisting(dir))
 	}
 	rules.Readable = append(rules.Readable, p.Revealed...)
+	for _, root := range b.options.Planner.Roots() { // a worktree lies in Kerf's state, and a read-only command has no other right to it
+		if p.ReadOnly && slices.ContainsFunc(rules.Unreadable, func(dir string) bool { return dir != root && workspace.Within(dir, root) }) {
+			rules.Readable = append(rules.Readable, root)
+		}
+	}
+	if b.sight != supervisor.Blind {
+		if rules.Covers, err = b.mounter.Covers(p); err != nil {
+			return nil, fmt.Errorf("cannot hide files: %w", err)
+		}
+	}
 	request := b.options.Request(c, p, proxy)
 	request.Rules = rules
 	return b.LaunchFor(ctx, c, request, c.Output)
@@ -74,6 +87,9 @@ func (b *Backend) Start(ctx context.Context, c process.Command, p *policy.Policy
 
 // answer lets a command connect to the proxy and to the commands' own servers, and puts any other server to the gate.
 func (b *Backend) answer(question supervisor.Question) supervisor.Answer {
+	if question.GitReads != "" {
+		return b.answerGit(question.GitReads)
+	}
 	to := ports.Dialed(question.Connect.Address, question.Connect.Port)
 	if b.options.Network.IsProxy(to) {
 		return supervisor.Answer{}
@@ -92,6 +108,18 @@ func (b *Backend) answer(question supervisor.Question) supervisor.Answer {
 		refusal = syscall.EACCES
 	}
 	return supervisor.Answer{Errno: int(refusal)}
+}
+
+// answerGit lets git read a denied file that is just as git has it. Otherwise git would take it for changed.
+func (b *Backend) answerGit(path string) supervisor.Answer {
+	const maxSize = 64 << 20
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxSize {
+		content, err := os.ReadFile(path)
+		if err == nil && git.IndexHolds(context.Background(), b.options.Env, path, string(content)) {
+			return supervisor.Answer{}
+		}
+	}
+	return supervisor.Answer{Errno: int(syscall.EACCES)}
 }
 
 // owns reports whether all of the servers are commands'.
@@ -131,7 +159,9 @@ func (b *Backend) kernelGaps() []string {
 		applies bool
 		text    string
 	}{
-		{true, "secret files in the workspace, and what .agentignore names, can be read"},
+		{true, "secret files in the workspace can be read"},
+		{b.sight == supervisor.Blind, "what .agentignore or a deny rule names there can be read"},
+		{b.sight != supervisor.Blind, "a program that sets out to can read what .agentignore or a deny rule names there"},
 		{true, "a change to .git/hooks or .git/config is taken back only when a foreground command ends"},
 		{true, "outside the workspace, all file names can be listed, and times and extended attributes changed"},
 		{b.sight == supervisor.Blind, "outside the workspace, modes and owners can be changed"},

@@ -26,6 +26,9 @@ func (b *Backend) showWorktree(rules *supervisor.Rules, p *policy.Policy) error 
 	}
 	slices.SortFunc(rules.Mirrors, supervisor.Bind.Compare)
 	for _, loan := range tree.Loans() {
+		if b.options.Observes {
+			loan.Work = "" // it sees the folder as the user has it
+		}
 		bind := supervisor.Bind{Source: loan.From, Target: loan.To, Work: loan.Work, Writable: loan.Work != ""}
 		if bind.Writable {
 			if err := os.MkdirAll(loan.Work, 0o700); err != nil {
@@ -41,7 +44,7 @@ func (b *Backend) showWorktree(rules *supervisor.Rules, p *policy.Policy) error 
 
 // TryOverlays has the worktree's borrowed folders copied in if they cannot be mounted, as on a network's file system.
 func (b *Backend) TryOverlays(ctx context.Context) error {
-	if b.tree == nil || !slices.ContainsFunc(b.tree.Loans(), func(loan worktree.Loan) bool { return loan.Work != "" }) {
+	if b.tree == nil || b.options.Observes || !slices.ContainsFunc(b.tree.Loans(), func(loan worktree.Loan) bool { return loan.Work != "" }) {
 		return nil
 	}
 	p, err := b.options.Planner.Plan(ctx, policy.Needs{})

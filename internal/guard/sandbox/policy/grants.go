@@ -1,7 +1,12 @@
 package policy
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/kerf/kerf/internal/base/workspace"
 )
 
 // Grants are the parts of the policy that follow from what undo covers, and from the user's write rules.
@@ -24,13 +29,40 @@ func (pl *Planner) SetGrants(grants Grants) {
 }
 
 // allowWrites opens the granted folders that exist. A command could swap one that lies in a writable folder for a link, so it is passed over.
-func (p *Policy) allowWrites(dirs []string) {
+// It leaves closed the paths in spared, for a back end that cannot withhold a part of a writable folder.
+func (p *Policy) allowWrites(dirs, spared []string) {
 	for _, dir := range dirs {
 		target, err := Resolve(dir)
 		if err == nil && !IsDiskRoot(target) && p.At(filepath.Dir(dir)) != Write {
-			p.Rules[target] = Write
+			p.allowAllBut(target, spared)
 		}
 	}
+}
+
+// allowAllBut opens a path, or if it holds one of spared, each of its other entries.
+func (p *Policy) allowAllBut(path string, spared []string) {
+	if slices.Contains(spared, path) {
+		return
+	}
+	if !slices.ContainsFunc(spared, func(other string) bool { return workspace.Within(path, other) }) {
+		p.Rules[path] = Write
+		return
+	}
+	entries, _ := os.ReadDir(path) // then nothing in it is opened
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink == 0 {
+			p.allowAllBut(filepath.Join(path, entry.Name()), spared)
+		}
+	}
+}
+
+// hiddenInGranted returns the paths in granted folders that are hidden whole. Landlock alone would let them be read.
+func (p *Policy) hiddenInGranted() []string {
+	return slices.DeleteFunc(p.PathsWith(Hidden), func(hidden string) bool {
+		holdsIt := func(dir string) bool { return workspace.Within(ResolveExisting(dir), hidden) }
+		isShownInIt := func(path string) bool { return workspace.Within(hidden, path) && p.At(path) != Hidden }
+		return !slices.ContainsFunc(p.Grants.Writable, holdsIt) || slices.ContainsFunc(p.Paths(), isShownInIt)
+	})
 }
 
 // protectUncovered makes read-only what undo cannot cover, which may be a whole root.

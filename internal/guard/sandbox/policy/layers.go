@@ -41,6 +41,11 @@ func (pl *Planner) layHome(p *Policy) error {
 			p.Rules[target] = Read
 		}
 	}
+	for _, path := range pl.grants.Locked { // a hook in the sandbox would run the layer's version of its script
+		if pl.config.Layers.Covers(path) && p.At(path) == Read && exists(path) {
+			p.Rules[path] = Read
+		}
+	}
 	notes, err := pl.config.Layers.Unshadow(pl.setAside)
 	for _, note := range notes {
 		pl.config.Notify(sentence(note))

@@ -24,16 +24,20 @@ type Config struct {
 	Temp    string   // the commands' temporary folder, likewise
 	// ShortName, if set, returns a short path that leads to Temp.
 	ShortName func(temp string) string
-	Layers    *home.View // may be nil
+	Layers    *home.View       // may be nil
+	Copies    []workspace.Copy // of the worktree that the workspace lies in, if any
 
 	// Hidden returns the paths in and around the roots that commands must not read.
 	// It is called before each command. An error with a partial list is shown once.
 	Hidden func(context.Context) ([]string, error)
+	// Denied returns those of them that .agentignore or a deny rule names. It may be nil.
+	Denied func(context.Context) []string
 	// StandIn returns the text to show for a hidden secret file, or "" for a note; ok is false for any other path. It may be nil.
 	StandIn func(path string) (text string, ok bool)
 	// Revealed returns, before each command, the files in Unreadable that it may read all the same. It may be nil.
 	Revealed   func() []string
 	Unreadable []string // credentials, and Kerf's settings and state
+	Own        []string // those of Unreadable that are Kerf's, which no grant opens
 	Readable   []string // folders that stay readable though inside Unreadable
 	Notify     func(string)
 	Permit     Permit // may be nil
@@ -73,6 +77,10 @@ type Planner struct {
 func NewPlanner(config Config) *Planner {
 	config.Scratch = ResolveExisting(config.Scratch)
 	config.Temp = ResolveExisting(config.Temp)
+	config.Own = slices.Clone(config.Own)
+	for i, dir := range config.Own {
+		config.Own[i] = ResolveExisting(dir)
+	}
 	pl := &Planner{config: config, strays: map[string]bool{}}
 	pl.drafts.planner = pl
 	return pl
@@ -236,11 +244,27 @@ func (pl *Planner) findSecrets(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	found, err := pl.config.Hidden(ctx)
-	found = slices.Sorted(slices.Values(found))
+	found = slices.Sorted(slices.Values(pl.withOriginals(found)))
 	if ctx.Err() == nil {
 		pl.secrets.record(found)
 	}
 	return found, err
+}
+
+// withOriginals adds to paths in a worktree those that they are copies of, where commands can reach both.
+func (pl *Planner) withOriginals(paths []string) []string {
+	if len(pl.View.Copies) > 0 || pl.View.Container {
+		return paths
+	}
+	all := slices.Clone(paths)
+	for _, c := range pl.config.Copies {
+		for _, path := range paths {
+			if workspace.Within(c.Path, path) {
+				all = append(all, filepath.Join(c.ShownAt, path[len(c.Path):]))
+			}
+		}
+	}
+	return all
 }
 
 // Needs is what one command's policy depends on, beside the disk and the grants.
@@ -251,10 +275,12 @@ type Needs struct {
 
 // Plan returns the policy for a command that starts now.
 func (pl *Planner) Plan(ctx context.Context, needs Needs) (*Policy, error) {
-	var secrets []string
+	var secrets, denied []string
 	var partial error
 	if needs.Secrets {
 		secrets, partial = pl.findSecrets(ctx)
+	} else if pl.config.Denied != nil {
+		denied = pl.withOriginals(pl.config.Denied(ctx))
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -273,8 +299,13 @@ func (pl *Planner) Plan(ctx context.Context, needs Needs) (*Policy, error) {
 		pl.fixed = pl.fixedPolicy()
 	}
 	p := &Policy{Base: pl.fixed.Base, Rules: maps.Clone(pl.fixed.Rules), Env: pl.fixed.Env, caches: pl.fixed.caches, Pins: map[string]bool{}}
+	p.Denied = denied
+	var spared []string
+	if !needs.Secrets {
+		spared = pl.config.Own
+	}
 	if !needs.ReadOnly {
-		p.allowWrites(pl.grants.Writable)
+		p.allowWrites(pl.grants.Writable, spared)
 	}
 	root := pl.roots[0]
 	for _, path := range append([]string{pl.config.Scratch}, pl.config.Unreadable...) {
@@ -309,6 +340,7 @@ func (pl *Planner) Plan(ctx context.Context, needs Needs) (*Policy, error) {
 		return nil, err
 	}
 	if !needs.Secrets && !needs.ReadOnly {
+		p.Denied = slices.Concat(p.Denied, p.hiddenInGranted())
 		p.rememberGit()
 	}
 	pl.last = p

@@ -36,6 +36,8 @@ type Policy struct {
 	Grants Grants
 	// Revealed are readable, though among Config.Unreadable.
 	Revealed []string
+	// Denied are the paths in writable folders that must not be read, for a back end that cannot hide secrets. They have no Rules.
+	Denied []string
 	// Home, if set, is the real path of a home that is shown with Config.Layers. Rules for paths in it lie over those.
 	Home string
 	// ReadOnly says that it is for a command that may change nothing of the user's.

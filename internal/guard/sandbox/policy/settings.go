@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,6 +25,11 @@ func (pl *Planner) protectSettings(p *Policy) {
 		}
 	}
 	tops := slices.Clone(pl.roots)
+	for _, dir := range pl.grants.Writable {
+		if dir, err := Resolve(dir); err == nil {
+			tops = append(tops, cmp.Or(git.RepositoryAround(dir), dir))
+		}
+	}
 	for _, repo := range pl.repos {
 		tops = append(tops, repo.top)
 	}

@@ -126,9 +126,16 @@ func heldBy(chosen func(pid int) bool, list func(pid int) []Server) []Server {
 
 // WithVariable returns the ports of the processes that have NAME=value in their environment.
 func WithVariable(variable string) []uint16 {
+	var env bytes.Buffer // one for all, since a quiet command has this asked again and again
 	return Of(heldBy(func(pid int) bool {
-		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		return bytes.Contains(env, []byte(variable+"\x00"))
+		file, err := os.Open(fmt.Sprintf("/proc/%d/environ", pid))
+		if err != nil {
+			return false
+		}
+		defer file.Close()
+		env.Reset()
+		_, err = env.ReadFrom(file)
+		return err == nil && bytes.Contains(env.Bytes(), []byte(variable+"\x00"))
 	}, Servers))
 }
 

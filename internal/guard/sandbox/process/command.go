@@ -24,6 +24,8 @@ type Command struct {
 	Host   bool      // run outside the sandbox
 	// ReadOnly lets a confined command write only its temporary folder and caches. No grant applies to it.
 	ReadOnly bool
+	// MayOutlive lets it run on after Kerf, in a sandbox that keeps jobs.
+	MayOutlive bool
 
 	// Args, in place of Script, is a program and its arguments. Output gets its stdout undisturbed, and the
 	// end of its stderr only after it has ended (on Windows with OpenInput, never). Its exit code is not reported.

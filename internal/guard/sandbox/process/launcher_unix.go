@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"sync"
 	"syscall"
 
@@ -46,6 +45,11 @@ type Launcher struct {
 // NewLauncher returns a Launcher whose programs are not confined.
 func NewLauncher(env []string, lifeline Lifeline) *Launcher {
 	return NewConfinedLauncher(supervisor.Host, syscall.SysProcAttr{}, env, lifeline)
+}
+
+// NewKeeper returns a Launcher whose programs are not confined, and outlive both its Close and Kerf.
+func NewKeeper(env []string) (*Launcher, error) {
+	return NewConfinedLauncher(supervisor.Keeper, syscall.SysProcAttr{}, env, Lifeline{}), nil
 }
 
 // NewConfinedLauncher returns a Launcher whose supervisors are started with attr, and confine their programs by mode.
@@ -114,16 +118,14 @@ func (l *Launcher) readyLocked() error {
 
 // spawn starts a supervisor, which lasts until stdin ends.
 func (l *Launcher) spawn(stdin *os.File) (cmd *exec.Cmd, err error) {
-	self := "/proc/self/exe" // still this program after an upgrade has replaced its file
-	if runtime.GOOS == "darwin" {
-		if self, err = os.Executable(); err != nil {
-			return nil, err
-		}
+	self, err := ownProgram()
+	if err != nil {
+		return nil, err
 	}
 	cmd = &exec.Cmd{
 		Path:        self,
 		Args:        []string{supervisor.Name, string(l.mode)},
-		Env:         environ.Merge(l.env, []string{"GOMAXPROCS=2", "GOGC=25"}),
+		Env:         environ.Merge(l.env, []string{"GOMAXPROCS=2", "GOGC=50"}),
 		Stdin:       stdin,
 		ExtraFiles:  []*os.File{l.lifeline.held},
 		SysProcAttr: new(l.attr),
@@ -154,6 +156,7 @@ func (l *Launcher) Launch(ctx context.Context, request supervisor.Request, input
 	p := newProcess(request.Job, func() {
 		_, _ = control.Write([]byte{supervisor.Kill}) // it fails once all has ended
 	})
+	p.interrupt = func() { _, _ = control.Write([]byte{supervisor.Interrupt}) }
 	wait := func() Exit {
 		var exited supervisor.Reply
 		if replies.Decode(&exited) != nil {
@@ -178,7 +181,11 @@ func (l *Launcher) connect(input *os.File) (control, output *os.File, err error)
 		return nil, nil, err
 	}
 	defer theirOutput.Close()
-	rights := unix.UnixRights(int(theirControl.Fd()), int(input.Fd()), int(theirOutput.Fd()))
+	descriptors := []int{int(theirControl.Fd()), int(input.Fd()), int(theirOutput.Fd())}
+	if l.mode == supervisor.Keeper {
+		descriptors = append(descriptors, polledDescriptor(output))
+	}
+	rights := unix.UnixRights(descriptors...)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -200,7 +207,14 @@ func (l *Launcher) connect(input *os.File) (control, output *os.File, err error)
 	return control, output, nil
 }
 
-// Close returns once the supervisor has killed all that it started.
+// polledDescriptor is Fd for a file that must keep its deadlines.
+func polledDescriptor(file *os.File) (descriptor int) {
+	raw, _ := file.SyscallConn() // the file is open
+	_ = raw.Control(func(fd uintptr) { descriptor = int(fd) })
+	return descriptor
+}
+
+// Close returns once the supervisor has killed all that it started. It does not wait for a keeper.
 func (l *Launcher) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -208,7 +222,9 @@ func (l *Launcher) Close() error {
 	if l.socket != nil {
 		l.socket.Close()
 		l.socket = nil
-		<-l.gone
+		if l.mode != supervisor.Keeper {
+			<-l.gone
+		}
 	}
 	return nil
 }

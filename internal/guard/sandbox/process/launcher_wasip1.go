@@ -27,6 +27,9 @@ func NewLifeline() Lifeline { return Lifeline{} }
 // NewLauncher returns a Launcher whose programs are not confined.
 func NewLauncher([]string, Lifeline) *Launcher { return &Launcher{} }
 
+// NewKeeper fails: no command outlives its call.
+func NewKeeper([]string) (*Launcher, error) { return nil, errors.New("a-Shell has no jobs") }
+
 // Ready has nothing to start here.
 func (*Launcher) Ready() error { return nil }
 

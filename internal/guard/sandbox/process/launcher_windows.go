@@ -31,6 +31,11 @@ func NewLifeline() Lifeline { return Lifeline{} }
 // NewLauncher returns a Launcher whose programs are not confined.
 func NewLauncher([]string, Lifeline) *Launcher { return &Launcher{} }
 
+// NewKeeper fails: with no supervisor, nothing would read a program's output after Kerf.
+func NewKeeper([]string) (*Launcher, error) {
+	return nil, errors.New("jobs cannot outlive Kerf on Windows; run it in WSL")
+}
+
 // Ready has nothing to start here.
 func (*Launcher) Ready() error { return nil }
 

@@ -34,12 +34,13 @@ type Exit struct {
 
 // A Process is a command that has started. Its methods are safe for concurrent use.
 type Process struct {
-	exited chan struct{}
-	done   chan struct{}
-	exit   Exit
-	kill   func()
-	input  *os.File
-	job    string // marks its processes
+	exited    chan struct{}
+	done      chan struct{}
+	exit      Exit
+	kill      func()
+	interrupt func() // nil where there are no signals
+	input     *os.File
+	job       string // marks its processes
 }
 
 func newProcess(job string, kill func()) *Process {
@@ -47,9 +48,10 @@ func newProcess(job string, kill func()) *Process {
 }
 
 // Behind returns the Process of a command that client runs somewhere else, as docker exec does. The command has
-// the client's input. What is read from output goes to w, wait returns the command's exit, and kill ends it.
-func Behind(client *Process, output *os.File, w io.Writer, wait func() Exit, kill func()) *Process {
+// the client's input. What is read from output goes to w, wait returns the command's exit, and the last two signal it.
+func Behind(client *Process, output *os.File, w io.Writer, wait func() Exit, kill, interrupt func()) *Process {
 	p := newProcess(client.job, kill)
+	p.interrupt = interrupt
 	p.input = client.input
 	go p.follow(output, w, wait, func() {})
 	return p
@@ -77,6 +79,15 @@ func (p *Process) Input() *os.File { return p.input }
 
 // Kill ends the command and all its children, also after it has exited.
 func (p *Process) Kill() { p.kill() }
+
+// Interrupt sends SIGINT to the command and its children, as Ctrl+C would, and does not wait.
+func (p *Process) Interrupt() error {
+	if p.interrupt == nil {
+		return errors.New("a command cannot be interrupted on this system; kill it")
+	}
+	p.interrupt()
+	return nil
+}
 
 // follow copies the command's output to w, and completes p. It calls release at the very end.
 func (p *Process) follow(output *os.File, w io.Writer, wait func() Exit, release func()) {

@@ -1,8 +1,6 @@
 package supervisor
 
 import (
-	"slices"
-
 	"golang.org/x/sys/unix"
 )
 
@@ -12,11 +10,10 @@ func changeAttributes(c *call, writable []string) error {
 	pathAt := 0 // the argument that names the file; the mode or owner follows it
 	flags := 0  // of the forms that take a folder
 	byName := true
-	isAny := func(calls ...uint32) bool { return slices.Contains(calls, c.number) }
-	if isAny(unix.SYS_FCHMOD, unix.SYS_FCHOWN) {
+	if c.is(unix.SYS_FCHMOD, unix.SYS_FCHOWN) {
 		dir = c.integer(0)
 		byName = false
-	} else if isAny(unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWNAT) {
+	} else if c.is(unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWNAT) {
 		dir = c.integer(0)
 		pathAt = 1
 	}
@@ -52,7 +49,7 @@ func changeAttributes(c *call, writable []string) error {
 		return unix.EPERM
 	}
 
-	if isAny(sysChown, sysLchown, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT) {
+	if c.is(sysChown, sysLchown, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT) {
 		return unix.Fchownat(file, "", c.integer(pathAt+1), c.integer(pathAt+2), unix.AT_EMPTY_PATH)
 	}
 	return unix.Chmod(pathOf(file), uint32(c.args[pathAt+1]))

@@ -73,9 +73,11 @@ func outcome(err error) result {
 	return result{errno: errno}
 }
 
-// answerCalls answers a filter's calls, each on a goroutine of its own, until no process is left under it.
+// answerCalls answers a filter's calls until no process is left under it. Each that may have to wait gets a goroutine.
 func answerCalls(listener int, handle func(*call) result) {
 	defer unix.Close(listener)
+	// From Linux 6.6 the caller then hands over its processor, which makes an answer several times quicker.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	var answering sync.WaitGroup
 	defer answering.Wait()
 	for {
@@ -87,7 +89,11 @@ func answerCalls(listener int, handle func(*call) result) {
 		if ready[0].Revents == 0 || c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)) != 0 {
 			continue
 		}
-		answering.Go(func() { c.answer(handle(c)) })
+		if c.opens() {
+			c.answer(handle(c))
+		} else {
+			answering.Go(func() { c.answer(handle(c)) })
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,8 +21,9 @@ type jail struct {
 	err  error // why nothing can run
 
 	viewMu    sync.Mutex
-	view      *view    // for Namespaces
-	listeners sync.Map // for Landlock, as in socketGuard
+	view      *view                  // for Namespaces
+	listeners sync.Map               // for Landlock, as in socketGuard
+	covers    atomic.Pointer[[]Bind] // likewise, those of the latest command
 
 	// Capabilities, Landlock and seccomp belong to a thread and pass to what it forks. So one
 	// thread gives up its rights and forks every command, and the others keep theirs.
@@ -73,6 +75,7 @@ func (j *jail) prepare(rules Rules) (err error) {
 			return err
 		}
 	}
+	j.covers.Store(&rules.Covers)
 	if j.thread != nil && !j.stale(rules) {
 		return nil
 	}
@@ -103,6 +106,10 @@ func (j *jail) stale(rules Rules) bool {
 		return false
 	}
 	if !slices.Equal(rules.Writable, j.rules.Writable) || !slices.Equal(rules.Unreadable, j.rules.Unreadable) {
+		return true
+	}
+	startsCovering := len(rules.Covers) > 0 && len(j.rules.Covers) == 0
+	if startsCovering || !slices.Equal(rules.Readable, j.rules.Readable) {
 		return true
 	}
 	return !hasChildren() && j.listed.changed()

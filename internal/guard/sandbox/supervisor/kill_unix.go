@@ -15,6 +15,15 @@ func killJob(leader int, job string) {
 	killTrees(func(p process) bool { return p.session == leader || hasVariable(p.pid, JobVariable+"="+job) })
 }
 
+// signalSession sends a signal to each process of the session that leader began.
+func signalSession(leader int, signal unix.Signal) {
+	for _, p := range processes() {
+		if p.session == leader {
+			_ = unix.Kill(p.pid, signal) // it may have ended since
+		}
+	}
+}
+
 // killTrees kills each process that isRoot picks, with its descendants. It stops them all
 // first, so that none can fork, or orphan a child, between the look and the kill.
 func killTrees(isRoot func(process) bool) {

@@ -25,6 +25,9 @@ const (
 	Host       Mode = "host"
 	Namespaces Mode = "namespaces"
 	Landlock   Mode = "landlock"
+	// Keeper is Host, but ends nothing when Kerf goes. With each command it is given a fourth descriptor, Kerf's
+	// end of the output, and it reads that on in Kerf's place: a server dies if it writes where no one reads.
+	Keeper Mode = "keeper"
 	// Lender starts no command. It runs in a container, connects to LenderSocket, and makes sockets there for Kerf.
 	Lender Mode = "lender"
 )
@@ -53,11 +56,12 @@ type Request struct {
 	Questions bool
 }
 
-// A Question is about a call that a command waits in. One of Connect and Folder is set.
+// A Question is about a call that a command waits in. One of Connect, Folder and GitReads is set.
 type Question struct {
-	ID      int
-	Connect Endpoint `json:",omitzero"`
-	Folder  string   `json:",omitzero"` // to be made, in one of Rules.Growing
+	ID       int
+	Connect  Endpoint `json:",omitzero"`
+	Folder   string   `json:",omitzero"` // to be made, in one of Rules.Growing
+	GitReads string   `json:",omitzero"` // a file in one of Rules.Covers
 }
 
 // An Endpoint is where a connection is to go.
@@ -89,8 +93,11 @@ const (
 	TerminalColumns = 160
 )
 
-// Kill is sent after a Request, to kill the command and its children.
-const Kill = 'k'
+// The orders that may follow a Request.
+const (
+	Kill      = 'k' // the command and its children
+	Interrupt = 'i' // send SIGINT to the command's session
+)
 
 // A Reply reports a start or an exit.
 type Reply struct {
@@ -115,6 +122,9 @@ type Rules struct {
 	Writable   []string
 	Unreadable []string
 	Readable   []string // though inside Unreadable
+	// Covers are paths that cannot be read or renamed, even inside Writable. Who opens a Target to read gets its Source, if it
+	// has one. With any, every call that opens a file waits for the supervisor. They need Sight.
+	Covers []Bind
 }
 
 // A Bind shows the host's Source at Target.

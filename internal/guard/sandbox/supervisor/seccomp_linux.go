@@ -132,6 +132,9 @@ func landlockFilter(rules Rules, hasListener bool) *filter {
 		f.onArgument(deny, unix.SYS_SENDMSG, 2, unix.BPF_JSET, unix.MSG_FASTOPEN)
 		f.onArgument(deny, unix.SYS_SENDMMSG, 3, unix.BPF_JSET, unix.MSG_FASTOPEN)
 	}
+	if len(rules.Covers) > 0 {
+		f.watchOpens()
+	}
 	f.on(notify, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT)
 	if runtime.GOARCH == "amd64" {
 		f.on(notify, sysChmod, sysChown, sysLchown)
@@ -158,6 +161,9 @@ func (j *jail) filterCalls(rules Rules) error {
 			return sockets.listen(c)
 		case unix.SYS_CONNECT:
 			return sockets.connect(c)
+		}
+		if c.opens() || c.renames() {
+			return j.answerOpen(c)
 		}
 		return outcome(changeAttributes(c, rules.Writable))
 	})

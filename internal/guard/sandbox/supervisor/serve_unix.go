@@ -22,6 +22,9 @@ func init() {
 		serve(Mode(os.Args[1]))
 		syscall.Exit(0) // os.Exit would run the hooks of the race detector and of coverage
 	}
+	if len(os.Args) >= 3 && os.Args[0] == TetherName {
+		syscall.Exit(tether(os.Args[1], os.Args[2], os.Args[3:]))
+	}
 }
 
 type server struct {
@@ -38,9 +41,39 @@ func serve(mode Mode) {
 		lend()
 		return
 	}
+	keeps := mode == Keeper
+	if keeps {
+		mode = Host
+	}
 	unix.CloseOnExec(lifelineDescriptor)
 	kerf := new(questions)
 	s := &server{jail: newJail(mode, kerf), kerf: kerf, exits: map[int]chan Reply{}}
+	s.catchSignals()
+	var commands sync.WaitGroup
+	for {
+		files, err := s.receive()
+		if err != nil {
+			break
+		}
+		commands.Go(func() {
+			s.run(files[0], files[1], files[2])
+			if keeps {
+				discard(files[3])
+			}
+		})
+	}
+	if keeps {
+		signal.Reset(unix.SIGTERM)
+		commands.Wait()
+		return
+	}
+	s.mu.Lock() // for good: nothing more may start
+	s.jail.killAll()
+	awaitChildren()
+}
+
+// catchSignals has s reap its children, and survive what is meant for them or for Kerf.
+func (s *server) catchSignals() {
 	// Caught and not ignored, because commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	deaths := make(chan os.Signal, 1)
@@ -50,16 +83,12 @@ func serve(mode Mode) {
 			s.reap()
 		}
 	}()
-	for {
-		control, input, output, err := s.receive()
-		if err != nil {
-			break
-		}
-		go s.run(control, input, output)
-	}
-	s.mu.Lock() // for good: nothing more may start
-	s.jail.killAll()
-	awaitChildren()
+}
+
+// discard reads a command's output to its end.
+func discard(output *os.File) {
+	defer output.Close()
+	_, _ = io.Copy(io.Discard, output)
 }
 
 // lifelineDescriptor is a pipe that the supervisor only holds open. Its end says that every command is dead.
@@ -78,28 +107,30 @@ func awaitChildren() {
 	}
 }
 
-func (s *server) receive() (control, input, output *os.File, err error) {
-	const count = 3
-	rights := make([]byte, unix.CmsgSpace(count*4))
+// receive returns the descriptors of one command: its socket, its input and output and, for a Keeper, one more.
+func (s *server) receive() (files []*os.File, err error) {
+	const least, most = 3, 4
+	rights := make([]byte, unix.CmsgSpace(most*4))
 	var size int
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		_, size, _, _, err = unix.Recvmsg(0, make([]byte, 1), rights, receiveFlags)
 	}
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, err
 	}
 	messages, err := unix.ParseSocketControlMessage(rights[:size])
 	if err != nil || len(messages) != 1 {
-		return nil, nil, nil, io.EOF
+		return nil, io.EOF
 	}
 	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != count {
-		return nil, nil, nil, io.EOF
+	if err != nil || len(fds) < least {
+		return nil, io.EOF
 	}
 	for _, fd := range fds {
 		unix.CloseOnExec(fd)
+		files = append(files, os.NewFile(uintptr(fd), "descriptor"))
 	}
-	return os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "input"), os.NewFile(uintptr(fds[2]), "output"), nil
+	return files, nil
 }
 
 // run sees one command through.
@@ -149,10 +180,13 @@ func (s *server) run(control, input, output *os.File) {
 		if _, err := control.Read(order); err != nil {
 			return
 		}
-		if order[0] == Kill {
+		switch order[0] {
+		case Kill:
 			killing.Lock()
 			killJob(pid, request.Job)
 			killing.Unlock()
+		case Interrupt:
+			signalSession(pid, unix.SIGINT)
 		}
 	}
 }

@@ -4,8 +4,8 @@ package command
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
+	"github.com/kerf/kerf/internal/base/slash"
 	"github.com/kerf/kerf/internal/ui/tui/menu"
 )
 
@@ -37,22 +37,13 @@ type Table []Command
 
 // Find returns the command that a line gives.
 func (t Table) Find(line string) (found Command, argument string, ok bool) {
-	name, argument := Split(line)
+	name, argument := slash.Split(line)
 	for _, c := range t {
 		if c.Name == name {
 			return c, argument, true
 		}
 	}
 	return found, "", false
-}
-
-// Split cuts "/name argument". The name is empty if the line has no such form.
-func Split(line string) (name, argument string) {
-	if !strings.HasPrefix(line, "/") {
-		return "", ""
-	}
-	end := strings.IndexFunc(line+" ", unicode.IsSpace)
-	return strings.ToLower(line[1:end]), strings.TrimSpace(line[end:])
 }
 
 // Escape makes a message of text that would be a command, by a space before it.

@@ -71,7 +71,7 @@ func TestRowsFitAndLoseNoText(t *testing.T) {
 		}
 		for _, file := range files {
 			for _, l := range file.lines {
-				want += l.text
+				want += l.Text
 			}
 		}
 		if squeezed(got) != squeezed(want) {

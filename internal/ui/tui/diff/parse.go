@@ -15,7 +15,7 @@ type File struct {
 	Name string
 	New  bool
 	Tally
-	lines []line
+	lines []Line
 }
 
 // A Tally counts the lines that a change adds and removes. The zero Tally says nothing.
@@ -42,18 +42,24 @@ func Total(files []File) (total Tally) {
 	return total
 }
 
-// The signs of a line. The first three are the format's own.
+// The signs of a Line. The first three are the format's own.
 const (
-	same, removed, added = ' ', '-', '+'
-	skipped, remark      = '@', '#'
+	Same    = ' '
+	Removed = '-'
+	Added   = '+'
+	Skipped = '@'
+	Remark  = '#'
 )
 
-// A line's number is as it was if it is removed, and otherwise as it is.
-type line struct {
-	sign   byte
-	number int
-	text   string
+// A Line is one of a File. Its Number is as it was if it is removed, and otherwise as it is.
+type Line struct {
+	Sign   byte
+	Number int
+	Text   string
 }
+
+// Lines returns those that the file shows.
+func (f File) Lines() []Line { return f.lines }
 
 // Parse reads a unified diff of any number of files, with or without git's headers.
 func Parse(diff string) []File {
@@ -73,18 +79,18 @@ func Parse(diff string) []File {
 		}
 		f := &files[len(files)-1]
 		switch {
-		case inHunk && text[0] == removed:
-			f.lines = append(f.lines, line{removed, before.next(), text[1:]})
+		case inHunk && text[0] == Removed:
+			f.lines = append(f.lines, Line{Removed, before.next(), text[1:]})
 			f.Removed++
-		case inHunk && text[0] == added:
-			f.lines = append(f.lines, line{added, after.next(), text[1:]})
+		case inHunk && text[0] == Added:
+			f.lines = append(f.lines, Line{Added, after.next(), text[1:]})
 			f.Added++
 		case inHunk:
 			before.next()
-			f.lines = append(f.lines, line{same, after.next(), text[1:]})
+			f.lines = append(f.lines, Line{Same, after.next(), text[1:]})
 		case strings.HasPrefix(text, "@@ -") && len(strings.Fields(text)) > 2:
 			if f.Tally != (Tally{}) {
-				f.lines = append(f.lines, line{sign: skipped})
+				f.lines = append(f.lines, Line{Sign: Skipped})
 			}
 			fields := strings.Fields(text)
 			before = sideOf(fields[1])
@@ -99,12 +105,12 @@ func Parse(diff string) []File {
 			f.New = name == "/dev/null"
 			headed = false
 			if note != "" {
-				f.lines = append(f.lines, line{sign: remark, text: "replaces " + note})
+				f.lines = append(f.lines, Line{Sign: Remark, Text: "replaces " + note})
 			}
 		case strings.HasPrefix(text, "+++ "):
 			f.Name = cmp.Or(nameOf(strings.TrimSuffix(text[4:], "\t")), f.Name)
 		case IsCut(text + "\n"):
-			f.lines = append(f.lines, line{sign: remark, text: text})
+			f.lines = append(f.lines, Line{Sign: Remark, Text: text})
 			if f.New {
 				f.Added += after.left
 			} else {
@@ -113,7 +119,7 @@ func Parse(diff string) []File {
 			before = side{}
 			after = side{}
 		default:
-			f.lines = append(f.lines, line{sign: remark, text: text})
+			f.lines = append(f.lines, Line{Sign: Remark, Text: text})
 		}
 	}
 	return files

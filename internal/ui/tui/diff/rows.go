@@ -54,28 +54,28 @@ func (f File) rows(width int, theme Theme) (rows []string) {
 		lexer := &now
 		colour := ink.Faint
 		back := tint{}
-		switch l.sign {
-		case skipped:
+		switch l.Sign {
+		case Skipped:
 			rows = append(rows, ink.Faint.Paint("    ⋮"))
 			old = fresh
 			now = fresh
 			continue
-		case remark:
-			rows = append(rows, ink.Faint.Paint("      "+l.text))
+		case Remark:
+			rows = append(rows, ink.Faint.Paint("      "+l.Text))
 			continue
-		case removed:
+		case Removed:
 			lexer = &old
 			colour = ink.Red
 			back = theme.removed
-		case added:
+		case Added:
 			colour = ink.Green
 			back = theme.added
 		default:
-			old.Line(l.text)
+			old.Line(l.Text)
 		}
 		var text strings.Builder
 		at := 0
-		for _, piece := range lexer.Tokens(l.text) {
+		for _, piece := range lexer.Tokens(l.Text) {
 			token := piece.Text
 			style := piece.Style
 			for token != "" {
@@ -97,7 +97,7 @@ func (f File) rows(width int, theme Theme) (rows []string) {
 			}
 		}
 		parts := []string{text.String()}
-		lead := fmt.Sprintf("%5d %c ", l.number, l.sign)
+		lead := fmt.Sprintf("%5d %c ", l.Number, l.Sign)
 		if room := width - max(gutter, len(lead)); room >= leastRoom {
 			parts = ink.Break(parts[0], room)
 		}
@@ -107,7 +107,7 @@ func (f File) rows(width int, theme Theme) (rows []string) {
 				row += "\x1b[" + string(back.line) + "m" + ansi.EraseLineRight + ansi.ResetStyle
 			}
 			rows = append(rows, row)
-			lead = strings.Repeat(" ", len(lead)-2) + string(l.sign) + " "
+			lead = strings.Repeat(" ", len(lead)-2) + string(l.Sign) + " "
 		}
 	}
 	return rows

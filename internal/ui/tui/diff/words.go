@@ -12,17 +12,17 @@ const maxCompared = 16 << 10
 
 // changedBytes returns, for each of lines, which of its bytes differ from the lines that it replaces
 // or is replaced by. That is nil for a line with too little in common with them for marks to help.
-func changedBytes(lines []line) [][]bool {
+func changedBytes(lines []Line) [][]bool {
 	marks := make([][]bool, len(lines))
 	run := func(from int, sign byte) (end, size int) {
-		for end = from; end < len(lines) && lines[end].sign == sign; end++ {
-			size += len(lines[end].text)
+		for end = from; end < len(lines) && lines[end].Sign == sign; end++ {
+			size += len(lines[end].Text)
 		}
 		return end, size
 	}
 	for start := 0; start < len(lines); {
-		middle, oldSize := run(start, removed)
-		end, newSize := run(middle, added)
+		middle, oldSize := run(start, Removed)
+		end, newSize := run(middle, Added)
 		if start < middle && middle < end && oldSize+newSize <= maxCompared {
 			old := wordsOf(lines[start:middle])
 			now := wordsOf(lines[middle:end])
@@ -65,14 +65,14 @@ func slide(words []string, changed []bool) {
 }
 
 // wordsOf cuts lines into words and single other characters, with a "\n" after each line.
-func wordsOf(lines []line) (words []string) {
+func wordsOf(lines []Line) (words []string) {
 	inWord := func(r rune) bool { return r == '_' || unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
 	for _, l := range lines {
 		start := 0
 		joins := false
-		for at, r := range l.text + "\n" {
+		for at, r := range l.Text + "\n" {
 			if at > 0 && (!joins || !inWord(r)) {
-				words = append(words, l.text[start:at])
+				words = append(words, l.Text[start:at])
 				start = at
 			}
 			joins = inWord(r)

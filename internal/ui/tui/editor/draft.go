@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/kerf/kerf/internal/base/clip"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
 
@@ -128,7 +129,7 @@ func (d *Draft) Edit(k Key) {
 	case "end", "ctrl+e":
 		d.cursor = lineEnd
 	case "backspace", "shift+backspace", "ctrl+h":
-		d.Replace(d.previous(), d.cursor, "")
+		d.Replace(d.lastTyped(), d.cursor, "")
 	case "delete", "ctrl+d":
 		d.Replace(d.cursor, d.cursor+len(next), "")
 	case "ctrl+w":
@@ -172,7 +173,7 @@ func shown(s string) string { return ink.Plain.Paint(strings.ReplaceAll(s, "\t",
 
 // previous returns where the character before the cursor starts.
 func (d *Draft) previous() int {
-	at := d.cursor - len(clip.Tail(d.text[:d.cursor], 256))
+	at := d.cursor - len(truncate.Tail(d.text[:d.cursor], 256))
 	for {
 		cluster, _ := character(d.text[at:d.cursor])
 		if at+len(cluster) >= d.cursor {
@@ -182,13 +183,26 @@ func (d *Draft) previous() int {
 	}
 }
 
+// lastTyped returns where what Backspace deletes starts. In scripts such as Thai and Devanagari, each mark
+// of a syllable is typed, and so deleted, by itself. An accented letter or an emoji goes whole.
+func (d *Draft) lastTyped() int {
+	start := d.previous()
+	base, _ := utf8.DecodeRuneInString(d.text[start:d.cursor])
+	isComposed := unicode.In(base, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Hangul, unicode.Hiragana, unicode.Katakana, unicode.Han)
+	if !unicode.IsLetter(base) || isComposed || unicode.Is(unicode.Common, base) {
+		return start
+	}
+	_, size := utf8.DecodeLastRuneInString(d.Before())
+	return d.cursor - size
+}
+
 // A row is the bytes of a draft that one row of the screen shows.
 type row struct{ start, end int }
 
 // layout wraps the text near the cursor, and returns the index of the cursor's row.
 func (d *Draft) layout(width int) (rows []row, current int) {
-	from := len(clip.Head(d.text, max(0, d.cursor/nearby-1)*nearby))
-	to := d.cursor + len(clip.Head(d.text[d.cursor:], nearby))
+	from := len(truncate.Head(d.text, max(0, d.cursor/nearby-1)*nearby))
+	to := d.cursor + len(truncate.Head(d.text[d.cursor:], nearby))
 	start := from
 	space := from
 	used := 0

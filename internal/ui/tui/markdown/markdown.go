@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/ui/tui/highlight"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
@@ -68,7 +68,7 @@ func (s *Stream) Close() []string {
 func (s *Stream) Preview() []string {
 	draft := *s
 	draft.table = slices.Clone(s.table)
-	draft.partial = []byte(clip.Tail(string(s.partial[max(0, len(s.partial)-maxPreview-1):]), maxPreview))
+	draft.partial = []byte(truncate.Tail(string(s.partial[max(0, len(s.partial)-maxPreview-1):]), maxPreview))
 	return draft.Close()
 }
 

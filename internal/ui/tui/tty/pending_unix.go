@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 )
 
 // Pasting reports whether a terminal in line mode has more input right behind
@@ -28,12 +27,20 @@ func Pasting(in *os.File) bool {
 	if ready(gap) {
 		return true
 	}
-	before, err := term.MakeRaw(fd) // line mode hides a line until it ends
+	before, err := unix.IoctlGetTermios(fd, getModes)
 	if err != nil {
 		return false
 	}
+	// Line mode hides a line until it ends. The other modes stay, so that a key which comes meanwhile is echoed, and Enter ends its line.
+	byKey := *before
+	byKey.Lflag &^= unix.ICANON
+	byKey.Cc[unix.VMIN] = 1
+	byKey.Cc[unix.VTIME] = 0
+	if unix.IoctlSetTermios(fd, setModes, &byKey) != nil {
+		return false
+	}
 	defer func() {
-		if err := term.Restore(fd, before); err != nil {
+		if err := unix.IoctlSetTermios(fd, setModes, before); err != nil {
 			slog.Warn("cannot restore the terminal", "error", err)
 		}
 	}()

@@ -140,6 +140,13 @@ func (t *Terminal) Settle(title string, askName bool) {
 	}
 }
 
+// Notify asks the terminal for a desktop notification. The text must not start with a digit, which some take for a command.
+func (t *Terminal) Notify(text string) {
+	if environ.Get(t.Env, "TERM") != "linux" { // it would print it
+		_, _ = io.WriteString(t.Out, ansi.Notify(display.Line(text, 200))) // the next draw meets any error
+	}
+}
+
 // Held reports whether Kerf has the terminal.
 func (t *Terminal) Held() bool { return t.release != nil }
 

@@ -143,6 +143,9 @@ func (v *View) showResult(c *call, out kerf.Output) {
 		v.output(c, out)
 	case c.Plan != nil:
 		v.checklist(c.Plan)
+	case c.Agent != "":
+		lines := outputLines(out.Text)
+		v.Say(ink.Faint, "  "+v.fold("the answer to "+c.Target, len(lines), func() { v.verbatim(lines) }))
 	case !c.previewed:
 		for _, file := range files {
 			v.change(file, len(files) > 1)

@@ -10,8 +10,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/ui/tui/highlight"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
 )
@@ -53,11 +53,11 @@ func (v *View) progress(callID, more string) {
 		c.unseen = c.unseen[end:]
 		v.under = c.id
 	}
-	c.unseen = clip.Tail(c.unseen, maxLive)
+	c.unseen = truncate.Tail(c.unseen, maxLive)
 }
 
 // end returns up to n of the last bytes, starting with a whole character.
-func end(text []byte, n int) string { return clip.Tail(string(ink.Last(text, n+1)), n) }
+func end(text []byte, n int) string { return truncate.Tail(string(ink.Last(text, n+1)), n) }
 
 // output shows the end of a command's output, and how it ended.
 func (v *View) output(c *call, out kerf.Output) {

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/kerf/kerf"
-	"github.com/kerf/kerf/internal/base/clip"
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/receipt"
+	"github.com/kerf/kerf/internal/base/truncate"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/ui/tui/diff"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
@@ -101,7 +101,10 @@ func (v *View) entry(event protocol.Event) {
 }
 
 // Replay shows entries that were recorded before.
-func (v *View) Replay(transcript []protocol.Event) {
+func (v *View) Replay(transcript []protocol.Event) { v.Join(transcript, false) }
+
+// Join is Replay for a session whose last turn may be running. Its calls then stay open.
+func (v *View) Join(transcript []protocol.Event, running bool) {
 	for _, event := range transcript {
 		switch e := event.Entry; {
 		case e.Input != nil && e.Input.Kind == kerf.Task:
@@ -120,9 +123,17 @@ func (v *View) Replay(transcript []protocol.Event) {
 		default:
 			v.entry(event)
 		}
+		if running && event.Entry.Started != nil {
+			v.startCall(event.Entry.Started.CallID)
+		}
 	}
-	v.Settle()
+	if !running {
+		v.Settle()
+	}
 }
+
+// Pause ends the reply that is arriving, and says nothing of the calls that are running.
+func (v *View) Pause() { v.endReply() }
 
 // Receipt shows lines of a turn's receipt, quietly unless one warns.
 func (v *View) Receipt(lines []receipt.Line) {
@@ -180,7 +191,7 @@ func (v *View) Echo(message string) {
 	lines := SplitLines(message)
 	lead := ink.Cyan.With(ink.Bold).Paint("> ")
 	for _, line := range lines[:min(len(lines), maxEcho)] {
-		if short := clip.Head(line, 2000); short != line {
+		if short := truncate.Head(line, 2000); short != line {
 			line = short + "…"
 		}
 		v.Hang(lead, ink.Cyan.Paint(line))

@@ -1,0 +1,87 @@
+package permit
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kerf/kerf/internal/base/workspace"
+)
+
+// A pathPattern is the subject of a rule for files.
+type pathPattern struct {
+	base         string        // real and absolute
+	glob         string        // below base
+	broad        *broadPattern // nil for one that is read narrowly
+	sparesBuilds bool
+}
+
+// patternOf reads a rule's subject. That of a deny rule is read broadly: in any letter case, and at any depth if it has no slash.
+func (p Policy) patternOf(r Rule, broadly bool) (pathPattern, bool) {
+	if r.subject == "" {
+		return pathPattern{}, false
+	}
+	subject := strings.TrimSuffix(filepath.ToSlash(r.subject), "/")
+	base := subject
+	glob := "**"
+	if strings.ContainsAny(subject, wildcards) && r.tool != writeRule {
+		base, glob = doublestar.SplitPattern(subject)
+	}
+	if r.subject == "/" {
+		base = "/"
+	}
+	if broadly && !strings.Contains(r.subject, "/") && !among(subject, "~ . ..") {
+		base = "."
+		glob = "**/" + subject
+	}
+	loc, err := p.Workspace.Place(base)
+	pattern := pathPattern{base: loc.Path, glob: glob, sparesBuilds: r.sparesBuilds}
+	if broadly {
+		pattern.broad = newBroadPattern(loc.Path, glob)
+	}
+	return pattern, err == nil
+}
+
+func (p pathPattern) matches(path string) bool {
+	if p.broad != nil {
+		return p.broad.matches(foldPath(path))
+	}
+	rel, err := filepath.Rel(p.base, path)
+	return err == nil && filepath.IsLocal(rel) && doublestar.MatchUnvalidated(p.glob, filepath.ToSlash(rel))
+}
+
+// A foldedPath is clean and in lower case.
+type foldedPath string
+
+func foldPath(path string) foldedPath { return foldedPath(strings.ToLower(filepath.Clean(path))) }
+
+// A broadPattern fits in any letter case, and fits what lies in a folder that it fits. A walk puts every file to it.
+type broadPattern struct {
+	base, glob string // in lower case
+	word       string // that each match holds, which rules out most paths without the cost of the glob
+}
+
+func newBroadPattern(base, glob string) *broadPattern {
+	p := &broadPattern{base: string(foldPath(base)), glob: strings.ToLower(glob)}
+	plain := p.glob
+	if i := strings.IndexAny(plain, `[{\`); i >= 0 {
+		plain = plain[:i]
+	}
+	for word := range strings.FieldsFuncSeq(plain, func(c rune) bool { return strings.ContainsRune("*?/", c) }) {
+		if len(word) > len(p.word) {
+			p.word = word
+		}
+	}
+	return p
+}
+
+func (p *broadPattern) matches(folded foldedPath) bool {
+	path := string(folded)
+	if !workspace.Within(p.base, path) || !strings.Contains(path[len(p.base):], p.word) {
+		return false
+	}
+	rel, _ := filepath.Rel(p.base, path) // it lies within
+	rel = filepath.ToSlash(rel)
+	return doublestar.MatchUnvalidated(p.glob, rel) || doublestar.MatchUnvalidated(p.glob+"/**", rel)
+}
