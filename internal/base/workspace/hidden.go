@@ -20,7 +20,7 @@ const (
 	maxScannedFolders = 20_000
 	maxFoldersAround  = 1000 // in the rest of a repository, which every command pays for and few look at
 	entriesPerFolder  = 20
-	watchFrom         = 200 // folders; fewer are quicker to stat than to watch
+	watchFrom         = 200 // names; fewer are quicker to read again than to watch
 
 	// clockTick is the coarsest step of a file system's clock. A file stamped
 	// less long ago could change again and keep its stamp.
@@ -81,7 +81,7 @@ func (w *Workspace) Search(ctx context.Context) (Found, error) {
 	w.searches++
 	s := search{Workspace: w}
 	bases := w.bases()
-	if len(w.scans) > watchFrom {
+	if w.names > watchFrom {
 		w.watcher.catchUp(bases)
 	} else {
 		w.watcher = watcher{}
@@ -107,6 +107,7 @@ func (w *Workspace) Search(ctx context.Context) (Found, error) {
 	if ctx.Err() != nil {
 		return Found{}, ctx.Err()
 	}
+	w.names = s.names
 	if s.seen < len(w.scans) {
 		maps.DeleteFunc(w.scans, func(_ string, old *scan) bool { return old.search != w.searches })
 	}
@@ -132,7 +133,8 @@ func (w *Workspace) holdsHome(dir string) bool {
 // A search is one call of Search.
 type search struct {
 	*Workspace
-	seen int // folders
+	seen  int // folders
+	names int // in those
 	Found
 	err error
 }
@@ -164,6 +166,7 @@ func (s *search) run(ctx context.Context, queue []pending, limit int) bool {
 		}
 		found.search = s.searches
 		s.seen++
+		s.names += found.entries
 		folders++
 		entries += found.entries
 		targets := s.targets(found.links)

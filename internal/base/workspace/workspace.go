@@ -57,7 +57,8 @@ type Workspace struct {
 
 	scanning sync.Mutex
 	scans    map[string]*scan // what Hidden last saw, by folder
-	searches int              // calls of Hidden
+	searches int              // calls of Search
+	names    int              // that the latest of them met
 	watcher  watcher
 
 	indexing sync.Mutex

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -278,15 +279,15 @@ func (k *keeper) pack(ctx context.Context, files []*change, entries []entry) (er
 			_ = file.Truncate(start) // it gives back the room
 		}
 	}()
-	out := bufio.NewWriterSize(file, 256<<10)
-	buffer := make([]byte, k.store.maxPacked)
+	out := bufio.NewWriterSize(file, 64<<10)
+	var buffer bytes.Buffer
 	added := map[string]entry{}
 	end := start
 	for i, c := range files {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		e, content, err := k.readSmall(c, buffer)
+		e, content, err := k.readSmall(c, &buffer)
 		if err != nil {
 			return err
 		}
@@ -311,7 +312,7 @@ func (k *keeper) pack(ctx context.Context, files []*change, entries []entry) (er
 }
 
 // readSmall returns c's entry with the size and hash of the very bytes that it read into buffer.
-func (k *keeper) readSmall(c *change, buffer []byte) (entry, []byte, error) {
+func (k *keeper) readSmall(c *change, buffer *bytes.Buffer) (entry, []byte, error) {
 	e := c.after
 	e.fresh = e.stamp.freshAt(time.Now())
 	file, err := os.OpenFile(onDisk(k.path, c.path), readFlags, 0)
@@ -322,15 +323,16 @@ func (k *keeper) readSmall(c *change, buffer []byte) (entry, []byte, error) {
 		return entry{kind: separateFile}, nil, nil //nolint:nilerr // it cannot be read, and so goes without a copy
 	}
 	defer file.Close()
-	n, err := io.ReadFull(file, buffer)
-	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return entry{kind: separateFile}, nil, nil // it has just grown large, or become something else
+	buffer.Reset()
+	size, err := buffer.ReadFrom(io.LimitReader(file, k.store.maxPacked))
+	if err != nil || size == k.store.maxPacked {
+		return entry{kind: separateFile}, nil, nil //nolint:nilerr // it has just grown large, or become something else
 	}
-	sum := sha256.Sum256(buffer[:n])
+	sum := sha256.Sum256(buffer.Bytes())
 	e.data = string(sum[:])
-	e.size = int64(n)
-	e.room = e.size
-	return e, buffer[:n], nil
+	e.size = size
+	e.room = size
+	return e, buffer.Bytes(), nil
 }
 
 // copyAll copies the large files. One that cannot be read, or finds no room, goes without a copy.
