@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -80,6 +81,15 @@ func (w *world) reaches(id, state string) listed {
 	return listed{}
 }
 
+// wantState wants a session to be listed with this state now.
+func (w *world) wantState(id, state string) {
+	w.t.Helper()
+	list := w.sessions()
+	if !slices.ContainsFunc(list, func(session listed) bool { return session.ID == id && session.State == state }) {
+		w.t.Fatalf("%s should be %s: %+v", id, state, list)
+	}
+}
+
 func (w *world) journalOf(id string) string {
 	w.t.Helper()
 	paths, _ := filepath.Glob(w.path("~/.local/state/kerf/sessions/*/" + id + ".jsonl")) // the pattern is well formed
@@ -103,10 +113,15 @@ func (w *world) processOf(id string) (process int) {
 // killSession kills the process that has the session open, if there is one, and waits for its end.
 func (w *world) killSession(id string) {
 	w.t.Helper()
-	if !w.hasProcess(id) {
-		return
+	if w.hasProcess(id) {
+		w.signalSession(id, syscall.SIGKILL)
 	}
-	w.must(syscall.Kill(w.processOf(id), syscall.SIGKILL))
+}
+
+// signalSession sends a signal to the process that has the session open, and waits for its end.
+func (w *world) signalSession(id string, signal syscall.Signal) {
+	w.t.Helper()
+	w.must(syscall.Kill(w.processOf(id), signal))
 	eventually(w.t, "the session's end", func() bool { return !w.hasProcess(id) })
 }
 

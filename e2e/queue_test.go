@@ -42,8 +42,7 @@ func TestAnAcceptedMessageOutlivesItsProcess(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Went on."), kerftest.Say("Next."))
 			id := w.steered("mind the cache", "mind the cache")
-			w.must(syscall.Kill(w.processOf(id), signal))
-			eventually(t, "the session's end", func() bool { return !w.hasProcess(id) })
+			w.signalSession(id, signal)
 			wantNotIn(t, "stderr", w.run("wait", id).exits(130).stderr, "mind the cache")
 			c := w.terminal("attach", id)
 			c.rests("goes on now", "mind the cache", "Went on.")
@@ -95,6 +94,8 @@ func TestAMessageThatCameAsItsTurnEndedOutlivesAKill(t *testing.T) {
 	w.write("go", "")
 	w.awaitFile("starting")
 	w.killSession(id)
+	w.wantState(id, "interrupted")
+	w.run("wait", id).exits(130)
 	w.terminal("attach", id).rests("goes on now", "a late word", "Second.")
 	w.wantSaid(1, "a late word", 1)
 }
@@ -136,7 +137,7 @@ func TestALineThatWaitsInATerminalIsPrintedWhenThatLeaves(t *testing.T) {
 			c.press("afterwards the docs ", "\t")
 			c.send("mind the cache")
 			id := w.sessions()[0].ID
-			w.awaitFile(w.queueFile(id))
+			eventually(t, "the message to be stored", func() bool { return strings.Contains(w.read(w.queueFile(id)), "mind the cache") })
 			if how == "kill" {
 				w.killSession(id)
 			} else {

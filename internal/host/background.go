@@ -159,7 +159,21 @@ func (h *Host) storedOutcome(name string) (protocol.Outcome, error) {
 	}
 	history := contents.Entries
 	turn := history.Current().Turn()
-	var outcome protocol.Outcome
+	backlog, err := h.backlog(name)
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	outcome := protocol.Outcome{Unsent: backlog.Unsent}
+	cause := fmt.Errorf("the turn was %w; `kerf attach %s` goes on with it", protocol.ErrInterrupted, contents.Header.ID)
+	interrupted := protocol.NewError(protocol.KindInterrupted, cause)
+	switch { // the journal's last turn may not be the one that was asked for
+	case backlog.Refusal != nil:
+		outcome.Error = backlog.Refusal
+		return outcome, nil
+	case backlog.IsUnfinished() && sessions.StateOf(history) != Interrupted:
+		outcome.Error = interrupted
+		return outcome, nil
+	}
 	outcome.Receipt, _ = journal.LastNote[receipt.Receipt](turn)
 	if reply := journal.FinalReply(turn); reply != nil {
 		outcome.Text = reply.Text
@@ -171,18 +185,21 @@ func (h *Host) storedOutcome(name string) (protocol.Outcome, error) {
 	case Cancelled:
 		outcome.Error = protocol.NewError(protocol.KindCancelled, context.Canceled)
 	case Interrupted:
-		cause := fmt.Errorf("the turn was %w; `kerf attach %s` goes on with it", protocol.ErrInterrupted, contents.Header.ID)
-		outcome.Error = protocol.NewError(protocol.KindInterrupted, cause)
+		outcome.Error = interrupted
 	}
-	outcome.Unsent, err = h.Unsent(name)
-	return outcome, err
+	return outcome, nil
 }
 
 // Unsent returns the messages that a session's last turn ended without taking, for a client that was not there to get them back.
 func (h *Host) Unsent(name string) ([]protocol.Prompt, error) {
+	backlog, err := h.backlog(name)
+	return backlog.Unsent, err
+}
+
+func (h *Host) backlog(name string) (session.Backlog, error) {
 	dir, err := h.sessionDir(name)
 	if err != nil {
-		return nil, err
+		return session.Backlog{}, err
 	}
-	return session.Unsent(dir)
+	return session.ReadBacklog(dir)
 }

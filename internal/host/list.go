@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"os"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/kerf/kerf/internal/host/socket"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
+	"github.com/kerf/kerf/internal/session"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/sessions"
 )
@@ -91,6 +93,13 @@ func (h *Host) withActivity(list []Summary) []Summary {
 
 func (h *Host) addActivity(summary *Summary) {
 	activity, err := h.activityOf(journal.Folder(summary.Path))
+	isIdle := !activity.Running && activity.WaitingFor == ""
+	if isIdle && summary.State == Interrupted { // the turn may have ended since its journal was read
+		*summary = summary.Refresh()
+	}
+	if err != nil || summary.Prompt == "" {
+		addBacklog(summary)
+	}
 	switch {
 	case activity.WaitingFor != "":
 		summary.State = Waiting
@@ -98,11 +107,27 @@ func (h *Host) addActivity(summary *Summary) {
 	case activity.Running:
 		summary.State = Running
 		summary.Doing = activity.Doing
-	case summary.State != Interrupted:
-	case err != nil && journal.InUse(summary.Path): // by a process that cannot say more
+	case activity.LeftOver:
+		summary.State = Interrupted
+	case err != nil && summary.State == Interrupted && journal.InUse(summary.Path): // by a process that cannot say more
 		summary.State = Running
-	default: // the turn may have ended since its journal was read
-		*summary = summary.Refresh()
+	}
+}
+
+// addBacklog adds what a session has accepted, or has asked, beyond its journal.
+func addBacklog(summary *Summary) {
+	if summary.State == Interrupted && summary.Prompt != "" {
+		return
+	}
+	backlog, err := session.ReadBacklog(journal.Folder(summary.Path))
+	if err != nil {
+		slog.Warn("cannot read what waits in a session", "error", err)
+	}
+	if backlog.IsUnfinished() {
+		summary.State = Interrupted
+	}
+	if prompts := slices.Concat(backlog.Messages, backlog.Unsent); len(prompts) > 0 {
+		summary.Prompt = cmp.Or(summary.Prompt, prompts[0].Text, prompts[0].Data)
 	}
 }
 

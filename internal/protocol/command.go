@@ -13,7 +13,7 @@ type Op string
 // Opening and closing.
 const (
 	OpStart Op = "start" // opens the journal, settings, model and sandbox; after an error the session is closed
-	OpClose Op = "close" // waits for running work, and ends all that the session started; gives Unapplied
+	OpClose Op = "close" // waits for running work, and ends all that the session started; gives Unapplied; with Interrupt, a plan goes on waiting
 )
 
 // The life of a session that serves a socket. Its server answers these, and for a client that does not own
@@ -25,14 +25,15 @@ const (
 )
 
 // Turns and the queue. Those that start a turn give Turn, and fail with ErrBusy while other work runs.
+// A prompt is stored before its hooks run. After an interruption or a kill, OpResume or the next turn takes it.
+// The exception is one that starts a turn where nobody attends: its client learns nothing until that turn ends.
 const (
 	OpSubmit     Op = "submit"      // starts a turn with Prompt
-	OpResume     Op = "resume"      // starts the last turn again where it stopped; a finished one gives its answer, after any check
+	OpResume     Op = "resume"      // goes on where the session stopped; a finished turn gives its answer, after any check
 	OpAcceptPlan Op = "accept_plan" // turns plan mode off, and starts a turn with GoAhead
 	OpReview     Op = "review"      // has an agent with a fresh context look for faults in the change that Review names
 	// OpSend queues Prompt for the running turn's next step, or starts a turn with it if none runs. If the turn
 	// does not take it, it starts the next turn or, after a failure or a cancel, comes back in Outcome.Unsent.
-	// A queued prompt is stored before the command returns. After an interruption or a kill, the next turn takes it.
 	OpSend     Op = "send"
 	OpSteer    Op = "steer"    // queues Prompt for the next step, of this turn or of a later one
 	OpWithdraw Op = "withdraw" // takes the newest message out of the queue; gives Prompt, if there was one

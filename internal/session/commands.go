@@ -23,7 +23,7 @@ func (s *Session) dispatch(ctx context.Context, c protocol.Command) (protocol.Re
 	case protocol.OpStart:
 		return s.start(ctx)
 	case protocol.OpClose:
-		return s.close()
+		return s.close(c.Interrupt)
 	case protocol.OpAnswer:
 		return protocol.Result{}, s.questions.answer(c.Answer)
 	case protocol.OpCancel:
@@ -44,9 +44,9 @@ func (s *Session) command(ctx context.Context, c protocol.Command) (result proto
 	defer errlog.Recover("the command "+string(c.Op), &err)
 	switch c.Op {
 	case protocol.OpSubmit:
-		result.Turn, err = s.scheduler.startTurn(ctx, &c.Prompt, s.newTurn(c.Prompt))
+		result.Turn, err = s.submit(ctx, c.Prompt)
 	case protocol.OpResume:
-		result.Turn, err = s.scheduler.startTurn(ctx, nil, s.turnOf(s.resume))
+		result.Turn, err = s.scheduler.startTurn(ctx, s.leftOverTask(), s.turnOf(s.resume))
 	case protocol.OpAcceptPlan:
 		result.Turn, err = s.acceptPlan(ctx)
 	case protocol.OpReview:
@@ -61,6 +61,9 @@ func (s *Session) command(ctx context.Context, c protocol.Command) (result proto
 	case protocol.OpBackground:
 		s.folder.Shell.Detach()
 	case protocol.OpSetPlan:
+		if !c.On {
+			s.dropPlan()
+		}
 		result.Event = s.setPlan(c.On)
 	case protocol.OpAllow:
 		err = s.gate.Allow(c.Text)
@@ -119,12 +122,6 @@ func (s *Session) exclusive(ctx context.Context, c protocol.Command) (result pro
 		result.Text, err = s.fork()
 	}
 	return result, err
-}
-
-// setPlan returns the number of the event that tells of the change.
-func (s *Session) setPlan(on bool) int {
-	s.settings.Change(func(v *settings.Values) { v.Plan = on })
-	return s.events.Publish(protocol.Event{Kind: protocol.EventChanged})
 }
 
 // shell runs the user's own command on the host. The model is shown it, and its output, with the next message.

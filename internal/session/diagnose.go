@@ -39,7 +39,7 @@ func Diagnose(ctx context.Context, options Options) (Diagnosis, error) {
 	subscription := s.Subscribe(protocol.OnlyNew)
 	var d Diagnosis
 	err := s.diagnose(ctx, &d)
-	_, closing := s.close()
+	_, closing := s.close(true)
 	for {
 		event, ok := subscription.Next()
 		if !ok {

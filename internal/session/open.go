@@ -232,7 +232,7 @@ func (s *Session) openQueue(context.Context) error {
 	s.scheduler.withQueue(func(q *queue) {
 		q.events = s.events
 		q.history = s.log.History
-		q.store = func(now storedQueue) error { return now.masked(s.Redact).write(s.log.Folder) }
+		q.store = s.storeQueue
 		q.restore(stored)
 	})
 	return nil

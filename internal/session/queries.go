@@ -173,9 +173,10 @@ func (s *Session) locate(path string) (protocol.Location, error) {
 	return protocol.Location{Path: at.Path, Short: ws.Rel(at.Path)}, nil
 }
 
-// lastEnding counts a turn as unfinished while a message that it left waits.
+// lastEnding counts a turn as unfinished while a message that it left waits, or a plan that this process has not offered.
 func (s *Session) lastEnding(history kerf.History) protocol.Ending {
-	if s.hasLeftOver() {
+	planIsLeft := !s.settings.Now().Plan && s.planWaits()
+	if s.hasLeftOver() || planIsLeft {
 		return protocol.TurnStopped
 	}
 	return protocol.Ending(journal.LastEnding(history))

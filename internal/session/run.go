@@ -59,6 +59,9 @@ func (s *Session) run(ctx context.Context, check checkState, schema string, inpu
 	if err == nil {
 		err = stopError(reply.Stop)
 	}
+	if err == nil {
+		s.offerPlan(reply.Text) // before the ending, so that no kill leaves the turn done and the plan forgotten
+	}
 	place.files.Close(context.WithoutCancel(ctx))
 	account := s.receipt(context.WithoutCancel(ctx), check.command)
 	last := []kerf.Entry{s.ending(ctx, err)}
@@ -114,7 +117,7 @@ func (s *Session) ending(ctx context.Context, err error) kerf.Entry {
 		return journal.Done.Entry()
 	case ctx.Err() == nil:
 		return journal.Failed(s.Redact(err.Error()), string(errorFor(err).Kind))
-	case errors.Is(context.Cause(ctx), protocol.ErrInterrupted):
+	case isInterrupted(ctx):
 		return journal.Stopped.Entry()
 	}
 	return journal.Cancelled.Entry()

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/kerf/kerf"
@@ -30,6 +29,9 @@ type work struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	done   chan struct{}
+
+	hasPrompt bool // it is a turn that is to record a task
+	after     int  // the Seq of the newest entry when the turn started
 }
 
 // A turnFunc does the work of a turn.
@@ -64,20 +66,47 @@ func (sc *scheduler) startTurn(ctx context.Context, prompt *protocol.Prompt, run
 	return sc.launch(ctx, prompt, run), nil
 }
 
-// enqueue adds a message, and gives as Turn the id of the turn that will see it, or 0 if none runs.
+// startTask is startTurn, but first stores the prompt, which a kill then leaves for the next process.
+func (sc *scheduler) startTask(ctx context.Context, prompt protocol.Prompt, run turnFunc) (int, error) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	return sc.launchTask(ctx, message{Prompt: prompt}, run)
+}
+
+// arrive stores a message whose hooks are yet to run, and returns it as enqueue or refuse must get it.
+func (sc *scheduler) arrive(m message) (message, error) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if sc.closed {
+		return m, protocol.ErrEnded
+	}
+	return sc.queue.arrive(m)
+}
+
+// refuse forgets a message that has arrived. The files of a closed session stay as they are: they may be another process's by now.
+func (sc *scheduler) refuse(m message) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if !sc.closed {
+		sc.queue.refuse(m)
+	}
+}
+
+// enqueue adds a message that has arrived, and gives as Turn the id of the turn that will see it, or 0 if none runs.
 // One that has asTurn never waits for a later turn: if none runs, it starts one.
 func (sc *scheduler) enqueue(m message) (protocol.Result, error) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
+	if sc.closed {
+		return protocol.Result{}, protocol.ErrEnded
+	}
 	running := 0
 	if sc.work != nil {
 		running = sc.work.turn
 	}
 	if running == 0 && m.asTurn != nil {
-		if err := sc.refusal(); err != nil {
-			return protocol.Result{}, err
-		}
-		return protocol.Result{Turn: sc.launch(m.ctx, &m.Prompt, m.asTurn)}, nil
+		turn, err := sc.launchTask(m.ctx, m, m.asTurn)
+		return protocol.Result{Turn: turn}, err
 	}
 	return protocol.Result{Turn: running, Queued: true}, sc.queue.add(m)
 }
@@ -132,10 +161,14 @@ func (sc *scheduler) endTurn(w *work, outcome protocol.Outcome) {
 	switch {
 	case endedWell && !sc.closed:
 		fate = startNextTurn
-	case errors.Is(context.Cause(w.ctx), protocol.ErrInterrupted):
+	case isInterrupted(w.ctx):
 		fate = keepForResume
 	}
-	next := sc.queue.endTurn(fate)
+	var refusal *protocol.Error
+	if w.hasPrompt && fate == handBack && !sc.queue.hasTaskAfter(w.after) {
+		refusal = outcome.Error
+	}
+	next := sc.queue.endTurn(fate, refusal)
 	outcome.Unsent = sc.queue.Unsent
 	sc.release(w)
 
@@ -172,8 +205,20 @@ func (sc *scheduler) release(w *work) {
 	close(w.done)
 }
 
+func (sc *scheduler) launchTask(ctx context.Context, m message, run turnFunc) (int, error) {
+	if err := sc.refusal(); err != nil {
+		return 0, err
+	}
+	if err := sc.queue.addTask(m); err != nil {
+		return 0, err
+	}
+	return sc.launch(ctx, &m.Prompt, run), nil
+}
+
 func (sc *scheduler) launch(ctx context.Context, prompt *protocol.Prompt, run turnFunc) int {
 	w := sc.reserve(ctx)
+	w.hasPrompt = prompt != nil
+	w.after = sc.queue.history().LastSeq()
 	sc.queue.beginTurn()
 	sc.turns++
 	w.turn = sc.turns

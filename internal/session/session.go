@@ -6,6 +6,7 @@
 //	commands.go, queries.go   what each command does
 //	scheduler.go              one turn or command at a time
 //	queue.go, queuefile.go    the messages that wait for a turn's next step
+//	leftover.go, plan.go      the messages and the plan that outlive a process
 //	turn.go, run.go           a turn, from a prompt to its ending
 //	agents.go, agent.go       the agents, and the one function that builds them
 //	model.go, economy.go      choosing models; keeping their caches warm, and compacting by price
@@ -161,16 +162,20 @@ func (s *Session) start(ctx context.Context) (protocol.Result, error) {
 	s.started.Store(err == nil)
 	event := s.scheduler.end(work)
 	if err != nil {
-		result, closing := s.close()
+		result, closing := s.close(true)
 		return result, errors.Join(err, closing)
 	}
 	return protocol.Result{Event: event}, nil
 }
 
 // close waits for the running work, and ends all that the session started. Only its first call can fail.
-func (s *Session) close() (result protocol.Result, err error) {
+// Unless the session is interrupted, the user is leaving it, and so no plan waits for them any more.
+func (s *Session) close(interrupted bool) (result protocol.Result, err error) {
 	s.scheduler.close()
 	s.closing.Do(func() {
+		if !interrupted && s.started.Load() {
+			s.dropPlan()
+		}
 		s.keeper.Stop()
 		s.waitingHooks.stop()
 		err = s.closeParts()

@@ -14,6 +14,7 @@ import (
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session/attach"
+	"github.com/kerf/kerf/internal/session/settings"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/tool"
 )
@@ -32,31 +33,44 @@ func (s *Session) newTurn(prompt protocol.Prompt) turnFunc {
 	return s.turnOf(func(ctx context.Context) (protocol.Outcome, error) { return s.chat(ctx, prompt) })
 }
 
-// acceptPlan leaves plan mode only if the turn that carries out the plan can start.
-func (s *Session) acceptPlan(ctx context.Context) (turn int, err error) {
-	prompt := protocol.Prompt{Text: protocol.GoAhead}
-	return s.scheduler.startTurn(ctx, &prompt, func(ctx context.Context) protocol.Outcome {
-		s.setPlan(false)
-		return s.newTurn(prompt)(ctx)
+// submit starts a turn with a prompt.
+func (s *Session) submit(ctx context.Context, prompt protocol.Prompt) (turn int, err error) {
+	if !s.isAttended() { // its caller has the prompt, and is told nothing until the turn has ended
+		return s.scheduler.startTurn(ctx, &prompt, s.newTurn(prompt))
+	}
+	// After a kill the prompt must meet the same limits. None is lifted yet, since it may be refused.
+	err = s.settings.Keep(func(v *settings.Values) {
+		v.TurnPlan = v.TurnPlan || v.Plan
+		v.TurnCheck = cmp.Or(*v.Check, v.TurnCheck)
 	})
+	if err != nil {
+		return 0, err
+	}
+	return s.scheduler.startTask(ctx, prompt, s.newTurn(prompt))
 }
 
 // send starts a turn with a prompt or, if one is running, queues the prompt for it.
 func (s *Session) send(ctx context.Context, prompt protocol.Prompt) (protocol.Result, error) {
-	turn, err := s.scheduler.startTurn(ctx, &prompt, s.newTurn(prompt))
+	turn, err := s.submit(ctx, prompt)
 	if !errors.Is(err, protocol.ErrBusy) {
 		return protocol.Result{Turn: turn}, err
 	}
 	return s.enqueue(ctx, message{Prompt: prompt, asTurn: s.newTurn(prompt), ctx: ctx})
 }
 
-// enqueue reads what a message attaches, as it is now, and queues the message.
-func (s *Session) enqueue(ctx context.Context, m message) (_ protocol.Result, err error) {
-	m.Inputs, err = s.expand(ctx, m.Prompt, kerf.Steering)
-	if err != nil {
-		return protocol.Result{}, err
+// enqueue stores a message, runs its hooks, reads what it attaches as that is now, and queues it.
+func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Result, err error) {
+	if m, err = s.scheduler.arrive(m); err != nil {
+		return result, err
 	}
-	return s.scheduler.enqueue(m)
+	m.Inputs, err = s.expand(ctx, m.Prompt, kerf.Steering)
+	if err == nil {
+		result, err = s.scheduler.enqueue(m)
+	}
+	if err != nil && !isInterrupted(ctx) {
+		s.scheduler.refuse(m)
+	}
+	return result, err
 }
 
 // expand returns the user's message, followed by what it invokes and attaches.
@@ -92,56 +106,53 @@ func (s *Session) chat(ctx context.Context, prompt protocol.Prompt) (protocol.Ou
 	if err := s.runStartHooks(ctx); err != nil {
 		return protocol.Outcome{}, err
 	}
+	if _, err := s.expandLeftOver(ctx); err != nil {
+		return protocol.Outcome{}, err
+	}
 	inputs, err := s.expand(ctx, prompt, kerf.Task)
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	return s.openTurn(ctx, *s.settings.Now().Check, inputs)
+}
+
+// openTurn works on a new turn. That opens with the messages that were left over, and then inputs.
+func (s *Session) openTurn(ctx context.Context, checkCommand string, inputs []kerf.Input) (protocol.Outcome, error) {
 	if err := s.abandonStoppedSubAgents(ctx); err != nil {
 		return protocol.Outcome{}, err
 	}
+	inputs = append(s.takeLeftOver(), inputs...)
+	if len(inputs) == 0 {
+		return protocol.Outcome{}, errors.New("the message was withdrawn")
+	}
+	// With no task among them, the first came too late to steer the turn before.
+	task := &inputs[max(0, slices.IndexFunc(inputs, func(input kerf.Input) bool { return input.Kind == kerf.Task }))]
+	task.Kind = kerf.Task
 	history := s.log.History()
 	if len(history.Current().Turn()) == 0 {
-		inputs[0].Context = s.prompt.Project()
+		task.Context = s.prompt.Project()
 	}
 	if journal.LastEnding(history) == journal.Cancelled {
 		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "ending", Text: wasCancelled})
 	}
-	check := checkState{command: *s.settings.Now().Check, testsMayChange: s.options.TestsMayChange}
-	return s.run(ctx, check, s.options.OutputSchema, append(s.takeLeftOver(), inputs...))
+	check := checkState{command: checkCommand, testsMayChange: s.options.TestsMayChange}
+	return s.run(ctx, check, s.options.OutputSchema, inputs)
 }
 
-// takeLeftOver returns the messages that an interrupted turn did not take. They are older than a new task, and so go before it.
-func (s *Session) takeLeftOver() (inputs []kerf.Input) {
-	s.scheduler.withQueue(func(q *queue) { inputs = q.take(q.leftOver()) })
-	return inputs
-}
-
-func (s *Session) hasLeftOver() (has bool) {
-	s.scheduler.withQueue(func(q *queue) { has = q.leftOver() > 0 })
-	return has
-}
-
-// resume finishes the last turn. If that is finished, it gives its answer again, after any check.
+// resume finishes the last turn, or begins one whose task was left over.
+// If there is neither, it gives the last answer again, after any check.
 func (s *Session) resume(ctx context.Context) (protocol.Outcome, error) {
 	history := s.log.History()
 	now := s.settings.Now()
 	turn := history.Current().Turn()
-	if len(turn) == 0 {
+	hasTask := s.leftOverTask() != nil
+	if len(turn) == 0 && !hasTask {
 		return protocol.Outcome{}, &config.UsageError{Err: errors.New("this session has no turn to finish; give a prompt")}
 	}
 	check := checkState{command: *now.Check, testsMayChange: s.options.TestsMayChange || now.TurnTestsMayChange}
 	schema := cmp.Or(s.options.OutputSchema, now.TurnSchema)
-	if journal.LastEnding(history) == journal.Done && !s.hasLeftOver() {
-		if check.command == "" && schema == "" {
-			account, _ := journal.LastNote[receipt.Receipt](turn)
-			return protocol.Outcome{Text: lastAnswer(turn), Spend: protocol.Spend{CostUSD: new(0.0)}, Receipt: account}, nil
-		}
-		check.hooksPassed = true
-		return s.run(ctx, check, schema, nil)
-	}
-
-	if err := s.runStartHooks(ctx); err != nil {
-		return protocol.Outcome{}, err
+	if journal.LastEnding(history) == journal.Done && !hasTask {
+		return s.answerAgain(ctx, turn, check, schema)
 	}
 
 	// The turn ends under the check and the mode that it began with.
@@ -151,11 +162,37 @@ func (s *Session) resume(ctx context.Context) (protocol.Outcome, error) {
 	if now.TurnPlan && !now.Yolo {
 		s.setPlan(true)
 	}
+	if err := s.runStartHooks(ctx); err != nil {
+		return protocol.Outcome{}, err
+	}
+	refusal, err := s.expandLeftOver(ctx)
+	switch {
+	case err != nil:
+		return protocol.Outcome{}, err
+	case hasTask && refusal != nil && !s.hasLeftOver():
+		return protocol.Outcome{}, refusal
+	case hasTask:
+		return s.openTurn(ctx, check.command, nil)
+	}
 	var inputs []kerf.Input
 	if answer := journal.FinalReply(turn); answer != nil && stopError(answer.Stop) != nil {
 		inputs = []kerf.Input{{Kind: kerf.Background, Topic: "ending", Text: wasCutShort}}
 	}
 	return s.run(ctx, check, schema, inputs)
+}
+
+// answerAgain gives the answer of a finished turn. A plan that waited is offered again.
+func (s *Session) answerAgain(ctx context.Context, turn kerf.History, check checkState, schema string) (protocol.Outcome, error) {
+	if s.planWaits() {
+		s.setPlan(true)
+	} else if check.command != "" || schema != "" {
+		check.hooksPassed = true
+		return s.run(ctx, check, schema, nil)
+	}
+	answer := lastAnswer(turn)
+	s.offerPlan(answer)
+	account, _ := journal.LastNote[receipt.Receipt](turn)
+	return protocol.Outcome{Text: answer, Spend: protocol.Spend{CostUSD: new(0.0)}, Receipt: account}, nil
 }
 
 // turnOf returns a turn that does work, and then adds to its outcome what clients need for their next move.

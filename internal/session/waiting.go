@@ -12,14 +12,17 @@ import (
 
 // activity returns what the session is doing, and what it needs the user for.
 func (s *Session) activity() protocol.Activity {
-	activity := s.events.Activity()
-	endedWithPlan := !activity.Running && activity.Last != nil && activity.Last.IsPlan
-	if endedWithPlan && s.isAttended() && s.settings.Now().Plan {
-		activity.WaitingFor = protocol.PlanWaits
-	}
+	var activity protocol.Activity
+	s.scheduler.withQueue(func(q *queue) { // so that no turn starts or ends meanwhile
+		activity = s.events.Activity()
+		activity.Unsent = q.Unsent
+		activity.LeftOver = q.leftOver() > 0
+		if !activity.Running && s.settings.Now().Plan && q.planWaits(q.history()) {
+			activity.WaitingFor = protocol.PlanWaits
+		}
+	})
 	activity.WaitingFor = s.Redact(activity.WaitingFor)
 	activity.Doing = s.Redact(activity.Doing)
-	s.scheduler.withQueue(func(q *queue) { activity.Unsent = q.Unsent })
 	for _, job := range s.folder.Shell.Jobs() {
 		if job.Running {
 			activity.Jobs++

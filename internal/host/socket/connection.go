@@ -166,7 +166,7 @@ func (c *connection) do(ctx context.Context, command protocol.Command) (protocol
 		}
 	case protocol.OpClose:
 		if c.owns && !s.isDetached() {
-			return s.stop(protocol.ErrInterrupted)
+			return s.stop(causeOf(command))
 		}
 		c.leave() // before the answer, so that the client can release the session next
 		return protocol.Result{}, nil

@@ -3,6 +3,7 @@ package socket
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"sync"
@@ -15,6 +16,17 @@ import (
 
 // farewellTime is how long a closed session's clients have to take its last events.
 const farewellTime = 2 * time.Second
+
+// errSignalled is the cause of a close that the user did not ask for.
+var errSignalled = fmt.Errorf("%w", protocol.ErrInterrupted)
+
+// causeOf returns why an OpClose closes the session.
+func causeOf(command protocol.Command) error {
+	if command.Interrupt {
+		return errSignalled
+	}
+	return protocol.ErrInterrupted
+}
 
 // A Server is a session that listens for other processes from its start to its close. As a protocol.Session
 // it is what an owner in the same process uses. It is safe for concurrent use.
@@ -58,7 +70,7 @@ func (s *Server) Do(ctx context.Context, command protocol.Command) (protocol.Res
 		return s.start(ctx)
 	case protocol.OpClose:
 		defer s.awaitClients()
-		return s.close(protocol.ErrInterrupted)
+		return s.close(causeOf(command))
 	case protocol.OpDetach:
 		return protocol.Result{}, failed(errors.New("this session runs inside its client, so it cannot go on alone; start one in a terminal, or with `kerf --bg`"))
 	}
@@ -136,7 +148,7 @@ func (s *Server) close(cause error) (protocol.Result, error) {
 	s.mu.Unlock()
 	s.cancel(cause)
 	defer s.once.Do(func() { close(s.closed) })
-	return s.session.Do(context.Background(), protocol.Command{Op: protocol.OpClose})
+	return s.session.Do(context.Background(), protocol.Command{Op: protocol.OpClose, Interrupt: errors.Is(cause, errSignalled)})
 }
 
 // stop is close, but ends whatever is running.
@@ -250,7 +262,7 @@ func (s *Server) Run(ctx context.Context, owner *net.UnixConn, idleTime time.Dur
 			}
 			<-s.closed
 		case <-ctx.Done():
-			_, err = s.stop(protocol.ErrInterrupted)
+			_, err = s.stop(errSignalled)
 		case <-ticks.C:
 			_, err = s.release(idleTime, false)
 		}

@@ -164,6 +164,30 @@ func (f *File) write(lines []byte) error {
 	return nil
 }
 
+// StoreEarly writes a journal that has no Task yet, or takes it back into memory. One with a Task stays as it is.
+func (f *File) StoreEarly(on bool) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	isStored := f.size > 0
+	if on == isStored || len(f.contents.Entries.Turn()) > 0 {
+		return nil
+	}
+	if on {
+		return f.write(f.pending)
+	}
+	lines := make([]byte, f.size)
+	if _, err := f.file.ReadAt(lines, 0); err != nil {
+		return err
+	}
+	defer f.unlock()
+	closing := f.file.Close() // Windows deletes no open file
+	f.file = nil
+	f.size = 0
+	f.pending = lines
+	removing := os.Remove(f.path)
+	return errors.Join(closing, removing)
+}
+
 // Stored reports whether the journal is on disk.
 func (f *File) Stored() bool {
 	f.mu.Lock()

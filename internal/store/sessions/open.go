@@ -96,6 +96,14 @@ func (st *Store) Fork(parent *Opened, kept Kept) (string, error) {
 // Stored reports whether the session has a journal on disk.
 func (o *Opened) Stored() bool { return o.file != nil && o.file.Stored() }
 
+// StoreEarly puts on disk a new session that has recorded no task, or takes it off again. Any other stays as it is.
+func (o *Opened) StoreEarly(on bool) error {
+	if o.file == nil || o.resumed {
+		return nil
+	}
+	return o.file.StoreEarly(on)
+}
+
 // Resumable reports whether Resume will find the session after Close.
 func (o *Opened) Resumable() bool { return o.resumed || o.Stored() }
 

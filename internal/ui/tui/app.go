@@ -200,7 +200,8 @@ func (a *app) finish() error {
 		}
 		last := tty.NewMailbox()
 		a.lastEvents.Store(last)
-		_, err := a.session.do(protocol.Command{Op: protocol.OpClose}) // which says where a worktree's work and commits are
+		signalled := a.session.ctx.Err() != nil
+		_, err := a.session.do(protocol.Command{Op: protocol.OpClose, Interrupt: signalled}) // which says where a worktree's work and commits are
 		a.err = errors.Join(a.err, err)
 		last.Deliver()
 	}

@@ -48,7 +48,9 @@ func (t *turns) start(command protocol.Command) {
 		t.report(err)
 		return
 	}
-	t.echoed = result.Turn
+	if command.Op != protocol.OpResume { // which may start a turn with a message that was left over
+		t.echoed = result.Turn
+	}
 	t.newest = result.Turn
 	t.work.beginTurn()
 }
@@ -62,6 +64,7 @@ func (t *turns) steer(prompt protocol.Prompt) {
 	result, err := t.session.do(protocol.Command{Op: protocol.OpSend, Prompt: prompt})
 	if err != nil {
 		t.report(err)
+		t.giveBack([]string{asTyped(prompt)})
 		return
 	}
 	t.newest = result.Turn

@@ -1,0 +1,260 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/kerftest"
+)
+
+// holdPrompts installs a prompt hook that holds up a message with the word "slow" until the file "pass" exists.
+// It then refuses the message if the file "refuse" exists. It refuses any message with the word "forbidden".
+func (w *world) holdPrompts() {
+	hook := `prompt=$(cat)
+case $prompt in *forbidden*) echo not that >&2; exit 2;; *slow*) ;; *) exit 0;; esac
+touch hooked; ` + waitFor("pass") + `
+if [ -e refuse ]; then echo not now >&2; exit 2; fi
+echo a word from the hook`
+	w.settings("[[hooks]]\nwhen = \"prompt\"\ncommand = " + quote(hook))
+	w.endSessionsLater()
+}
+
+// endInHook ends the only session with a signal, once the hook of holdPrompts holds a message. Later the hook holds none.
+func (w *world) endInHook(signal syscall.Signal) (id string) {
+	w.t.Helper()
+	w.awaitFile("hooked")
+	list := w.sessions()
+	if len(list) != 1 {
+		w.t.Fatalf("the sessions are %+v", list)
+	}
+	id = list[0].ID
+	w.signalSession(id, signal)
+	w.write("pass", "")
+	w.wantState(id, "interrupted")
+	return id
+}
+
+func TestAFirstMessageOutlivesAKillInItsHookAndKeepsItsRules(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, sh("cat notes"), kerftest.Call("write_file", `{"path":"a","content":"x"}`), kerftest.Say("The plan."))
+			w.write("notes", "private words")
+			w.holdPrompts()
+			first := w.terminal("--plan", "--deny", "run_shell(cat *)")
+			first.rests()
+			first.send("a slow task")
+			id := w.endInHook(signal)
+			w.run("sessions").exits(0).prints("a slow task")
+			w.run("wait", id).exits(130).warns("kerf attach " + id)
+
+			w.terminal("attach", id).shows("goes on now", "> a slow task", "The plan.", "carry out this plan")
+			w.wantSaid(2, "a slow task", 1)
+			w.wantSaid(2, "a word from the hook", 1)
+			w.wantSaid(2, "private words", 0)
+			w.wantFile("a", "(missing)")
+		})
+	}
+}
+
+func TestALaterMessageOutlivesAKillInItsHookAsATurnOfItsOwn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("touch a"), kerftest.Say("First."), sh("touch b"), kerftest.Say("Second."))
+	w.holdPrompts()
+	c := w.terminal("the task")
+	c.rests("First.")
+	c.send("a slow task")
+	id := w.endInHook(syscall.SIGKILL)
+	w.run("-p", "--session", id).exits(0).prints("Second.")
+	w.wantSaid(3, "a slow task", 1)
+	w.wantState(id, "done")
+	w.run("undo").exits(0).prints("a slow task")
+	w.wantFile("a", "")
+	w.wantFile("b", "(missing)")
+}
+
+func TestAMessageThatSteersOutlivesAKillInItsHook(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(holdUntil("never")), kerftest.Say("Went on."))
+	w.holdPrompts()
+	c := w.terminal("the task")
+	w.awaitFile("held")
+	c.send("a slow word")
+	id := w.endInHook(syscall.SIGKILL)
+	w.terminal("attach", id).rests("goes on now", "a slow word", "Went on.")
+	w.wantSaid(1, "a slow word", 1)
+	w.wantSaid(1, "a word from the hook", 1)
+}
+
+func TestAKillGetsNoMessagePastItsHook(t *testing.T) {
+	t.Parallel()
+	for name, args := range map[string][]string{"resumed": nil, "before a new task": {"another task"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, kerftest.Say("First."), kerftest.Say("Second."))
+			w.holdPrompts()
+			c := w.terminal("the task")
+			c.rests("First.")
+			c.send("a slow task")
+			id := w.endInHook(syscall.SIGKILL)
+			w.write("refuse", "")
+			resumed := w.run(append([]string{"-p", "--session", id}, args...)...).warns("a slow task", "not now")
+			if len(args) == 0 {
+				resumed.exits(1)
+				w.run("wait", id).exits(1).warns("a slow task", "not now")
+			} else {
+				resumed.exits(0).prints("Second.")
+			}
+			w.wantSaid(-1, "a slow task", 0)
+			w.wantState(id, "done")
+		})
+	}
+}
+
+func TestARefusedFirstMessageLeavesNoSession(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("First."))
+	w.holdPrompts()
+	w.run("--bg", "a forbidden task").exits(1).warns("not that")
+	c := w.terminal("a forbidden task")
+	c.rests("not that")
+	if journals := w.journals(); len(journals) > 0 {
+		t.Errorf("these are stored: %q", journals)
+	}
+	c.send("the task")
+	c.rests("First.")
+	c.send("/exit")
+	c.exits(0)
+	id := w.sessions()[0].ID
+	w.run("-p", "--session", id).exits(0).prints("First.")
+	wantNotIn(t, "the journal", w.read(w.journalOf(id)), "forbidden")
+}
+
+func TestARefusedMessageThatWouldSteerComesBackToTheDraft(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Done."))
+	w.holdPrompts()
+	c := w.terminal("the task")
+	w.awaitFile("held")
+	c.send("a forbidden word")
+	c.shows("not that", "a forbidden word")
+	w.write("go", "")
+	c.shows("Done.")
+	w.wantSaid(1, "forbidden", 0)
+}
+
+func TestWaitAfterARefusedMessageGivesTheRefusal(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("First."), kerftest.Say("Second."))
+	w.holdPrompts()
+	id := w.background("the task")
+	w.run("wait", id).exits(0).prints("First.")
+	for message, want := range map[string]struct {
+		code int
+		why  string
+	}{"a forbidden task": {1, "not that"}, "/nosuch": {2, "no command or skill"}} {
+		w.run("send", id, message).exits(want.code).warns(want.why)
+		for range 2 { // from its process, and then from its files
+			wantNotIn(t, "stdout", w.run("wait", id).exits(want.code).warns(want.why).stdout, "First.")
+			w.run("stop", id).exits(0)
+		}
+	}
+	w.run("send", id, "another task").exits(0)
+	w.run("wait", id).exits(0).prints("Second.")
+	w.run("stop", id).exits(0)
+	w.run("wait", id).exits(0).prints("Second.")
+}
+
+func TestAPlanThatWaitedIsInterruptedWithItsProcess(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, kerftest.Say("The plan."), sh("touch a"), kerftest.Say("Carried out."))
+			id := w.background("--plan", "go")
+			for _, resume := range []string{"attach", "--session"} {
+				w.reaches(id, "waiting")
+				w.signalSession(id, signal)
+				w.wantState(id, "interrupted")
+				w.run("wait", id).exits(130).warns("kerf attach " + id)
+				w.terminal(resume, id).shows("The plan.", "carry out this plan")
+				w.wantState(id, "waiting")
+			}
+			c := w.terminal("attach", id)
+			c.shows("carry out this plan")
+			c.until("the plan to be accepted", func(text string) bool {
+				c.press(keyEnter) // it does not count until the menu has been read
+				return strings.Contains(text, "Plan mode is off")
+			})
+			c.rests("Carried out.")
+			w.killSession(id)
+			w.wantState(id, "done")
+			w.wantFile("a", "")
+		})
+	}
+}
+
+func TestAPlanThatTheUserLeavesNoLongerWaits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("One."), kerftest.Say("Two."), kerftest.Say("Three."))
+	stopped := w.background("--plan", "go")
+	w.reaches(stopped, "waiting")
+	w.run("stop", stopped).exits(0)
+	w.wantState(stopped, "done")
+
+	left := w.terminal("--plan", "go")
+	left.shows("Two.", "carry out this plan")
+	left.send("/exit")
+	left.exits(0)
+	w.wantState(w.sessions()[0].ID, "done")
+
+	undone := w.terminal("--plan", "go")
+	undone.shows("Three.", "carry out this plan")
+	undone.send("/undo")
+	w.reaches(w.sessions()[0].ID, "done")
+}
+
+func TestMessagesThatAreSentAsTheSessionIsKilledArriveOnce(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(5, 6))
+	w := newWorld(t)
+	var last atomic.Pointer[kerf.Request]
+	w.serve(kerf.ModelFunc(func(_ context.Context, req kerf.Request, _ func(kerf.Event)) (kerf.Reply, error) {
+		last.Store(&req)
+		return kerf.Reply{Text: "Noted."}, nil
+	}))
+	w.settings("[[hooks]]\nwhen = 'prompt'\ncommand = 'cat >> seen; sleep 0.01'")
+	id := w.background("the task")
+	var messages []string
+	for round := range 12 {
+		var senders []*process
+		for _, which := range []string{"one", "other"} {
+			message := fmt.Sprintf("(%s of round %d)", which, round)
+			messages = append(messages, message)
+			senders = append(senders, w.start(w.command("send", id, message)))
+			eventually(t, "the hook", func() bool { return strings.Contains(w.read("seen"), message) })
+		}
+		time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond)
+		w.killSession(id)
+		for _, sender := range senders {
+			sender.wait()
+		}
+	}
+	w.run("-p", "--session", id, "the end").exits(0)
+	got := conversation(*last.Load())
+	for _, message := range messages {
+		if times := strings.Count(got, message); times != 1 {
+			t.Errorf("the model got %s %d times:\n%s", message, times, got)
+		}
+	}
+}
