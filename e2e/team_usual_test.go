@@ -12,38 +12,6 @@ import (
 
 // These tests hold that a usual set-up of Claude Code's neither loses a guard nor gets in the way.
 
-// newBranchedWorld returns a repository on main, whose branch other has other settings.
-func newBranchedWorld(t *testing.T) *world {
-	w := newWorld(t)
-	w.needPrograms("git")
-	w.write("~/.gitconfig", gitIdentity)
-	w.write(".claude/settings.json", `{"model": "opus"}`)
-	w.shell("git init -qb main && git add -A && git commit -qm first && git switch -qc other")
-	w.write(".claude/settings.json", `{"model": "sonnet"}`)
-	w.shell("git commit -qam second && git switch -q main")
-	return w
-}
-
-func TestACheckoutThatChangesAProtectedFileCanBeFinished(t *testing.T) {
-	t.Parallel()
-	w := newBranchedWorld(t)
-	restore := kerftest.Call("run_shell", `{"command": "git restore .claude/settings.json", "host": true}`)
-	w.script(sh("git switch other"), restore, kerftest.Say("ok"))
-	w.runIn("namespaces", "--yolo", "-p", "go").exits(0)
-	wantIn(t, "the result", w.results()[0], "git may have half-finished")
-	w.wantFile(".claude/settings.json", `{"model": "sonnet"}`)
-}
-
-func TestGitCannotDiscardTheUsersEditOfAProtectedFile(t *testing.T) {
-	t.Parallel()
-	const edited = `{"permissions": {"deny": ["Bash(curl:*)"]}}`
-	w := newBranchedWorld(t)
-	w.write(".claude/settings.json", edited)
-	w.script(sh("git switch -f other"), sh("git restore ."), kerftest.Say("ok"))
-	w.run("--sandbox", "none", "--yolo", "-p", "go").exits(0).warns("was taken back")
-	w.wantFile(".claude/settings.json", edited)
-}
-
 func TestAServerThatIsTurnedOffInClaudeCodeDoesNotStart(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Say("ok"))

@@ -21,8 +21,11 @@ import (
 // This file finds the settings of Claude Code and Codex, and puts them in force. Their restrictions hold at once.
 // The rest waits for the user's trust, also in the user's own files, which were written for another program.
 
-// maxClaudeState limits ~/.claude.json, in which Claude Code also keeps caches.
-const maxClaudeState = 64 << 20
+// Claude Code keeps the user's MCP servers in a file that also holds caches, and no rules.
+const (
+	claudeState    = ".claude.json"
+	maxClaudeState = 64 << 20
+)
 
 // A foreignFile is a place where another agent keeps settings.
 type foreignFile struct {
@@ -34,23 +37,14 @@ type foreignFile struct {
 // applyForeign puts the other agents' files in force: the user's, and then the project's from its root down.
 func (p *projectFiles) applyForeign() error {
 	folders := ProjectFolders(p.root)
-	files := p.usersForeignFiles(folders)
 	for _, dir := range folders {
 		for _, file := range projectsForeignFiles(dir) {
 			p.Protected = append(p.Protected, file.path)
-			if !slices.ContainsFunc(files, func(users foreignFile) bool { return users.path == file.path }) {
-				files = append(files, file)
-			}
 		}
 		p.protectScriptsIn(filepath.Join(dir, ".claude", "hooks"), filepath.Join(dir, ".codex", "hooks"))
 	}
 	p.protectScriptsIn(filepath.Join(p.Dirs.Claude, "hooks"), filepath.Join(p.Dirs.Codex, "hooks"))
-	if main := mainCheckout(folders[0]); main != "" { // Claude Code keeps one local file for all of a repository's worktrees
-		local := claudeSettings(filepath.Join(main, ".claude", "settings.local.json"), claude.Place{Project: folders[0], Base: folders[0]})
-		local.path += " (for " + folders[0] + ")" // its rules name other paths here, so they are kept apart
-		files = append(files, local)
-	}
-	for _, file := range files {
+	for _, file := range p.foreignFiles(folders) {
 		if err := p.applyForeignFile(file); err != nil {
 			return err
 		}
@@ -59,10 +53,35 @@ func (p *projectFiles) applyForeign() error {
 	return nil
 }
 
+// foreignFiles returns the places of the other agents' settings, weakest first.
+func (c *Config) foreignFiles(folders []string) []foreignFile {
+	files := c.usersForeignFiles(folders)
+	for _, dir := range folders {
+		for _, file := range projectsForeignFiles(dir) {
+			if !slices.ContainsFunc(files, func(users foreignFile) bool { return users.path == file.path }) {
+				files = append(files, file)
+			}
+		}
+	}
+	if main := mainCheckout(folders[0]); main != "" { // Claude Code keeps one local file for all of a repository's worktrees
+		local := claudeSettings(filepath.Join(main, ".claude", "settings.local.json"), claude.Place{Project: folders[0], Base: folders[0]})
+		local.path += " (for " + folders[0] + ")" // its rules name other paths here, so they are kept apart
+		files = append(files, local)
+	}
+	return files
+}
+
+// IsForeignSettings reports whether a path is, by its name, where a project keeps the settings or rules of Claude Code or Codex.
+func IsForeignSettings(path string) bool {
+	dir := filepath.Dir(path)
+	isNamed := func(file foreignFile) bool { return file.path == path }
+	return filepath.Ext(path) == ".rules" || slices.ContainsFunc(projectsForeignFiles(filepath.Dir(dir)), isNamed)
+}
+
 func (c *Config) usersForeignFiles(folders []string) []foreignFile {
-	state := filepath.Join(c.Dirs.Home, ".claude.json")
+	state := filepath.Join(c.Dirs.Home, claudeState)
 	if c.Env.Get("CLAUDE_CONFIG_DIR") != "" {
-		state = filepath.Join(c.Dirs.Claude, ".claude.json")
+		state = filepath.Join(c.Dirs.Claude, claudeState)
 	}
 	readServers := func() (foreign.Setup, error) {
 		content, err := textfile.Read(state, maxClaudeState)

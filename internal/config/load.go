@@ -88,8 +88,7 @@ func (c *Config) load(overrides []Layer) error {
 	if err := project.applyForeign(); err != nil {
 		return err
 	}
-	userFiles := []string{filepath.Join(c.Dirs.cognit(), "cognit.toml"), filepath.Join(c.Dirs.Config, "kerf.toml")}
-	for _, path := range userFiles {
+	for _, path := range c.userFiles() {
 		if err := c.applyUserFile(path); err != nil {
 			return err
 		}
@@ -98,15 +97,9 @@ func (c *Config) load(overrides []Layer) error {
 	if c.origins["sandbox"] == "default" {
 		project.floor.Sandbox = ""
 	}
-	for _, dir := range slices.Compact([]string{ProjectRoot(c.root), c.root}) {
-		for _, name := range []string{".mcp.json", "cognit.toml", "kerf.toml"} {
-			path := filepath.Join(dir, name)
-			if slices.Contains(userFiles, path) {
-				continue
-			}
-			if err := project.apply(path); err != nil {
-				return err
-			}
+	for _, path := range c.projectsOwnFiles() {
+		if err := project.apply(path); err != nil {
+			return err
 		}
 	}
 	if err := project.finish(); err != nil {
@@ -122,6 +115,20 @@ func (c *Config) load(overrides []Layer) error {
 	}
 	project.listScripts()
 	return nil
+}
+
+func (c *Config) userFiles() []string {
+	return []string{filepath.Join(c.Dirs.cognit(), "cognit.toml"), filepath.Join(c.Dirs.Config, "kerf.toml")}
+}
+
+// projectsOwnFiles returns the places of the project's settings for Kerf, weakest first.
+func (c *Config) projectsOwnFiles() (paths []string) {
+	for _, dir := range slices.Compact([]string{ProjectRoot(c.root), c.root}) {
+		for _, name := range []string{".mcp.json", "cognit.toml", "kerf.toml"} {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return without(paths, c.userFiles())
 }
 
 // ProjectRoot returns the root of the repository that holds dir, or else dir.

@@ -97,7 +97,7 @@ func (a *agent) merge(ctx context.Context, copied *project.Folder) (*project.Mer
 	}
 
 	// The files are in, so nothing from here on is a failure of the merge.
-	takenBack, err := a.takeBack(ctx, effect.Effect{Writes: changed}) // only now, since it needs the writer too
+	takenBack, err := a.takeBack(ctx, effect.Effect{Writes: changed}, false) // only now, since it needs the writer too
 	if err != nil {
 		takenBack = err.Error()
 		a.log.Notify(takenBack)

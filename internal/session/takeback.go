@@ -11,7 +11,6 @@ import (
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/guard/permit"
-	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/snapshot"
 	"github.com/kerf/kerf/internal/store/writer"
@@ -24,17 +23,20 @@ func (a *agent) change(ctx context.Context, call effect.Effect, work func()) (ta
 		return "", err
 	}
 	defer a.files.AfterChange(ctx)
+	if a.mayUnlockFor(call) {
+		return a.checkOut(ctx, call, work)
+	}
 	work()
-	return a.takeBack(ctx, call)
+	isConfined := call.Command != nil && !call.Command.Host
+	return a.takeBack(ctx, call, isConfined)
 }
 
-// takeBack is the part of change that follows the work.
-func (a *agent) takeBack(ctx context.Context, call effect.Effect) (note string, err error) {
-	isConfined := call.Command != nil && !call.Command.Host
-	couldNotChange := func(path string) bool { return isConfined && a.folder.Sandbox.Locks(path) } // so the change is the user's
+// takeBack is the part of change that follows the work. underLocks says that the call could not change what the sandbox locks.
+func (a *agent) takeBack(ctx context.Context, call effect.Effect, underLocks bool) (note string, err error) {
+	couldNotChange := func(path string) bool { return underLocks && a.folder.Sandbox.Locks(path) } // so the change is the user's
 	wasApproved := func(path string) bool { return call.Kind == effect.Edit && a.writes(call, path) }
-	return a.run.session.takeBack(couldNotChange, wasApproved, func(forbids undo.Forbids) (snapshot.Report, error) {
-		return a.files.TakeBack(context.WithoutCancel(ctx), forbids)
+	return a.run.session.takeBack(ctx, couldNotChange, wasApproved, func(limits snapshot.Limits) (snapshot.Report, error) {
+		return a.files.TakeBack(context.WithoutCancel(ctx), limits)
 	})
 }
 
@@ -52,8 +54,8 @@ func (s *Session) takeBackAfterKill(ctx context.Context) ([]kerf.Input, error) {
 		return nil, nil
 	}
 	none := func(string) bool { return false }
-	note, err := s.takeBack(none, none, func(forbids undo.Forbids) (snapshot.Report, error) {
-		return s.timeline().TakeBackLastCall(ctx, forbids)
+	note, err := s.takeBack(ctx, none, none, func(limits snapshot.Limits) (snapshot.Report, error) {
+		return s.timeline().TakeBackLastCall(ctx, limits)
 	})
 	if note == "" {
 		return nil, err
@@ -75,14 +77,16 @@ func wasKilledInCall(turn kerf.History) bool {
 
 // takeBack gives restore the session's limits, but for the paths to spare. A protected file stays changed only if that was approved.
 // It tells the user what came of it, and returns the same for the model.
-func (s *Session) takeBack(spare, approved func(path string) bool, restore func(undo.Forbids) (snapshot.Report, error)) (note string, err error) {
+func (s *Session) takeBack(
+	ctx context.Context, spare, approved func(path string) bool, restore func(snapshot.Limits) (snapshot.Report, error),
+) (note string, err error) {
 	limits := s.gate.Limits(s.folder)
 	if !limits.LimitsChanges() && !limits.Workspace.HasProtected() {
 		return "", nil
 	}
 	rules := limits.ChangeLimits()
 	var reasons []string
-	report, err := restore(func(touched snapshot.Touched) bool {
+	forbids := func(touched snapshot.Touched) bool {
 		reason := rules.Forbids(permit.Change(touched))
 		if reason == "" && limits.Workspace.Protects(touched.Path) && !approved(touched.Path) {
 			reason = workspace.WhyGuarding
@@ -92,7 +96,13 @@ func (s *Session) takeBack(spare, approved func(path string) bool, restore func(
 		}
 		reasons = append(reasons, reason)
 		return true
-	})
+	}
+	var unkept error
+	spares := func(replaced []snapshot.Replacement) (spared []snapshot.Replacement) {
+		spared, unkept = s.judgeCheckout(ctx, replaced)
+		return spared
+	}
+	report, err := restore(snapshot.Limits{Forbids: forbids, Spares: spares})
 	if err != nil {
 		return "", fmt.Errorf("a change that a deny rule or the scope forbids may still stand, since it could not be taken back: %w", err)
 	}
@@ -105,6 +115,9 @@ func (s *Session) takeBack(spare, approved func(path string) bool, restore func(
 	}
 	if paths := slices.Concat(report.Skipped, report.InUse, report.Spared, report.Uncovered); len(paths) > 0 {
 		sentences = append(sentences, fmt.Sprintf("The change to %s could not be taken back, though %s.", display.List(paths), why))
+	}
+	if unkept != nil {
+		sentences = append(sentences, fmt.Sprintf("Git's version needs the user's approval, and %v. Git now shows a change there: do not commit it.", unkept))
 	}
 	note = strings.Join(sentences, " ")
 	if note == "" {

@@ -206,6 +206,7 @@ func (s *Session) turnOf(work func(context.Context) (protocol.Outcome, error)) t
 		}()
 		defer errlog.Recover("the turn", &err)
 
+		s.gate.AddNewRules(s.folder)
 		outcome, err = work(ctx)
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)

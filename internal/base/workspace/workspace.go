@@ -43,7 +43,7 @@ type Workspace struct {
 	copies     []Copy
 	guards     func() []guard
 	libraries  func() []string
-	denied     func(path string) bool // may be nil
+	denied     atomic.Pointer[func(path string) bool]
 	open       func(path string) bool // may be nil
 	temp       atomic.Pointer[temp]
 	layers     atomic.Pointer[func() []string]
@@ -130,15 +130,19 @@ func (w *Workspace) AllowRead(dir string) {
 	}
 }
 
-// Deny keeps the real paths for which denied is true out of every walk, and has Hidden name them.
-// It must come before the workspace is used by more than one goroutine.
+// Deny keeps the real paths for which denied is true out of every walk, and has Hidden name them. It may be nil.
 func (w *Workspace) Deny(denied func(path string) bool) {
-	w.denied = denied
+	w.scanning.Lock()
+	defer w.scanning.Unlock()
+	w.denied.Store(&denied)
 	clear(w.scans)
 }
 
 // Denies reports whether the function given to Deny is true of a path.
-func (w *Workspace) Denies(path string) bool { return w.denied != nil && w.denied(path) }
+func (w *Workspace) Denies(path string) bool {
+	denied := w.denied.Load()
+	return denied != nil && *denied != nil && (*denied)(path)
+}
 
 // Open has a file with a secret's name count as an ordinary one while isOpen is true of its real path. Listings and
 // searches still leave it out. It must come before the workspace is used by more than one goroutine.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/git"
 )
 
@@ -96,6 +97,37 @@ func checksOutFile(s *step) bool {
 		return false
 	}
 	return slices.ContainsFunc(s.dirs, func(dir string) bool { return exists(resolve(dir, operands(rest)[0])) })
+}
+
+// OnlyChecksOut reports whether a command has git replace files of the work tree, and runs nothing else but git's plain
+// subcommands and what only reads. For a miss, a sandbox's read-only files stay so.
+func (p Policy) OnlyChecksOut(c effect.Command) bool {
+	const replacing = "checkout switch pull merge stash rebase reset restore cherry-pick revert"
+	sc := p.readCommand(c)
+	writesFile := func(r redirect) bool { return r.writes && !isDevice(r.target.text) }
+	if sc.doubt != "" || sc.effect != "" || slices.ContainsFunc(sc.redirects, writesFile) {
+		return false
+	}
+	replaces := false
+	for _, s := range sc.steps {
+		if _, onlyReads := readingOf(s); onlyReads || s.transparent {
+			continue
+		}
+		global, sub, _ := splitGit(s.words()[1:])
+		hasSettings := slices.ContainsFunc(global, func(arg string) bool { return isOption(arg) && !among(arg, "-C --no-pager") })
+		isPlainGit := s.name() == "git" && s.installed() && !hasSettings
+		if !isPlainGit || !among(sub, replacing+" fetch add commit branch") {
+			return false
+		}
+		replaces = replaces || among(sub, replacing)
+	}
+	return replaces
+}
+
+// readCommand reads a command without judging it.
+func (p Policy) readCommand(c effect.Command) script {
+	j := &judge{Policy: p}
+	return readScript(c.Script, j.workingDir(c.Dir), j.home())
 }
 
 // gitRunsSetting reports whether a setting's value is a command, or leads git to one.

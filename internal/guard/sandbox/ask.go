@@ -24,7 +24,7 @@ const maxFoldersAtOnce = 3
 func (s *Sandbox) ask(request policy.Request) error {
 	key := strings.Join(request.Rules, " ")
 	if _, refused := s.refusedRules.Load(key); refused {
-		return errors.New("the user has refused that")
+		return policy.ErrRefused
 	}
 	request.Lasts = true
 	err := s.config.Permit(context.Background(), request) // the end of the turn withdraws the question
@@ -126,5 +126,5 @@ func (e evidence) isNarrow(dir string) bool {
 	if slices.ContainsFunc(apart, overlaps) || slices.ContainsFunc(e.policy.PathsWith(policy.Write), liesIn) {
 		return false
 	}
-	return !holds(config.Home) && !slices.ContainsFunc(config.Unreadable, holds) && !strings.Contains(dir, "*")
+	return !holds(config.Home) && !slices.ContainsFunc(e.planner.Unreadable(), holds) && !strings.Contains(dir, "*")
 }

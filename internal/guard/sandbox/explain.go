@@ -27,6 +27,9 @@ const (
 		"but not HEAD, the index, the stash or other files. Do not commit yet. With `host: true`, check `git status` and `git stash list`, " +
 		"then finish a checkout or a stash by `git restore` of the files named above; ask first about a secret file, which may hold the user's edits. " +
 		"Use `host: true` for such git commands here, and if it is refused, tell the user which files are stale"
+	gitMetALock = "git may have half-finished: it can replace a file that a deny rule or the turn's scope names, or that holds an agent's rules or hooks, " +
+		"only on a line with git alone, while no job runs. Do not commit yet. On such a line, check `git status` and `git stash list`, " +
+		"then finish a checkout or a stash by `git restore` of the files named above"
 	// maxSuspects is how many lines of errors are checked against the disk.
 	maxSuspects = 20
 )
@@ -47,6 +50,9 @@ func (s *Sandbox) Explain(output string, failed bool) string {
 		return note
 	}
 	if e.gitSkippedAFile() {
+		if e.firstNamed(p.Grants.Locked, "unable to unlink", "unable to create") != "" {
+			return gitMetALock
+		}
 		return gitHalfDone
 	}
 	for _, explain := range []func() string{e.hostPort, e.standIn, e.deniedRead, e.otherFolders} {

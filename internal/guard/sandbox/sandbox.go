@@ -322,11 +322,8 @@ func (s *Sandbox) SecretsOpened() []string { return s.planner.SecretsOpened() }
 // SetGrants puts grants in force from the next command on.
 func (s *Sandbox) SetGrants(grants policy.Grants) { s.planner.SetGrants(grants) }
 
-// Locks reports whether the latest confined command had a file as one of policy.Grants.Locked, and so could not change it.
-func (s *Sandbox) Locks(path string) bool {
-	p := s.planner.Last()
-	return s.info.HidesSecrets && p != nil && slices.ContainsFunc(p.Grants.Locked, func(locked string) bool { return workspace.Within(locked, path) })
-}
+// Withhold adds to Config.Unreadable, from the next command on.
+func (s *Sandbox) Withhold(paths []string) { s.planner.Withhold(paths) }
 
 // Lifeline returns the reading end of a pipe that ends once Kerf has gone and the last command is dead, or nil.
 // A command in a container may take a moment longer to die.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/workspace"
-	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
@@ -33,8 +32,6 @@ type Gate struct {
 	settings   *settings.Settings
 	asker      Asker // nil if nobody can answer
 	toolNames  func() []string
-	deny       []permit.Rule
-	confirm    []permit.Rule
 	configured []permit.Rule // the allow rules that the session opened with
 
 	asking chan struct{}                   // holds a value while someone has the right to ask
@@ -43,6 +40,8 @@ type Gate struct {
 	askedSecrets []string
 
 	mu        sync.Mutex // never held during a question
+	deny      []permit.Rule
+	confirm   []permit.Rule
 	allow     []permit.Rule
 	project   *workspace.Workspace // for which grants are remembered
 	readHosts []string             // at which the user has let the model compose addresses
@@ -61,20 +60,13 @@ type Scope struct {
 // With a nil asker, every call that needs approval is refused.
 func New(log *record.Log, settings *settings.Settings, asker Asker, toolNames func() []string) (*Gate, error) {
 	c := settings.Now().Config
-	allow, err := settingsRules(c, "--allow or the allow setting", c.Allow)
+	allow, err := settingsRules(c.SourceOf, "--allow or the allow setting", c.Allow)
 	if err != nil {
 		return nil, err
 	}
-	deny, err := settingsRules(c, "--deny or the deny setting", c.Deny)
+	deny, confirm, err := restrictions(c.SourceOf, c.Deny, c.Confirm)
 	if err != nil {
 		return nil, err
-	}
-	confirm, err := settingsRules(c, "the confirm setting", c.Confirm)
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.IndexFunc(confirm, permit.Rule.IsForProject); i >= 0 {
-		return nil, &config.UsageError{Err: fmt.Errorf("in the confirm setting: %s names no call; name a tool, as run_shell(git push) does", confirm[i])}
 	}
 	if len(allow)+len(deny)+len(confirm) > 0 {
 		if err := checkPolicyRules(c, toolNames()); err != nil {
@@ -213,7 +205,7 @@ func (g *Gate) Mount(ctx context.Context, folder *project.Folder, dir string) er
 
 // CheckRedirect applies the deny rules to a page that a tool is sent on to.
 func (g *Gate) CheckRedirect(ctx context.Context, url string) error {
-	policy := permit.Policy{Deny: g.deny}
+	policy := permit.Policy{Deny: g.rules().Deny}
 	if decision := policy.Decide(ctx, "", effect.Effect{URL: url}); decision.Verdict == permit.Deny {
 		return errors.New(decision.Reason)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,7 +24,11 @@ import (
 // Permit returns what judges the requests of the commands in a folder.
 func (g *Gate) Permit(folder *project.Folder) policy.Permit {
 	return func(ctx context.Context, request policy.Request) error {
-		settled, err := g.settleByRules(ctx, folder, request)
+		rules, err := parseRules("the request", request.Rules)
+		if err != nil {
+			return err
+		}
+		settled, err := g.settleByRules(ctx, folder, request, rules)
 		if settled {
 			return err
 		}
@@ -35,9 +40,7 @@ func (g *Gate) Permit(folder *project.Folder) policy.Permit {
 		if err != nil {
 			return err
 		}
-		rules, err := parseRules("the question", request.Rules)
 		switch {
-		case err != nil:
 		case answer.Choice == protocol.ChoiceAlways:
 			err = g.grant(rules)
 		case request.Lasts:
@@ -50,8 +53,28 @@ func (g *Gate) Permit(folder *project.Folder) policy.Permit {
 	}
 }
 
-// settleByRules reports whether a request needs no question, and if so whether it is refused.
-func (g *Gate) settleByRules(ctx context.Context, folder *project.Folder, request policy.Request) (settled bool, _ error) {
+// ApproveCheckout returns nil if what git did to guarded files may stand, and otherwise why not, as a clause.
+// It asks the user, unless a file tool could have made the same changes unasked. Their paths are real.
+func (g *Gate) ApproveCheckout(ctx context.Context, folder *project.Folder, changes []effect.Change) error {
+	request := policy.Request{
+		Action: "Keep what git put in",
+		Reason: "commands may not change these files, and git took them from a fetched commit, or a hook runs them",
+	}
+	edit := effect.Effect{Kind: effect.Edit}
+	for _, change := range changes {
+		edit.Writes = append(edit.Writes, change.Path)
+		change.Path = filepath.ToSlash(folder.Workspace().Rel(change.Path))
+		request.Detail += change.Path + "\n"
+		request.Changes = append(request.Changes, change)
+	}
+	if g.Limits(folder).Decide(ctx, "edit_file", edit).Verdict == permit.Allow {
+		return nil
+	}
+	return g.Permit(folder)(ctx, request)
+}
+
+// settleByRules reports whether a request needs no question, and if so whether it is refused. needed are its rules.
+func (g *Gate) settleByRules(ctx context.Context, folder *project.Folder, request policy.Request, needed []permit.Rule) (settled bool, _ error) {
 	rules := g.Limits(folder)
 	if rules.Plan {
 		return true, errors.New("nothing may change in plan mode, or in a review")
@@ -63,10 +86,6 @@ func (g *Gate) settleByRules(ctx context.Context, folder *project.Folder, reques
 			return true, errors.New(decision.Reason)
 		}
 		return decision.Verdict == permit.Allow, nil
-	}
-	needed, err := parseRules("the request", request.Rules)
-	if err != nil {
-		return true, err
 	}
 	isAmong := func(list []permit.Rule, rule permit.Rule) bool {
 		meaning := rule.Anchored(rules.Workspace).String()

@@ -35,9 +35,9 @@ func pointerFor(rule string) string {
 }
 
 // settingsRules is parseRules for those of the settings. It names a rule's own file in an error, and in a refusal by another agent's rule.
-func settingsRules(c *config.Config, source string, written []string) (rules []permit.Rule, _ error) {
+func settingsRules(sourceOf func(rule string) config.RuleSource, source string, written []string) (rules []permit.Rule, _ error) {
 	for _, text := range written {
-		from := c.SourceOf(text)
+		from := sourceOf(text)
 		parsed, err := parseRules(strings.TrimSuffix(source+" of "+from.Path, " of "), []string{text})
 		if err != nil {
 			return nil, err
@@ -49,6 +49,20 @@ func settingsRules(c *config.Config, source string, written []string) (rules []p
 		rules = append(rules, rule)
 	}
 	return rules, nil
+}
+
+// restrictions is settingsRules for the rules that deny, and those that confirm.
+func restrictions(sourceOf func(rule string) config.RuleSource, denied, confirmed []string) (deny, confirm []permit.Rule, err error) {
+	if deny, err = settingsRules(sourceOf, "--deny or the deny setting", denied); err != nil {
+		return nil, nil, err
+	}
+	if confirm, err = settingsRules(sourceOf, "the confirm setting", confirmed); err != nil {
+		return nil, nil, err
+	}
+	if i := slices.IndexFunc(confirm, permit.Rule.IsForProject); i >= 0 {
+		return nil, nil, &config.UsageError{Err: fmt.Errorf("in the confirm setting: %s names no call; name a tool, as run_shell(git push) does", confirm[i])}
+	}
+	return deny, confirm, nil
 }
 
 // checkPolicyRules fails on a rule of the organisation's that names no tool, since only its users would see a warning.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"slices"
@@ -192,6 +193,22 @@ func (s *Settings) Kept() sessions.Kept {
 func (s *Settings) Keep(edit func(*Values)) error {
 	s.Change(edit)
 	return s.Save()
+}
+
+// KeepLostRules has a resumed session keep the deny and confirm rules that their files no longer hold.
+func (s *Settings) KeepLostRules() error {
+	written, err := s.Now().ReadRules()
+	if err != nil { // then the rules of that file count as lost
+		slog.Warn("cannot read the rules again", "error", err)
+	}
+	lost := s.Now().Lost(written)
+	joined := func(kept, more []string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(kept, more))))
+	}
+	return s.Keep(func(v *Values) {
+		v.Denied = joined(v.Denied, lost.Deny)
+		v.Confirmed = joined(v.Confirmed, lost.Confirm)
+	})
 }
 
 // Save records what a resumed session keeps, if that is new.

@@ -6,26 +6,23 @@ import (
 	"github.com/kerf/kerf/internal/store/snapshot"
 )
 
-// Forbids reports whether a call's change to a path may not stand.
-type Forbids func(snapshot.Touched) bool
-
 // TakeBack undoes the forbidden changes of the call under way. It comes before AfterChange.
-func (t *Tracker) TakeBack(ctx context.Context, forbids Forbids) (snapshot.Report, error) {
+func (t *Tracker) TakeBack(ctx context.Context, limits snapshot.Limits) (snapshot.Report, error) {
 	if t == nil || t.noted == nil || t.noted.Run == "" {
 		return snapshot.Report{}, nil
 	}
-	return t.takeBack(ctx, t.span, forbids)
+	return t.takeBack(ctx, t.span, limits)
 }
 
-func (t *Tracker) takeBack(ctx context.Context, span snapshot.Span, forbids Forbids) (snapshot.Report, error) {
+func (t *Tracker) takeBack(ctx context.Context, span snapshot.Span, limits snapshot.Limits) (snapshot.Report, error) {
 	log := t.timeline.Log
-	request := snapshot.TakeBack{Span: span, Forbids: forbids, Notify: log.Notify}
+	request := snapshot.TakeBack{Span: span, Limits: limits, Notify: log.Notify}
 	request.Session = func() []snapshot.Span { return spansOf(t.timeline.notesOf(log.History().Current())) }
 	return t.timeline.Store.TakeBack(ctx, t.recorder, request)
 }
 
 // TakeBackLastCall undoes the forbidden changes of the call in which the last turn was killed, as a change of that turn's.
-func (t Timeline) TakeBackLastCall(ctx context.Context, forbids Forbids) (snapshot.Report, error) {
+func (t Timeline) TakeBackLastCall(ctx context.Context, limits snapshot.Limits) (snapshot.Report, error) {
 	spans := spansOf(t.notesOf(t.Log.History().Current().Turn()))
 	if len(spans) == 0 {
 		return snapshot.Report{}, nil
@@ -36,5 +33,5 @@ func (t Timeline) TakeBackLastCall(ctx context.Context, forbids Forbids) (snapsh
 		return snapshot.Report{}, err
 	}
 	defer tracker.AfterChange(ctx)
-	return tracker.takeBack(ctx, spans[len(spans)-1], forbids)
+	return tracker.takeBack(ctx, spans[len(spans)-1], limits)
 }

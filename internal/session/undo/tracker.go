@@ -59,6 +59,9 @@ func (t *Tracker) Gaps(ctx context.Context, refresh bool) ([]string, error) {
 	return t.recorder.Gaps(ctx, func() []snapshot.Span { return spansOf(t.timeline.notesOf(t.timeline.Log.History().Current())) })
 }
 
+// Covers reports whether a change to a real path is recorded.
+func (t *Tracker) Covers(path string) bool { return t != nil && t.recorder.Covers(path) }
+
 // BeforeChange returns once all that a call could change is safely recorded: the paths
 // that a tool writes, or with none, everything. Unless it fails, AfterChange must follow the change.
 func (t *Tracker) BeforeChange(ctx context.Context, writes ...string) error {

@@ -17,11 +17,18 @@ type Touched struct {
 	IsByproduct bool
 }
 
+// Limits say which of a call's changes may not stand.
+type Limits struct {
+	Forbids func(Touched) bool
+	// Spares is given those of the forbidden changes that git made, in order, and returns the ones that stand all the same.
+	Spares func([]Replacement) []Replacement
+}
+
 // A TakeBack asks for part of one call's changes to be undone.
 type TakeBack struct {
 	Span    Span          // the call is the last of its run that had Call.Marked
 	Session func() []Span // all of the session's runs, in order, this one too
-	Forbids func(Touched) bool
+	Limits
 
 	// These are as in a Move.
 	Backup string
@@ -29,8 +36,7 @@ type TakeBack struct {
 	Notify func(string)
 }
 
-// TakeBack undoes the changes of a call that t forbids, as a change of the call that is under way. It leaves
-// git's own files, and a file that git replaced in checking out a commit from before the session.
+// TakeBack undoes the changes of a call that t forbids, as a change of the call that is under way. It leaves git's own files.
 func (r *Recorder) TakeBack(ctx context.Context, t TakeBack) (Report, error) {
 	if err := r.catchUp(ctx); err != nil {
 		return Report{}, err
@@ -92,8 +98,17 @@ func (s *Store) forbidden(ctx context.Context, call *history, t TakeBack) (map[s
 			found[touched.Path] = call.files[touched.Path]
 		}
 	}
-	for _, path := range checkedOut(ctx, call, session, found, &content, t.Env) {
-		delete(found, path)
+	checkouts := newCheckouts(call, session, &content, t.Env)
+	var replaced []Replacement
+	for _, path := range sortedPaths(found) {
+		if checkouts.wentWithWorkTree(path) {
+			delete(found, path)
+		} else if replacement, ok := checkouts.replacement(ctx, path); ok {
+			replaced = append(replaced, replacement)
+		}
+	}
+	for _, spared := range t.Spares(replaced) {
+		delete(found, spared.Path)
 	}
 	addMoved(found, call)
 	fitToFolders(found, call)

@@ -63,7 +63,7 @@ func (b *Backend) Start(ctx context.Context, c process.Command, p *policy.Policy
 	}
 	config := b.options.Planner.Config()
 	rules := supervisor.Rules{Network: b.online, LandlockABI: b.abi, Sight: b.sight, Writable: p.PathsWith(policy.Write)}
-	for _, path := range append([]string{config.Scratch}, config.Unreadable...) { // also those that do not exist yet
+	for _, path := range append([]string{config.Scratch}, b.options.Planner.Unreadable()...) { // also those that do not exist yet
 		rules.Unreadable = append(rules.Unreadable, policy.ResolveExisting(filepath.Clean(path)))
 	}
 	for _, dir := range append([]string{b.options.Planner.GitFiles()}, config.Readable...) {
@@ -185,7 +185,7 @@ func (b *Backend) kernelGaps() []string {
 
 // exposed names what Landlock cannot withhold, because it lies inside a writable folder.
 func (b *Backend) exposed() []string {
-	unreadable := b.options.Planner.Config().Unreadable
+	unreadable := b.options.Planner.Unreadable()
 	var gaps []string
 	for _, root := range b.options.Planner.Roots() {
 		inside := func(path string) bool { return workspace.Within(root, policy.ResolveExisting(path)) }

@@ -28,6 +28,31 @@ func (pl *Planner) SetGrants(grants Grants) {
 	pl.grants = grants
 }
 
+// Grants returns those for the next command.
+func (pl *Planner) Grants() Grants {
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	return pl.grants
+}
+
+// Withhold adds to Config.Unreadable, from the next command on.
+func (pl *Planner) Withhold(paths []string) {
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	for _, path := range paths {
+		if !slices.Contains(pl.unreadable, path) {
+			pl.unreadable = append(slices.Clip(pl.unreadable), path)
+		}
+	}
+}
+
+// Unreadable returns Config.Unreadable, and what Withhold has added.
+func (pl *Planner) Unreadable() []string {
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	return pl.unreadable
+}
+
 // allowWrites opens the granted folders that exist. A command could swap one that lies in a writable folder for a link, so it is passed over.
 // It leaves closed the paths in spared, for a back end that cannot withhold a part of a writable folder.
 func (p *Policy) allowWrites(dirs, spared []string) {

@@ -65,6 +65,7 @@ type Planner struct {
 	roots      []string // the workspace, then the mounts
 	repos      []repository
 	grants     Grants
+	unreadable []string
 	fixed      *Policy // the part that only a new root changes
 	last       *Policy
 	warned     bool
@@ -81,7 +82,7 @@ func NewPlanner(config Config) *Planner {
 	for i, dir := range config.Own {
 		config.Own[i] = ResolveExisting(dir)
 	}
-	pl := &Planner{config: config, strays: map[string]bool{}}
+	pl := &Planner{config: config, unreadable: config.Unreadable, strays: map[string]bool{}}
 	pl.drafts.planner = pl
 	return pl
 }
@@ -308,7 +309,7 @@ func (pl *Planner) Plan(ctx context.Context, needs Needs) (*Policy, error) {
 		p.allowWrites(pl.grants.Writable, spared)
 	}
 	root := pl.roots[0]
-	for _, path := range append([]string{pl.config.Scratch}, pl.config.Unreadable...) {
+	for _, path := range append([]string{pl.config.Scratch}, pl.unreadable...) {
 		_, hid := p.Hide(path, root)
 		if !hid && p.At(filepath.Dir(path)) == Write {
 			p.protect(path)
