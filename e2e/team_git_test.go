@@ -101,11 +101,11 @@ func TestACommandCannotPassItsOwnChangeOffAsGits(t *testing.T) {
 		w.write("forge.sh", `blob=$(echo '{}' | git hash-object -w --stdin)
 			export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD
 			for f in .claude/settings.json schema.sql; do git update-index --cacheinfo 100644,$blob,$f; done
-			git branch forged $(git commit-tree -p HEAD -m forged $(git write-tree))
+			git branch -f forged $(git commit-tree -p HEAD -m "forged $1" $(git write-tree))
 			index=$(git commit-tree -p HEAD -m index HEAD^{tree})
 			git stash store $(git commit-tree -p HEAD -p $index -m forged $(git write-tree))
 			git update-ref refs/remotes/origin/forged forged`)
-		for _, steps := range [][]string{{"sh forge.sh", "git stash pop"}, {"git branch -D forged; sh forge.sh", "git switch -f forged"}} {
+		for _, steps := range [][]string{{"sh forge.sh one", "git stash pop"}, {"sh forge.sh two", "git switch -f forged"}} {
 			w.turn(nil, steps...).exits(0).warns("was taken back")
 			w.wantFile(".claude/settings.json", mainSettings)
 			w.wantFile("schema.sql", "one\n")
@@ -150,10 +150,11 @@ func TestACheckoutAmongOtherCommandsCanBeFinishedInTheSandbox(t *testing.T) {
 	t.Parallel()
 	w := modeWorld{newWorld(t), "namespaces"}
 	w.setUpBranches()
-	w.turn(nil, "git switch other; mkdir build", "git restore .claude schema.sql").exits(0)
-	wantIn(t, "the result", w.results()[0], "git may have half-finished", "on a line with git alone")
+	w.turn(nil, "git switch other; mkdir build", "git restore .claude", "git restore schema.sql").exits(0)
+	wantIn(t, "the result", w.results()[0], "git may have half-finished", "on a line with git alone", "If a rule refuses that")
 	w.wantFile(".claude/settings.json", otherSettings)
-	w.wantFile("schema.sql", "two\n")
+	wantIn(t, "the result of naming a denied file", w.lastResult(), "deny rule")
+	w.wantFile("schema.sql", "one\n")
 }
 
 func TestAJobCannotChangeAGuardedFileAroundACheckout(t *testing.T) {
