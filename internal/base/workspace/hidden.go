@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// Hidden looks through this much, from the top down, and then gives up.
+	// Search looks through this much, from the top down, and then gives up.
 	maxScannedFolders = 20_000
 	maxFoldersAround  = 1000 // in the rest of a repository, which every command pays for and few look at
 	entriesPerFolder  = 20
@@ -27,7 +27,7 @@ const (
 	clockTick = 2 * time.Second
 )
 
-// A scan is what Hidden found in one folder. It holds while the inherited rules and the stamps do.
+// A scan is what Search found in one folder. It holds while the inherited rules and the stamps do.
 type scan struct {
 	search    int // the latest that used it
 	inherited uint64

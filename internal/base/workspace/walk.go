@@ -90,7 +90,7 @@ func (w *Workspace) List(path string) *Dir {
 	return w.readDir(path, outer).admitTracked()
 }
 
-// readDir leaves git's index unread, which Hidden has no need of.
+// readDir leaves git's index unread, which Search has no need of.
 func (w *Workspace) readDir(path string, outer rules) *Dir {
 	found, err := os.ReadDir(path)
 	dir := &Dir{Path: path, Err: err, Entries: make([]Entry, 0, len(found))}

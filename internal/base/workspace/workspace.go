@@ -56,7 +56,7 @@ type Workspace struct {
 	readable []string
 
 	scanning sync.Mutex
-	scans    map[string]*scan // what Hidden last saw, by folder
+	scans    map[string]*scan // what Search last saw, by folder
 	searches int              // calls of Search
 	names    int              // that the latest of them met
 	watcher  watcher
@@ -130,7 +130,7 @@ func (w *Workspace) AllowRead(dir string) {
 	}
 }
 
-// Deny keeps the real paths for which denied is true out of every walk, and has Hidden name them. It may be nil.
+// Deny keeps the real paths for which denied is true out of every walk, and has Search name them. It may be nil.
 func (w *Workspace) Deny(denied func(path string) bool) {
 	w.scanning.Lock()
 	defer w.scanning.Unlock()
