@@ -67,6 +67,50 @@ func TestAFirstMessageOutlivesAKillInItsHookAndKeepsItsRules(t *testing.T) {
 	}
 }
 
+func TestASessionThatHasOnlyAWaitingMessageIsSeenEverywhere(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("Not JSON."), kerftest.Say(`{"fits":true}`))
+	w.holdPrompts()
+	w.write("schema.json", `{"type":"object"}`)
+	starter := w.start(w.command("--bg", "--worktree", "-m", "haiku", "--output-schema", "schema.json", "a slow task"))
+	eventually(t, "the session", func() bool { return len(w.sessions()) > 0 })
+	id := w.sessions()[0].ID
+	w.killSession(id)
+	w.settings("") // the hook runs in the worktree, where the test cannot let it pass
+	starter.wait().exits(1).warns("kerf attach " + id)
+
+	w.run("sessions").exits(0).prints("a slow task", "haiku", "interrupted")
+	w.run("cost").exits(0)
+	w.run("export", id).exits(0)
+	w.run("export", "--format", "atif", id).exits(1).warns("no message yet")
+	wantIn(t, "the page", w.web().firstUpdate(id), `"queue":["a slow task"]`)
+	w.run("-p", "-c").exits(0).prints(`"fits"`)
+	w.wantSaid(1, "a slow task", 1)
+}
+
+func TestAStoredMessageHoldsNoValueOfANewSecretFile(t *testing.T) {
+	t.Parallel()
+	const value = "abcd1234efgh5678ijkl"
+	for name, first := range map[string]kerftest.Step{"a task": kerftest.Say("First."), "steering": sh(holdUntil("never"))} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, first)
+			w.holdPrompts()
+			id := w.background("the task")
+			if name == "steering" {
+				w.awaitFile("held")
+			} else {
+				w.run("wait", id).exits(0)
+			}
+			w.write(".env", "API_TOKEN="+value+"\n")
+			w.start(w.command("send", id, "a slow word about "+value))
+			w.endInHook(syscall.SIGKILL)
+			wantIn(t, "the stored queue", w.read(w.queueFile(id)), "a slow word about")
+			wantNotIn(t, "the stored queue", w.read(w.queueFile(id)), value)
+		})
+	}
+}
+
 func TestALaterMessageOutlivesAKillInItsHookAsATurnOfItsOwn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, sh("touch a"), kerftest.Say("First."), sh("touch b"), kerftest.Say("Second."))

@@ -85,19 +85,46 @@ func TestALeftMessageGoesBeforeTheNextTaskAndHoldsNoKey(t *testing.T) {
 func TestAMessageThatCameAsItsTurnEndedOutlivesAKill(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Say("First."), kerftest.Say("Second."))
-	// The hook lets the message into the queue, and holds the turn that it then starts.
-	hook := `grep -q late || exit 0; [ -e accepted ] || exec touch accepted; touch starting; ` + waitFor("never")
-	w.settings("[[hooks]]\nwhen = \"prompt\"\ncommand = " + quote(hook))
+	w.holdPrompts()
 	id := w.background("--check", holdUntil("go"), "the task")
 	w.awaitFile("held")
-	w.run("send", id, "a late word").exits(0)
+	w.start(w.command("send", id, "a slow word"))
+	w.awaitFile("hooked")
 	w.write("go", "")
-	w.awaitFile("starting")
+	w.reaches(id, "done")
 	w.killSession(id)
+	w.write("pass", "")
 	w.wantState(id, "interrupted")
 	w.run("wait", id).exits(130)
-	w.terminal("attach", id).rests("goes on now", "a late word", "Second.")
-	w.wantSaid(1, "a late word", 1)
+	w.terminal("attach", id).rests("goes on now", "a slow word", "Second.")
+	w.wantSaid(1, "a slow word", 1)
+}
+
+func TestTheHooksOfAMessageThatComesTooLateToSteerRunOnce(t *testing.T) {
+	t.Parallel()
+	for _, turnEnds := range []string{"after its hook", "during its hook"} {
+		t.Run(turnEnds, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, kerftest.Say("First."), kerftest.Say("Second."))
+			hook := "grep -q late || exit 0; echo ran >>runs; " + waitFor("pass") + "; echo a word from the hook"
+			w.settings("[[hooks]]\nwhen = \"prompt\"\ncommand = " + quote(hook))
+			id := w.background("--check", holdUntil("go"), "the task")
+			w.awaitFile("held")
+			sender := w.start(w.command("send", id, "a late word"))
+			w.awaitFile("runs")
+			if turnEnds == "during its hook" {
+				w.write("go", "")
+				w.reaches(id, "done")
+			}
+			w.write("pass", "")
+			sender.wait().exits(0)
+			w.write("go", "")
+			w.run("wait", id).exits(0).prints("Second.")
+			w.wantSaid(1, "a late word", 1)
+			w.wantSaid(1, "a word from the hook", 1)
+			w.wantFile("runs", "ran\n")
+		})
+	}
 }
 
 func TestAMessageThatNobodyGotBackIsNamedLater(t *testing.T) {

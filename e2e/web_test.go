@@ -58,6 +58,20 @@ func (s webServer) ask(method, path, body string, headers ...string) (status int
 	return response.StatusCode, response.Header, string(text)
 }
 
+// firstUpdate returns what a page gets first when it follows a session.
+func (s webServer) firstUpdate(id string) string {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.origin+"/api/sessions/"+id+"/events", nil)
+	s.must(err)
+	request.Header.Set("Authorization", "Bearer "+s.token)
+	response, err := http.DefaultTransport.RoundTrip(request)
+	s.must(err)
+	defer response.Body.Close()
+	var update json.RawMessage
+	s.must(json.NewDecoder(response.Body).Decode(&update))
+	return string(update)
+}
+
 // browse runs a scenario of testdata/web.mjs in Chromium, at the size of a "phone" or a "desktop".
 func (s webServer) browse(scenario, size string) {
 	s.t.Helper()

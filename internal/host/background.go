@@ -32,13 +32,22 @@ func (h *Host) Background(ctx context.Context, r Request, prompt protocol.Prompt
 	}
 	// Unless it is detached by then, this ends the session.
 	defer client.Do(ctx, protocol.Command{Op: protocol.OpClose}) //nolint:errcheck // the first failure is the one to report
+	id = client.Query(protocol.OpStatus).Status.ID
 	if err := progress.begin(ctx, client, protocol.SubmitOrResume(prompt)); err != nil {
-		return "", err
+		return "", warnIfEnded(err, id)
 	}
 	if _, err := client.Do(ctx, protocol.Command{Op: protocol.OpDetach}); err != nil {
-		return "", err
+		return "", warnIfEnded(err, id)
 	}
-	return client.Query(protocol.OpStatus).Status.ID, nil
+	return id, nil
+}
+
+// warnIfEnded adds, to the error of a session that ended as it was given a message, that it may have that message.
+func warnIfEnded(err error, name string) error {
+	if errors.Is(err, protocol.ErrEnded) {
+		return fmt.Errorf("%w, perhaps after it had stored the message; see with `kerf attach %s` before you send it again", err, name)
+	}
+	return err
 }
 
 // startAlone starts a session in a process of its own, and asks nobody anything meanwhile.
@@ -89,10 +98,7 @@ func (h *Host) Send(ctx context.Context, name string, prompt protocol.Prompt, no
 	client := protocol.Connect(remote, protocol.OnlyNew, progress.handle)
 	defer client.Disconnect()
 	err = progress.begin(ctx, client, protocol.Command{Op: protocol.OpSend, Prompt: prompt})
-	if errors.Is(err, protocol.ErrEnded) {
-		return fmt.Errorf("%w, perhaps after it had stored the message; see with `kerf attach %s` before you send it again", err, name)
-	}
-	return err
+	return warnIfEnded(err, name)
 }
 
 // Wait returns the outcome of a session's last turn, once no turn runs. It starts nothing.
@@ -159,7 +165,7 @@ func (h *Host) storedOutcome(name string) (protocol.Outcome, error) {
 	}
 	history := contents.Entries
 	turn := history.Current().Turn()
-	backlog, err := h.backlog(name)
+	backlog, err := h.Backlog(name)
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
@@ -190,13 +196,8 @@ func (h *Host) storedOutcome(name string) (protocol.Outcome, error) {
 	return outcome, nil
 }
 
-// Unsent returns the messages that a session's last turn ended without taking, for a client that was not there to get them back.
-func (h *Host) Unsent(name string) ([]protocol.Prompt, error) {
-	backlog, err := h.backlog(name)
-	return backlog.Unsent, err
-}
-
-func (h *Host) backlog(name string) (session.Backlog, error) {
+// Backlog returns the messages that a session has accepted or handed back, and that its journal does not tell of.
+func (h *Host) Backlog(name string) (session.Backlog, error) {
 	dir, err := h.sessionDir(name)
 	if err != nil {
 		return session.Backlog{}, err

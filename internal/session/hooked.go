@@ -49,7 +49,6 @@ func (s *Session) runPromptHooks(ctx context.Context, text string) ([]kerf.Input
 	if !runner.Has(config.OnPrompt) {
 		return nil, nil
 	}
-	s.folder.SecretFiles.Learn(ctx)
 	outcome, err := runner.Prompt(ctx, text)
 	switch {
 	case err != nil:

@@ -17,8 +17,8 @@ type message struct {
 	After  int             `json:"after"`             // the Seq of the conversation's newest entry when it came
 	IsTask bool            `json:"is_task,omitempty"` // it was sent to start a turn
 
-	// asTurn, if not nil, makes a turn of it, under ctx, when the running turn ends without taking it.
-	asTurn turnFunc
+	// asTurn, if not nil, makes a turn of its Inputs, under ctx, when the running turn ends without taking it.
+	asTurn func([]kerf.Input) turnFunc
 	ctx    context.Context
 	// leftOver says that the turn which it was sent to was interrupted.
 	leftOver bool

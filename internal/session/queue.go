@@ -81,7 +81,7 @@ func (q *queue) add(m message) error {
 func (q *queue) addTask(m message) error {
 	next := q.storedQueue
 	next.Arriving = without(q.Arriving, m.ID)
-	next.Taken = []message{q.numbered(message{Prompt: m.Prompt, IsTask: true})}
+	next.Taken = []message{q.numbered(message{Prompt: m.Prompt, Inputs: m.Inputs, IsTask: true})}
 	next.TakenAfter = q.history().LastSeq()
 	return q.accept(next)
 }

@@ -105,7 +105,7 @@ func (sc *scheduler) enqueue(m message) (protocol.Result, error) {
 		running = sc.work.turn
 	}
 	if running == 0 && m.asTurn != nil {
-		turn, err := sc.launchTask(m.ctx, m, m.asTurn)
+		turn, err := sc.launchTask(m.ctx, m, m.asTurn(m.Inputs))
 		return protocol.Result{Turn: turn}, err
 	}
 	return protocol.Result{Turn: running, Queued: true}, sc.queue.add(m)
@@ -176,7 +176,7 @@ func (sc *scheduler) endTurn(w *work, outcome protocol.Outcome) {
 	outcome.Next = next != nil
 	sc.events.Publish(protocol.Event{Kind: protocol.EventTurnEnded, Outcome: &outcome})
 	if next != nil {
-		sc.launch(next.ctx, &next.Prompt, next.asTurn)
+		sc.launch(next.ctx, &next.Prompt, next.asTurn(next.Inputs))
 	}
 }
 

@@ -102,6 +102,46 @@ func TestAMessageThatComesTooLateForItsTurnStartsTheNext(t *testing.T) {
 	}
 }
 
+// A watchedJournal shows each entry to a test before it has it.
+type watchedJournal struct {
+	kerf.MemoryJournal
+	before func(kerf.Entry)
+}
+
+func (j *watchedJournal) Append(entries ...kerf.Entry) error {
+	for _, entry := range entries {
+		j.before(entry)
+	}
+	return j.MemoryJournal.Append(entries...)
+}
+
+func TestALateMessageIsOnDiskUntilItsTurnRecordsIt(t *testing.T) {
+	dir := t.TempDir()
+	recording := newPause()
+	own := &watchedJournal{before: func(entry kerf.Entry) {
+		if entry.Input != nil && entry.Input.Text == "next" {
+			_ = recording.wait(t.Context())
+		}
+	}}
+	model := kerftest.NewModel(kerftest.Say("first"), kerftest.Say("second"))
+	s := start(t, Options{Dir: dir, Model: model, Journal: own, Flags: config.Settings{Check: new("until [ -e go ]; do sleep 0.01; done")}})
+	client := follow(t, s, 0)
+	do(t, s, say(protocol.OpSubmit, "go"))
+	for !strings.Contains(client.text(protocol.EventNotice), "Checking") {
+		client.until(protocol.EventNotice)
+	}
+	do(t, s, say(protocol.OpSend, "next"))
+	must(t, os.WriteFile(filepath.Join(dir, "go"), nil, 0o600))
+	await(t, "the next turn", recording.reached)
+	defer recording.release()
+
+	stored, err := readQueue(s.Folder())
+	must(t, err)
+	if left := stored.left(own.Entries()); len(left) != 1 || left[0].Prompt.Text != "next" {
+		t.Errorf("a kill would leave %+v", left)
+	}
+}
+
 func TestAcceptingAPlanCarriesItOut(t *testing.T) {
 	model := kerftest.NewModel(kerftest.Say("the plan"), kerftest.Call("write_file", `{"path":"a","content":"done"}`), kerftest.Say("ok"))
 	s := start(t, Options{Model: model, Plan: true, Features: protocol.Features{TurnDiffs: true}})

@@ -33,6 +33,18 @@ func (s *Session) newTurn(prompt protocol.Prompt) turnFunc {
 	return s.turnOf(func(ctx context.Context) (protocol.Outcome, error) { return s.chat(ctx, prompt) })
 }
 
+// lateTurn returns the work on a message that came too late to steer. Its hooks have passed it, and do not run again.
+func (s *Session) lateTurn(inputs []kerf.Input) turnFunc {
+	return s.turnOf(func(ctx context.Context) (protocol.Outcome, error) {
+		if _, err := s.prepareTurn(ctx); err != nil {
+			return protocol.Outcome{}, err
+		}
+		task := slices.Clone(inputs)
+		task[0].Kind = kerf.Task
+		return s.openTurn(ctx, *s.settings.Now().Check, s.options.OutputSchema, task)
+	})
+}
+
 // submit starts a turn with a prompt.
 func (s *Session) submit(ctx context.Context, prompt protocol.Prompt) (turn int, err error) {
 	if !s.isAttended() { // its caller has the prompt, and is told nothing until the turn has ended
@@ -42,10 +54,12 @@ func (s *Session) submit(ctx context.Context, prompt protocol.Prompt) (turn int,
 	err = s.settings.Keep(func(v *settings.Values) {
 		v.TurnPlan = v.TurnPlan || v.Plan
 		v.TurnCheck = cmp.Or(*v.Check, v.TurnCheck)
+		v.TurnSchema = cmp.Or(s.options.OutputSchema, v.TurnSchema)
 	})
 	if err != nil {
 		return 0, err
 	}
+	s.learnSecrets(ctx, prompt)
 	return s.scheduler.startTask(ctx, prompt, s.newTurn(prompt))
 }
 
@@ -55,11 +69,12 @@ func (s *Session) send(ctx context.Context, prompt protocol.Prompt) (protocol.Re
 	if !errors.Is(err, protocol.ErrBusy) {
 		return protocol.Result{Turn: turn}, err
 	}
-	return s.enqueue(ctx, message{Prompt: prompt, asTurn: s.newTurn(prompt), ctx: ctx})
+	return s.enqueue(ctx, message{Prompt: prompt, asTurn: s.lateTurn, ctx: ctx})
 }
 
 // enqueue stores a message, runs its hooks, reads what it attaches as that is now, and queues it.
 func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Result, err error) {
+	s.learnSecrets(ctx, m.Prompt)
 	if m, err = s.scheduler.arrive(m); err != nil {
 		return result, err
 	}
@@ -73,12 +88,19 @@ func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Resul
 	return result, err
 }
 
-// expand returns the user's message, followed by what it invokes and attaches.
-func (s *Session) expand(ctx context.Context, prompt protocol.Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
+// learnSecrets reads the secret files as they are now, if a prompt or its hooks may bring their values.
+// Otherwise the search waits for the first call. It comes before a prompt is stored, in the queue as in the journal.
+func (s *Session) learnSecrets(ctx context.Context, prompt protocol.Prompt) {
 	s.folder.SecretFiles.NewTurn()
-	if prompt.Data != "" || strings.Contains(prompt.Text, "@") { // otherwise the search waits for the first call
+	hasHooks := s.hooksIn(s.folder, s.log).Has(config.OnPrompt)
+	if hasHooks || prompt.Data != "" || strings.Contains(prompt.Text, "@") {
 		s.folder.SecretFiles.Learn(ctx)
 	}
+}
+
+// expand returns the user's message, followed by what it invokes and attaches.
+func (s *Session) expand(ctx context.Context, prompt protocol.Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
+	s.learnSecrets(ctx, prompt)
 	reader := attach.Reader{
 		Workspace: s.folder.Workspace(),
 		Tools:     func() tool.Set { return s.folder.Tools(nil) },
@@ -103,21 +125,26 @@ func (s *Session) expand(ctx context.Context, prompt protocol.Prompt, kind kerf.
 
 // chat works on a new task.
 func (s *Session) chat(ctx context.Context, prompt protocol.Prompt) (protocol.Outcome, error) {
-	if err := s.runStartHooks(ctx); err != nil {
-		return protocol.Outcome{}, err
-	}
-	if _, err := s.expandLeftOver(ctx); err != nil {
+	if _, err := s.prepareTurn(ctx); err != nil {
 		return protocol.Outcome{}, err
 	}
 	inputs, err := s.expand(ctx, prompt, kerf.Task)
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
-	return s.openTurn(ctx, *s.settings.Now().Check, inputs)
+	return s.openTurn(ctx, *s.settings.Now().Check, s.options.OutputSchema, inputs)
+}
+
+// prepareTurn runs the hooks that are due before any turn. Its results are those of expandLeftOver.
+func (s *Session) prepareTurn(ctx context.Context) (refusal, err error) {
+	if err := s.runStartHooks(ctx); err != nil {
+		return nil, err
+	}
+	return s.expandLeftOver(ctx)
 }
 
 // openTurn works on a new turn. That opens with the messages that were left over, and then inputs.
-func (s *Session) openTurn(ctx context.Context, checkCommand string, inputs []kerf.Input) (protocol.Outcome, error) {
+func (s *Session) openTurn(ctx context.Context, checkCommand, schema string, inputs []kerf.Input) (protocol.Outcome, error) {
 	if err := s.abandonStoppedSubAgents(ctx); err != nil {
 		return protocol.Outcome{}, err
 	}
@@ -136,7 +163,7 @@ func (s *Session) openTurn(ctx context.Context, checkCommand string, inputs []ke
 		inputs = append(inputs, kerf.Input{Kind: kerf.Background, Topic: "ending", Text: wasCancelled})
 	}
 	check := checkState{command: checkCommand, testsMayChange: s.options.TestsMayChange}
-	return s.run(ctx, check, s.options.OutputSchema, inputs)
+	return s.run(ctx, check, schema, inputs)
 }
 
 // resume finishes the last turn, or begins one whose task was left over.
@@ -162,17 +189,14 @@ func (s *Session) resume(ctx context.Context) (protocol.Outcome, error) {
 	if now.TurnPlan && !now.Yolo {
 		s.setPlan(true)
 	}
-	if err := s.runStartHooks(ctx); err != nil {
-		return protocol.Outcome{}, err
-	}
-	refusal, err := s.expandLeftOver(ctx)
+	refusal, err := s.prepareTurn(ctx)
 	switch {
 	case err != nil:
 		return protocol.Outcome{}, err
 	case hasTask && refusal != nil && !s.hasLeftOver():
 		return protocol.Outcome{}, refusal
 	case hasTask:
-		return s.openTurn(ctx, check.command, nil)
+		return s.openTurn(ctx, check.command, schema, nil)
 	}
 	var inputs []kerf.Input
 	if answer := journal.FinalReply(turn); answer != nil && stopError(answer.Stop) != nil {

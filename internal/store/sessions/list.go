@@ -119,6 +119,7 @@ func summarize(file journalFile) Summary {
 	if i := slices.IndexFunc(history, journal.IsTask); i >= 0 {
 		summary.Prompt = history[i].Input.Text
 	}
+	summary.Model = kept.ModelRef // until a turn has begun
 	if setup := history.Setup(); setup != nil {
 		summary.Model = setup.Model
 	}

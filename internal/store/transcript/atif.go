@@ -14,6 +14,9 @@ import (
 type Subagents func(kerf.Call) (name string, history kerf.History, err error)
 
 func writeATIF(w io.Writer, meta Meta, history kerf.History) error {
+	if !slices.ContainsFunc(history, isMessage) {
+		return errors.New("this session has recorded no message yet, and a trajectory cannot be empty; resume it first")
+	}
 	if !slices.ContainsFunc(history.Current(), isMessage) {
 		return errors.New("every turn of this session was undone, and a trajectory cannot be empty; `kerf redo` brings one back")
 	}

@@ -41,7 +41,7 @@ func (t *turns) reset() {
 // start sends a command that starts a turn. The caller has echoed its message, if it should be.
 func (t *turns) start(command protocol.Command) {
 	result, err := t.session.do(command)
-	if errors.Is(err, protocol.ErrBusy) && !command.Prompt.IsEmpty() { // another client was quicker
+	if err != nil && !command.Prompt.IsEmpty() { // as when another client was quicker, or the disk is full
 		t.giveBack([]string{asTyped(command.Prompt)})
 	}
 	if err != nil {

@@ -112,7 +112,7 @@ func (f *follower) lookAtStored(shownSize int64) (size int64, err error) {
 	if err == nil && size != shownSize {
 		var transcript protocol.Result
 		transcript, err = f.host.Transcript(f.id)
-		f.catchUp(transcript)
+		f.catchUp(transcript, false)
 	}
 	if err != nil {
 		return 0, err
@@ -121,7 +121,7 @@ func (f *follower) lookAtStored(shownSize int64) (size int64, err error) {
 }
 
 // catchUp gathers what the page lacks of a transcript, and forgets what was in progress.
-func (f *follower) catchUp(transcript protocol.Result) {
+func (f *follower) catchUp(transcript protocol.Result, hasProcess bool) {
 	known := 0
 	sum := 0
 	for _, event := range transcript.Events {
@@ -140,11 +140,14 @@ func (f *follower) catchUp(transcript protocol.Result) {
 		f.addEntry(event)
 	}
 	f.at.seq = transcript.Seq
-	unsent, err := f.host.Unsent(f.id)
+	backlog, err := f.host.Backlog(f.id)
 	if err != nil {
-		slog.Warn("cannot read the messages that were handed back", "error", err)
+		slog.Warn("cannot read the messages that wait", "error", err)
 	}
-	f.next.Live = live{Missed: textsOf(unsent)}
+	f.next.Live = live{Missed: textsOf(backlog.Unsent)}
+	if !hasProcess { // which would tell of its queue itself
+		f.next.Live.Queue = textsOf(backlog.Messages)
+	}
 	f.answer.Reset()
 	f.due = true
 }
@@ -164,7 +167,7 @@ func (f *follower) followRunning(ctx context.Context, remote *host.Remote) error
 	if err != nil {
 		return nil // it has just ended
 	}
-	f.catchUp(transcript)
+	f.catchUp(transcript, true)
 	events := make(chan protocol.Event)
 	client := protocol.Connect(remote, transcript.Seq, func(event protocol.Event) {
 		select {
