@@ -193,6 +193,99 @@ func TestAWorktreeThatTheSessionMadeCanBeRemoved(t *testing.T) {
 	w.wantClean()
 }
 
+func TestACheckoutFinishesBesideAnyOtherGitCommand(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "namespaces"}
+	w.setUpBranches()
+	w.turn(nil, "git tag before && git switch other && git config user.name Ann").exits(0)
+	w.wantFile("schema.sql", "two\n")
+	w.wantClean()
+}
+
+func TestACherryPickOfAGuardedFileAsks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("git cherry-pick -x other"), kerftest.Say("picked"))
+	w.setUpBranches()
+	c := w.terminal()
+	c.send("go")
+	c.shows("Keep what git put in", "schema.sql", "[y] yes")
+	c.answer("y")
+	c.rests("picked")
+	w.wantFile("schema.sql", "two\n")
+	w.wantClean()
+}
+
+func TestAScriptsCommitOfAGuardedFileIsTakenBackUnasked(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "landlock"}
+	w.setUpBranches()
+	w.write("change.sh", "echo sly >schema.sql")
+	w.turn(nil, "sh change.sh && git commit -qam sly").exits(0)
+	wantIn(t, "the result", w.lastResult(), "was taken back", "do not commit it")
+	wantNotIn(t, "the result", w.lastResult(), "approval")
+	w.wantFile("schema.sql", "one\n")
+}
+
+func TestHooksAroundACheckoutFindTheFilesLockedAndJudged(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "namespaces"}
+	w.write("~/.gitconfig", gitIdentity)
+	w.settings("deny = ['edit_file(schema.sql)']\n" + hook("before_tool", `"run_shell"`, "[ -w schema.sql ] || echo locked >before"))
+	w.write(".claude/settings.json", hookSettings("PostToolUse", "Bash", "sh tools/guard.sh"))
+	w.write("schema.sql", "one\n")
+	w.write("tools/guard.sh", "echo old >after\n")
+	w.shell("git init -qb main && git add -A && git commit -qm first && git branch old")
+	w.write("tools/guard.sh", "[ -w schema.sql ] || echo locked >after\n")
+	w.write("schema.sql", "two\n")
+	w.shell("git commit -qam second")
+	w.turn([]string{"--trust"}, "git switch old").exits(0).warns("The change to tools/guard.sh was taken back")
+	w.wantFile("before", "locked\n")
+	w.wantFile("after", "locked\n")
+	w.wantFile("schema.sql", "one\n")
+}
+
+func TestASubAgentsCheckoutFinishesInItsCopyAndIsJudgedAsItIsMerged(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "namespaces"}
+	w.setUpBranches()
+	w.serve(writers("git switch -q --detach other && cat schema.sql", "echo new >notes"))
+	r := w.start(w.kerf("-p", "go")).wait().exits(0).prints("It gave: two", "was taken back")
+	wantNotIn(t, "the answer", r.stdout, "half-finished")
+	w.wantFile("schema.sql", "one\n")
+	w.wantFile(".claude/settings.json", mainSettings)
+	w.wantFile("notes", "new\n")
+}
+
+func TestNoRestrictionOfAnUntrustedFileLapsesByAKillInACheckout(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := modeWorld{newWorld(t), kind}
+		w.setUpBranches()
+		guard := hookSettings("PreToolUse", "Write", "true")
+		w.write(".claude/settings.json", strings.TrimSuffix(mainSettings, "}")+", "+strings.TrimPrefix(guard, "{"))
+		w.shell("git commit -qam untrusted")
+		w.writeProgram(".git/hooks/post-checkout", "#!/bin/sh\necho >held; sleep 600\n")
+		w.script(sh("git switch other"))
+		p := w.start(w.kerf("-p", "go"))
+		w.awaitFile("held")
+		w.must(p.cmd.Process.Kill())
+		p.wait()
+
+		w.script(sh("touch made"), writes("written"), kerftest.Say("ok"))
+		w.start(w.kerf("-p", "-c")).wait().exits(0)
+		w.wantFile(".claude/settings.json", otherSettings)
+		w.wantFile("made", "(missing)")
+		w.wantFile("written", "(missing)")
+	})
+}
+
+func TestACheckoutEndsNoDetachedServer(t *testing.T) {
+	eachMode(t, func(t *testing.T, w modeWorld) {
+		w.setUpBranches()
+		w.turn(nil, "nohup sleep 600 >/dev/null 2>&1 & echo $! >pid", "git switch -c feature", "read pid <pid; [ -d /proc/$pid ] && echo runs").exits(0)
+		wantIn(t, "the result", w.lastResult(), "runs")
+	})
+}
+
 func TestRulesThatAreAddedDuringASessionHoldFromTheNextTurn(t *testing.T) {
 	eachOSSandbox(t, func(t *testing.T, kind string) {
 		w := newWorld(t)

@@ -197,7 +197,13 @@ func (p *projectFiles) applyForeignFile(source foreignFile) error {
 	if !asksNothing && !p.Dirs.trusts(file) {
 		p.held = append(p.held, heldRestrictions{source.path, now})
 		p.untrusted = append(p.untrusted, settings)
-		return p.holdKept(file)
+		if err := p.holdKept(file); err != nil {
+			return err
+		}
+		if err := p.Dirs.keepRestrictions(source.path, kept.with(now)); err != nil { // a checkout may replace the file
+			slog.Warn("cannot keep a file's restrictions", "error", err)
+		}
+		return nil
 	}
 	if err := p.Dirs.keepRestrictions(source.path, now); err != nil {
 		slog.Warn("cannot keep a file's restrictions", "error", err)

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -46,6 +48,25 @@ func (r restrictions) isEmpty() bool { return reflect.ValueOf(r).IsZero() }
 func (r restrictions) holdsAll(earlier restrictions) bool {
 	lost := len(without(earlier.Deny, r.Deny)) + len(without(earlier.Confirm, r.Confirm))
 	return lost == 0 && len(r.Guards) >= len(earlier.Guards)
+}
+
+// with returns r, and the rules and guards of more that it lacks.
+func (r restrictions) with(more restrictions) restrictions {
+	r.Deny = slices.Concat(r.Deny, without(more.Deny, r.Deny))
+	r.Confirm = slices.Concat(r.Confirm, without(more.Confirm, r.Confirm))
+	for _, guard := range more.Guards {
+		if !slices.ContainsFunc(r.Guards, func(other Hook) bool { return sameJSON(other, guard) }) {
+			r.Guards = append(slices.Clip(r.Guards), guard)
+		}
+	}
+	return r
+}
+
+// sameJSON reports whether two hooks are stored alike.
+func sameJSON(a, b Hook) bool {
+	first, _ := json.Marshal(a) // a hook always encodes
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }
 
 // without returns the rules that are not among others, or nil.

@@ -51,7 +51,7 @@ func (d Dirs) restrictionsFile(path string) string {
 	return filepath.Join(d.State, "trusted", fmt.Sprintf("%x.json", sha256.Sum256([]byte(path))))
 }
 
-// keptRestrictions returns those that the file at path had when it was last trusted.
+// keptRestrictions returns those that the file at path had when it was last trusted. For another agent's file, also those that it has had since.
 func (d Dirs) keptRestrictions(path string) (kept restrictions, err error) {
 	data, err := os.ReadFile(d.restrictionsFile(path))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +66,7 @@ func (d Dirs) keptRestrictions(path string) (kept restrictions, err error) {
 	return kept, nil
 }
 
-// keepRestrictions stores those of a trusted file, so that they outlast a change to it. It writes only what is new.
+// keepRestrictions stores those of a file, so that they outlast a change to it. It writes only what is new.
 func (d Dirs) keepRestrictions(path string, r restrictions) error {
 	stored := d.restrictionsFile(path)
 	old, err := os.ReadFile(stored)

@@ -98,12 +98,7 @@ func (a *agent) runTracked(ctx context.Context, call tool.Invocation) (out kerf.
 		return a.runGuarded(ctx, call)
 	}
 	takenBack, unrecorded := a.change(ctx, call.Effect, func() { out, err = a.runGuarded(ctx, call) })
-	if takenBack != "" {
-		out = tool.Fail(out, "["+takenBack+"]")
-		out.Digest = "" // the files are not as the tool left them
-		out.Digests = nil
-	}
-	return out, errors.Join(err, unrecorded)
+	return withTakenBack(out, takenBack), errors.Join(err, unrecorded)
 }
 
 // publishRunning tells the clients that a call of the main agent's starts.

@@ -21,7 +21,7 @@ func (a *agent) runGuarded(ctx context.Context, call tool.Invocation) (kerf.Outp
 	command := call.Effect.Command
 	isConfined := command != nil && !command.Host && a.folder.Sandbox.Info().Confined
 	followed := a.folder.SecretFiles.Begin(ctx, call.Effect, textOf(call.Call.Args), isConfined)
-	out, err := a.hooks.RunCall(ctx, call)
+	out, err := a.runHooked(ctx, call)
 	outcome := followed.End(context.WithoutCancel(ctx))
 
 	ws := a.folder.Workspace()

@@ -14,6 +14,7 @@ import (
 	"github.com/kerf/kerf/internal/store/journal"
 	"github.com/kerf/kerf/internal/store/snapshot"
 	"github.com/kerf/kerf/internal/store/writer"
+	"github.com/kerf/kerf/internal/tool"
 )
 
 // change runs work, which does what call describes, so that undo can take it back. It then takes
@@ -23,9 +24,6 @@ func (a *agent) change(ctx context.Context, call effect.Effect, work func()) (ta
 		return "", err
 	}
 	defer a.files.AfterChange(ctx)
-	if a.mayUnlockFor(call) {
-		return a.checkOut(ctx, call, work)
-	}
 	work()
 	isConfined := call.Command != nil && !call.Command.Host
 	return a.takeBack(ctx, call, isConfined)
@@ -33,11 +31,24 @@ func (a *agent) change(ctx context.Context, call effect.Effect, work func()) (ta
 
 // takeBack is the part of change that follows the work. underLocks says that the call could not change what the sandbox locks.
 func (a *agent) takeBack(ctx context.Context, call effect.Effect, underLocks bool) (note string, err error) {
-	couldNotChange := func(path string) bool { return underLocks && a.folder.Sandbox.Locks(path) } // so the change is the user's
-	wasApproved := func(path string) bool { return call.Kind == effect.Edit && a.writes(call, path) }
-	return a.run.session.takeBack(ctx, couldNotChange, wasApproved, func(limits snapshot.Limits) (snapshot.Report, error) {
-		return a.files.TakeBack(context.WithoutCancel(ctx), limits)
+	return a.run.session.takeBack(ctx, endedCall{
+		couldNotChange: func(path string) bool { return underLocks && a.folder.Sandbox.Locks(path) },
+		wasApproved:    func(path string) bool { return call.Kind == effect.Edit && a.writes(call, path) },
+		wasGitAlone:    func() bool { return a.isCheckout(call) },
+		restore: func(limits snapshot.Limits) (snapshot.Report, error) {
+			return a.files.TakeBack(context.WithoutCancel(ctx), limits)
+		},
 	})
+}
+
+// withTakenBack fails a result with the note of takeBack, unless that is "".
+func withTakenBack(out kerf.Output, note string) kerf.Output {
+	if note != "" {
+		out = tool.Fail(out, "["+note+"]")
+		out.Digest = "" // the files are not as the tool left them
+		out.Digests = nil
+	}
+	return out
 }
 
 // writes reports whether a call names a real path, or a file below it, as one that it writes.
@@ -54,8 +65,13 @@ func (s *Session) takeBackAfterKill(ctx context.Context) ([]kerf.Input, error) {
 		return nil, nil
 	}
 	none := func(string) bool { return false }
-	note, err := s.takeBack(ctx, none, none, func(limits snapshot.Limits) (snapshot.Report, error) {
-		return s.timeline().TakeBackLastCall(ctx, limits)
+	note, err := s.takeBack(ctx, endedCall{
+		couldNotChange: none,
+		wasApproved:    none,
+		wasGitAlone:    func() bool { return false },
+		restore: func(limits snapshot.Limits) (snapshot.Report, error) {
+			return s.timeline().TakeBackLastCall(ctx, limits)
+		},
 	})
 	if note == "" {
 		return nil, err
@@ -75,11 +91,16 @@ func wasKilledInCall(turn kerf.History) bool {
 	return false
 }
 
-// takeBack gives restore the session's limits, but for the paths to spare. A protected file stays changed only if that was approved.
-// It tells the user what came of it, and returns the same for the model.
-func (s *Session) takeBack(
-	ctx context.Context, spare, approved func(path string) bool, restore func(snapshot.Limits) (snapshot.Report, error),
-) (note string, err error) {
+// An endedCall is what is known of the call whose changes are judged.
+type endedCall struct {
+	couldNotChange func(path string) bool // so that a change there is the user's
+	wasApproved    func(path string) bool // to change that protected file
+	wasGitAlone    func() bool
+	restore        func(snapshot.Limits) (snapshot.Report, error)
+}
+
+// takeBack holds a call's changes to the session's limits. It tells the user what came of it, and returns the same for the model.
+func (s *Session) takeBack(ctx context.Context, call endedCall) (note string, err error) {
 	limits := s.gate.Limits(s.folder)
 	if !limits.LimitsChanges() && !limits.Workspace.HasProtected() {
 		return "", nil
@@ -88,21 +109,23 @@ func (s *Session) takeBack(
 	var reasons []string
 	forbids := func(touched snapshot.Touched) bool {
 		reason := rules.Forbids(permit.Change(touched))
-		if reason == "" && limits.Workspace.Protects(touched.Path) && !approved(touched.Path) {
+		if reason == "" && limits.Workspace.Protects(touched.Path) && !call.wasApproved(touched.Path) {
 			reason = workspace.WhyGuarding
 		}
-		if reason == "" || spare(touched.Path) {
+		if reason == "" || call.couldNotChange(touched.Path) {
 			return false
 		}
 		reasons = append(reasons, reason)
 		return true
 	}
 	var unkept error
+	var differsFromGit bool
 	spares := func(replaced []snapshot.Replacement) (spared []snapshot.Replacement) {
-		spared, unkept = s.judgeCheckout(ctx, replaced)
+		spared, unkept = s.judgeCheckout(ctx, replaced, call.wasGitAlone())
+		differsFromGit = len(spared) < len(replaced)
 		return spared
 	}
-	report, err := restore(snapshot.Limits{Forbids: forbids, Spares: spares})
+	report, err := call.restore(snapshot.Limits{Forbids: forbids, Spares: spares})
 	if err != nil {
 		return "", fmt.Errorf("a change that a deny rule or the scope forbids may still stand, since it could not be taken back: %w", err)
 	}
@@ -117,7 +140,10 @@ func (s *Session) takeBack(
 		sentences = append(sentences, fmt.Sprintf("The change to %s could not be taken back, though %s.", display.List(paths), why))
 	}
 	if unkept != nil {
-		sentences = append(sentences, fmt.Sprintf("Git's version needs the user's approval, and %v. Git now shows a change there: do not commit it.", unkept))
+		sentences = append(sentences, fmt.Sprintf("Git's version needs the user's approval, and %v.", unkept))
+	}
+	if differsFromGit {
+		sentences = append(sentences, "Git still has its version, and so shows a change there: tell the user, and do not commit it.")
 	}
 	note = strings.Join(sentences, " ")
 	if note == "" {

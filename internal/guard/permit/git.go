@@ -99,10 +99,10 @@ func checksOutFile(s *step) bool {
 	return slices.ContainsFunc(s.dirs, func(dir string) bool { return exists(resolve(dir, operands(rest)[0])) })
 }
 
-// OnlyChecksOut reports whether a command has git replace files of the work tree, and runs nothing else but git's plain
-// subcommands and what only reads. For a miss, a sandbox's read-only files stay so.
+// OnlyChecksOut reports whether a command has git replace files of the work tree, and runs nothing but git,
+// with no settings of its own, and what only reads. For a miss, a sandbox's read-only files stay so.
 func (p Policy) OnlyChecksOut(c effect.Command) bool {
-	const replacing = "checkout switch pull merge stash rebase reset restore cherry-pick revert"
+	const replacing = "checkout switch pull merge stash rebase reset restore cherry-pick revert am bisect"
 	sc := p.readCommand(c)
 	writesFile := func(r redirect) bool { return r.writes && !isDevice(r.target.text) }
 	if sc.doubt != "" || sc.effect != "" || slices.ContainsFunc(sc.redirects, writesFile) {
@@ -115,8 +115,7 @@ func (p Policy) OnlyChecksOut(c effect.Command) bool {
 		}
 		global, sub, _ := splitGit(s.words()[1:])
 		hasSettings := slices.ContainsFunc(global, func(arg string) bool { return isOption(arg) && !among(arg, "-C --no-pager") })
-		isPlainGit := s.name() == "git" && s.installed() && !hasSettings
-		if !isPlainGit || !among(sub, replacing+" fetch add commit branch") {
+		if s.name() != "git" || !s.installed() || hasSettings {
 			return false
 		}
 		replaces = replaces || among(sub, replacing)

@@ -29,7 +29,7 @@ const (
 		"Use `host: true` for such git commands here, and if it is refused, tell the user which files are stale"
 	gitMetALock = "git may have half-finished: it can replace a file that a deny rule or the turn's scope names, or that holds an agent's rules or hooks, " +
 		"only on a line with git alone, while no job runs. Do not commit yet. On such a line, check `git status` and `git stash list`, " +
-		"then finish a checkout or a stash by `git restore` of the files named above. If a rule refuses that, tell the user which files are stale"
+		"then finish a checkout or a stash by `git restore` of the files named above. If a rule refuses that, or it fails again, tell the user which files are stale"
 	// maxSuspects is how many lines of errors are checked against the disk.
 	maxSuspects = 20
 )

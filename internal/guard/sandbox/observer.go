@@ -30,6 +30,7 @@ func (s *Sandbox) OpenObserver(ctx context.Context) (*Sandbox, error) {
 	config.observes = true
 	config.Mode = "os"
 	config.Mounts = s.planner.Roots()[1:]
+	config.Unreadable = s.planner.Unreadable()
 	config.Net = network.Config{Reach: network.Off}
 	config.Parent = s
 	config.Layers.Apart = true

@@ -58,7 +58,7 @@ func (g *Gate) Permit(folder *project.Folder) policy.Permit {
 func (g *Gate) ApproveCheckout(ctx context.Context, folder *project.Folder, changes []effect.Change) error {
 	request := policy.Request{
 		Action: "Keep what git put in",
-		Reason: "commands may not change these files, and git took them from a fetched commit, or a hook runs them",
+		Reason: "commands may not change these files, and git took them from a new commit, or a hook runs them",
 	}
 	edit := effect.Effect{Kind: effect.Edit}
 	for _, change := range changes {

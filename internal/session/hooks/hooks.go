@@ -37,10 +37,10 @@ type Outcome struct {
 	questions []string // why the user is to be asked about the call
 }
 
-// RunCall runs a call between its hooks.
-func (r Runner) RunCall(ctx context.Context, call tool.Invocation) (kerf.Output, error) {
+// RunCall has run make a call between its hooks.
+func (r Runner) RunCall(ctx context.Context, call tool.Invocation, run func() (kerf.Output, error)) (kerf.Output, error) {
 	if len(r.Config.Hooks) == 0 {
-		return call.Tool.Run(ctx, call.Call)
+		return run()
 	}
 	in := input{Event: config.BeforeTool, Tool: call.Call.Name, Args: call.Call.Args, callID: call.Call.ID}
 	before, err := r.run(ctx, in, call.Effect)
@@ -52,7 +52,7 @@ func (r Runner) RunCall(ctx context.Context, call tool.Invocation) (kerf.Output,
 			return kerf.Output{Text: "The call did not run."}, err
 		}
 	}
-	out, err := call.Tool.Run(ctx, call.Call)
+	out, err := run()
 	if err != nil {
 		return out, err
 	}

@@ -15,9 +15,10 @@ import (
 // An Origin says where git found the version of a file that it put in the work tree.
 type Origin int
 
-// The origins. Only a fetched version is new to the user's repository.
+// The origins.
 const (
-	notGits Origin = iota
+	// Committed is a version that only a commit of the session's has, such as one that it cherry-picked.
+	Committed Origin = iota
 	// AsFound is the version that the file had before the session changed it.
 	AsFound
 	// Older is another version that the repository had before the session.
@@ -86,7 +87,7 @@ func (c *checkouts) replacement(ctx context.Context, path string) (_ Replacement
 	if inSession := c.session.files[path]; inSession != nil && holds(source, inSession.first()) {
 		found.Origin = AsFound
 	}
-	return found, found.Origin != notGits
+	return found, true
 }
 
 // workTreeOf returns the top and the git folder of the work tree that holds a path, or "" twice if it is not of the
@@ -158,7 +159,7 @@ func (c *checkouts) originOf(ctx context.Context, commit, name string) Origin {
 	}
 	brought, err := c.git(ctx, "--literal-pathspecs", "rev-list", "--max-count=1", commit, "--", name)
 	if err != nil || !git.IsID(brought) {
-		return notGits
+		return Committed
 	}
 	if c.isOlderThanSession(ctx, brought) {
 		return Older
@@ -166,7 +167,7 @@ func (c *checkouts) originOf(ctx context.Context, commit, name string) Origin {
 	if local, err := c.git(ctx, "rev-list", "--max-count=1", brought, "--not", "--remotes"); err == nil && local == "" {
 		return Fetched
 	}
-	return notGits
+	return Committed
 }
 
 // isOlderThanSession reports whether a ref or HEAD led to a commit before the session changed any. A commit's own date proves nothing.
