@@ -51,6 +51,22 @@ func TestAJobWithNoTerminalIsInterruptedGently(t *testing.T) {
 	}
 }
 
+func TestAServerThatItsCommandPutInTheBackgroundIsInterruptedGently(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"sh serve.sh &", "setsid sh serve.sh &"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, kerftest.Call("run_shell", `{"command":`+quote(command)+`,"until":"ready"}`),
+				toJob(`"input":"\u0003","wait":100`), kerftest.Say("ok"))
+			w.needPrograms(strings.Fields(command)[0])
+			w.write("serve.sh", "trap 'echo saved >state; echo bye; exit 0' INT TERM; echo ready; while :; do sleep 0.05; done")
+			w.run("-p", "go").exits(0)
+			wantIn(t, "the result", w.results()[1], "bye", "has ended")
+			w.wantFile("state", "saved\n")
+		})
+	}
+}
+
 // talkativeServer writes to its output all the time, and counts its rounds in the file that it is given.
 const talkativeServer = `echo $$ >$1.pid; echo ready; n=0; while head -c 70000 /dev/zero | tr '\0' x; do n=$((n+1)); echo $n >$1.new; mv $1.new $1; sleep 0.05; done`
 

@@ -56,3 +56,16 @@ func TestInterrupt(t *testing.T) {
 		f.equal(out.String(), "ready\nsaved\n")
 	})
 }
+
+func TestInterruptReachesWhatAShellPutInTheBackground(t *testing.T) {
+	const server = `sh -c 'trap "echo saved; exit" INT TERM; exec 2>/dev/null; echo ready; while :; do sleep 0.05; done'`
+	each(t, everywhere, func(f *fixture) {
+		for _, script := range []string{server + " &", server + " & wait", "(" + server + "; :) 2>/dev/null &"} {
+			p, out := f.start(process.Command{Script: script})
+			f.eventually("the start", func() bool { return out.String() != "" })
+			f.check(p.Interrupt())
+			<-p.Done()
+			f.equal(out.String(), "ready\nsaved\n")
+		}
+	})
+}

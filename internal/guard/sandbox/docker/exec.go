@@ -55,8 +55,11 @@ done 2>/dev/null
 kill -KILL $all`
 
 // interruptScript sends SIGINT to the processes that carry the variable $1.
+// Those that ignore it and SIGQUIT, as all do that a shell starts with &, get SIGTERM.
 const interruptScript = `for dir in /proc/[0-9]*; do
-  tr '\0' '\n' <"$dir/environ" | grep -qx "$1" && kill -INT "${dir#/proc/}"
+  tr '\0' '\n' <"$dir/environ" | grep -qx "$1" || continue
+  if grep -q '^SigIgn:.*[67ef]$' "$dir/status"; then signal=TERM; else signal=INT; fi
+  kill -$signal "${dir#/proc/}"
 done 2>/dev/null`
 
 // exec starts a command. unreached says that the container never got it.

@@ -81,6 +81,7 @@ func (p *Process) Input() *os.File { return p.input }
 func (p *Process) Kill() { p.kill() }
 
 // Interrupt sends SIGINT to the command and its children, as Ctrl+C would, and does not wait.
+// Those that a shell has put in the background ignore that signal, and get SIGTERM.
 func (p *Process) Interrupt() error {
 	if p.interrupt == nil {
 		return errors.New("a command cannot be interrupted on this system; kill it")

@@ -10,9 +10,30 @@ import (
 
 type process struct{ pid, parent, session int }
 
-// killJob kills the command that leader began: its session, what carries its mark, and their children.
+// isOfJob reports whether p is in the session that leader began, or carries the job's mark.
+func (p process) isOfJob(leader int, job string) bool {
+	return p.session == leader || hasVariable(p.pid, JobVariable+"="+job)
+}
+
+// killJob kills the processes of a job, and their children.
 func killJob(leader int, job string) {
-	killTrees(func(p process) bool { return p.session == leader || hasVariable(p.pid, JobVariable+"="+job) })
+	killTrees(func(p process) bool { return p.isOfJob(leader, job) })
+}
+
+// interruptJob sends SIGINT to the processes of a job. A shell has what it starts with & ignore SIGINT and SIGQUIT,
+// so such a process gets SIGTERM. One that ignores SIGINT alone has chosen to, as a worker does whose parent will end it.
+func interruptJob(leader int, job string) {
+	const background = 1<<(unix.SIGINT-1) | 1<<(unix.SIGQUIT-1)
+	for _, p := range processes() {
+		if !p.isOfJob(leader, job) {
+			continue
+		}
+		signal := unix.SIGINT
+		if ignoredSignals(p.pid)&background == background {
+			signal = unix.SIGTERM
+		}
+		_ = unix.Kill(p.pid, signal) // it may have ended since
+	}
 }
 
 // signalSession sends a signal to each process of the session that leader began.

@@ -45,3 +45,12 @@ func hasVariable(pid int, variable string) bool {
 	args, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return bytes.Contains(args, []byte(variable+"\x00"))
 }
+
+// ignoredSignals returns the signals that a process ignores, with signal 1 as the lowest bit.
+func ignoredSignals(pid int) uint64 {
+	entry, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil { // it has ended
+		return 0
+	}
+	return uint64(entry.Proc.P_sigignore)
+}

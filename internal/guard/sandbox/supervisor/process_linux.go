@@ -33,3 +33,11 @@ func hasVariable(pid int, variable string) bool {
 	env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return bytes.Contains(env, []byte(variable+"\x00"))
 }
+
+// ignoredSignals returns the signals that a process ignores, with signal 1 as the lowest bit.
+func ignoredSignals(pid int) (mask uint64) {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	_, field, _ := bytes.Cut(status, []byte("\nSigIgn:"))
+	_, _ = fmt.Sscanf(string(field), "%x", &mask) // one that has ended ignores none
+	return mask
+}

@@ -96,7 +96,7 @@ const (
 // The orders that may follow a Request.
 const (
 	Kill      = 'k' // the command and its children
-	Interrupt = 'i' // send SIGINT to the command's session
+	Interrupt = 'i' // ask the command and its children to end
 )
 
 // A Reply reports a start or an exit.

@@ -186,7 +186,7 @@ func (s *server) run(control, input, output *os.File) {
 			killJob(pid, request.Job)
 			killing.Unlock()
 		case Interrupt:
-			signalSession(pid, unix.SIGINT)
+			interruptJob(pid, request.Job)
 		}
 	}
 }
