@@ -4,14 +4,19 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/kerf/kerf/internal/base/environ"
 	"github.com/kerf/kerf/internal/base/truncate"
@@ -26,6 +31,7 @@ type child struct {
 	stdin    io.WriteCloser
 	messages *io.PipeReader
 	log      tail
+	readable stretch // of its output, up to the next message that cannot be decoded
 	exited   chan struct{}
 	flooded  atomic.Bool // it sent too large a message, and so was cut off
 	crash    string      // how it ended, if it failed by itself; set by stop
@@ -100,7 +106,11 @@ func (c *child) splitOutput(stdout io.Reader, messages io.Writer) error {
 		line := bytes.TrimSpace(lines.Bytes())
 		to := io.Writer(&c.log)
 		if bytes.HasPrefix(bytes.TrimPrefix(line, []byte("[")), []byte("{")) && bytes.Contains(line, []byte(`"jsonrpc"`)) {
-			to = messages
+			if err := checkMessage(line); err != nil { // the SDK would end the connection
+				c.readable.end(fmt.Errorf("it sent a message that cannot be decoded: %w", err))
+			} else {
+				to = messages
+			}
 		}
 		if _, err := fmt.Fprintf(to, "%s\n", line); err != nil {
 			return err
@@ -109,6 +119,23 @@ func (c *child) splitOutput(stdout io.Reader, messages io.Writer) error {
 	if lines.Err() != nil {
 		c.flooded.Store(true)
 		return errTooLarge
+	}
+	return nil
+}
+
+// checkMessage returns why a line is neither a message nor a batch of them.
+func checkMessage(line []byte) error {
+	if line[0] != '[' {
+		line = slices.Concat([]byte("["), line, []byte("]"))
+	}
+	var batch []json.RawMessage
+	if err := json.Unmarshal(line, &batch); err != nil {
+		return err
+	}
+	for _, message := range batch {
+		if _, err := jsonrpc.DecodeMessage(message); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -144,4 +171,29 @@ func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.kept
+}
+
+// A stretch is a context that begins anew each time that it ends. The zero value is ready, and is safe for concurrent use.
+type stretch struct {
+	mu     sync.Mutex
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+func (s *stretch) current() context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx == nil {
+		s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	}
+	return s.ctx
+}
+
+func (s *stretch) end(cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx != nil {
+		s.cancel(cause)
+		s.ctx = nil
+	}
 }

@@ -76,6 +76,8 @@ func (c *connection) open(lifetime context.Context, config Server, o Options, ve
 	if err != nil {
 		return listing{}, err
 	}
+	endWatch := c.watchOutput(c.cancel)
+	defer endWatch()
 	client := sdk.NewClient(&sdk.Implementation{Name: "kerf", Version: cmp.Or(o.Version, "dev")}, &sdk.ClientOptions{
 		Capabilities:             &sdk.ClientCapabilities{},
 		ToolListChangedHandler:   func(context.Context, *sdk.ToolListChangedRequest) { c.changed() },
@@ -119,6 +121,10 @@ func (c *connection) do(ctx context.Context, ask exchange) (*sdk.CallToolResult,
 		result *sdk.CallToolResult
 		err    error
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	endWatch := c.watchOutput(cancel)
+	defer endWatch()
 	answered := make(chan answer, 1)
 	go func() {
 		var a answer
@@ -128,10 +134,41 @@ func (c *connection) do(ctx context.Context, ask exchange) (*sdk.CallToolResult,
 	}()
 	select {
 	case a := <-answered:
-		return a.result, a.err
+		if a.err == nil || ctx.Err() == nil {
+			return a.result, a.err
+		}
 	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
+	return nil, context.Cause(ctx)
+}
+
+// watchOutput calls fail if the server's program prints a message that cannot be decoded, until end.
+// Such a message may be the answer to any request, and no other answer would come.
+func (c *connection) watchOutput(fail context.CancelCauseFunc) (end func() bool) {
+	readable := context.Background()
+	if c.child != nil {
+		readable = c.child.readable.current()
+	}
+	return context.AfterFunc(readable, func() { fail(context.Cause(readable)) })
+}
+
+// isOpen reports whether the connection has outlived a failed request. The SDK's errors do not tell,
+// but it refuses a further request at once if not.
+func (c *connection) isOpen(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	_, err := c.do(ctx, func(ctx context.Context, session *sdk.ClientSession) (*sdk.CallToolResult, error) {
+		return nil, session.Ping(ctx, nil)
+	})
+	return !errors.Is(err, sdk.ErrConnectionClosed)
+}
+
+// ending says what the end of the connection means. A remote server may well run on.
+func (c *connection) ending() string {
+	if c.child == nil {
+		return "was disconnected"
+	}
+	return "stopped"
 }
 
 func (c *connection) close() {
@@ -151,19 +188,24 @@ func (c *connection) close() {
 	})
 }
 
-// explain says in one printable line why a closed connection ended.
-func (c *connection) explain(cause error) string {
-	reason := "the connection ended"
-	if cause != nil {
-		reason = cause.Error()
-	}
-	if strings.Contains(reason, "SSE event exceeded") || (c.child != nil && c.child.flooded.Load()) { // the SDK's error has no type
+// describe returns an error of the connection's as one printable line.
+func (c *connection) describe(err error) string {
+	if strings.Contains(err.Error(), "SSE event exceeded") { // the SDK's error has no type
 		return errTooLarge.Error()
 	}
+	return display.Line(c.secrets.Redact(err.Error()), 400)
+}
+
+// explain says in one printable line why a closed connection ended.
+func (c *connection) explain(cause error) string {
+	reason := c.describe(cmp.Or(cause, errors.New("the connection ended")))
 	if c.child == nil {
-		return display.Line(c.secrets.Redact(reason), 400)
+		return reason
 	}
-	reason = display.Line(c.secrets.Redact(cmp.Or(c.child.crash, reason)), 400)
+	if c.child.flooded.Load() {
+		return errTooLarge.Error()
+	}
+	reason = cmp.Or(c.child.crash, reason)
 	if tail := display.Line(truncate.Tail(c.secrets.Redact(c.child.log.String()), 800), 800); tail != "" {
 		reason += "; its last output: " + tail
 	}

@@ -37,6 +37,8 @@ func TestMain(m *testing.M) {
 		fmt.Println("Listening on stdio")
 		fmt.Println(`{"level":"info"}`)
 		_ = testServer().Run(context.Background(), &sdk.StdioTransport{})
+	case "parrot":
+		new(parrot).serveStdio()
 	case "broken":
 		fmt.Fprintln(os.Stderr, "\x1b[31mbad token", os.Getenv("TOKEN"))
 		os.Exit(3)

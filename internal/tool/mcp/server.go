@@ -124,7 +124,7 @@ func (s *server) disconnect(conn *connection, cause error) string {
 	}
 	s.mu.Unlock()
 	if current {
-		s.notify("stopped: " + reason)
+		s.notify(conn.ending() + ": " + reason)
 	}
 	return reason
 }
@@ -195,8 +195,11 @@ func (s *server) request(ctx context.Context, ask exchange) (kerf.Output, error)
 			s.disconnect(conn, err)
 		case refused && !errors.Is(err, sdk.ErrConnectionClosed):
 			return kerf.Output{}, fmt.Errorf("MCP server %s: %s", s.name(), display.Line(conn.secrets.Redact(err.Error()), 2000))
+		case !errors.Is(err, sdk.ErrConnectionClosed) && conn.isOpen(ctx):
+			return kerf.Output{}, fmt.Errorf("MCP server %s may have run the call, but gave no answer that Kerf can read: %s", s.name(), conn.describe(err))
 		default:
-			return kerf.Output{}, fmt.Errorf("MCP server %s stopped during the call, which may have partly run: %s", s.name(), s.disconnect(conn, err))
+			reason := s.disconnect(conn, err)
+			return kerf.Output{}, fmt.Errorf("MCP server %s %s during the call, which may have partly run: %s", s.name(), conn.ending(), reason)
 		}
 	}
 }
