@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,4 +96,26 @@ func TestPlainModeEndsAPipeByItsLastTurn(t *testing.T) {
 	if n := len(w.model.Requests()); n != 1 {
 		t.Errorf("the model got %d requests", n)
 	}
+}
+
+func TestPlainModeAttachesADroppedImage(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("One."), kerftest.Say("Two."), kerftest.Say("Three."))
+	w.write("~/Screen Shot.png", pngOf(7, 2))
+	w.write("~/it's.png", pngOf(9, 2))
+	c := w.attach(w.command("--plain"), 200, 10)
+	c.prompts("\n>")
+	c.send(w.home + "/Screen Shot.png")
+	c.prompts("\n>", "One.")
+	c.send("what's  in '" + w.home + "/it'\\''s.png' and " + w.home + `/Screen\ Shot.png then?`)
+	c.prompts("\n>", "Two.")
+	c.send("!echo " + w.home + `/it\'s.png >named`)
+	w.awaitFile("named")
+	c.send(w.home + "/missing.png")
+	c.prompts("\n>", "Three.")
+	if got := imageWidths(t, w.request(-1)); !slices.Equal(got, []int{7, 9, 7}) {
+		t.Errorf("the images are %v wide", got)
+	}
+	wantIn(t, "the conversation", conversation(w.request(-1)), `user: what's  in @"`, `Shot.png" then?`, w.home+"/missing.png")
+	w.wantFile("named", w.home+"/it's.png\n")
 }

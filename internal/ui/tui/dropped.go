@@ -31,22 +31,52 @@ func asAttachments(pasted, before string) string {
 	return mentions
 }
 
-// droppedPaths reads paths that are escaped or quoted as for a shell, or are file URLs.
-func droppedPaths(pasted string) (paths []string) {
-	part := regexp.MustCompile(`'[^']*'|"[^"]*"|\\[^\w]`) // a backslash before a letter is in a path of Windows
-	for _, word := range regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\\.|\S)+`).FindAllString(pasted, -1) {
-		path := part.ReplaceAllStringFunc(word, func(found string) string {
-			if found[0] == '\\' {
-				return found[1:]
-			}
-			return found[1 : len(found)-1]
-		})
-		if link, err := url.Parse(path); err == nil && link.Scheme == "file" {
-			path = link.Path
+// withAttachments is asAttachments for a line in which nothing shows what was pasted: each path of an image becomes a mention.
+func withAttachments(line string) string {
+	if whole := asAttachments(line, ""); whole != line || len(line) > maxDropped {
+		return whole
+	}
+	firstWord := regexp.MustCompile("^" + shellWord)
+	var words []string
+	for rest := line; ; {
+		word := firstWord.FindString(rest)
+		if path := unquoted(word); isImageFile(path) {
+			words = append(words, `@"`+path+`"`)
+		} else { // a quote in it may be an apostrophe
+			word, _, _ = strings.Cut(rest, " ")
+			words = append(words, word)
 		}
-		paths = append(paths, path)
+		if len(word) == len(rest) {
+			return strings.Join(words, " ")
+		}
+		rest = rest[len(word)+1:]
+	}
+}
+
+// shellWord matches a word that may have escaped or quoted parts.
+const shellWord = `(?:'[^']*'|"[^"]*"|\\.|\S)+`
+
+// droppedPaths returns the path that each word of a paste gives.
+func droppedPaths(pasted string) (paths []string) {
+	for _, word := range regexp.MustCompile(shellWord).FindAllString(pasted, -1) {
+		paths = append(paths, unquoted(word))
 	}
 	return paths
+}
+
+// unquoted reads a path that is escaped or quoted as for a shell, or is a file URL.
+func unquoted(word string) string {
+	part := regexp.MustCompile(`'[^']*'|"[^"]*"|\\[^\w]`) // a backslash before a letter is in a path of Windows
+	path := part.ReplaceAllStringFunc(word, func(found string) string {
+		if found[0] == '\\' {
+			return found[1:]
+		}
+		return found[1 : len(found)-1]
+	})
+	if link, err := url.Parse(path); err == nil && link.Scheme == "file" {
+		return link.Path
+	}
+	return path
 }
 
 func isImageFile(path string) bool {

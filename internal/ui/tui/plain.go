@@ -121,6 +121,10 @@ func (p *plain) read(line string) bool {
 			return true
 		}
 	}
+	isOneTypedLine := p.typed && !strings.Contains(line, "\n")
+	if isOneTypedLine && p.outbox.isMessage(p.continued+line) {
+		line = withAttachments(line)
+	}
 	if start, ok := strings.CutSuffix(line, `\`); ok && p.typed {
 		p.continued += start + "\n"
 		return true
