@@ -36,7 +36,7 @@ type Options struct {
 	Permit     policy.Permit
 
 	SessionDir string   // for the files of the agent that works here, and of no other
-	ParentDirs []string // of the sessions that it was forked from, whose saved output it may read
+	ParentDirs []string // of the sessions that it was forked from or works for, whose saved output it may read
 	Parent     *Folder  // that this one works for, if any
 	HomeApart  bool     // what its commands write in the home does not join the project's layer
 	Container  string   // the one that it had before, if any

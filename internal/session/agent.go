@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -61,7 +62,7 @@ func (s *Session) enter(ctx context.Context, folder *project.Folder, owner *reco
 // newAgent builds the agent that spec describes, to work in a place and record in log.
 func (r *run) newAgent(ctx context.Context, spec agentSpec, log *record.Log, place workplace) *agent {
 	a := &agent{spec: spec, run: r, log: log, core: log.Agent(), workplace: place}
-	a.mcpOffer = new(mcp.Offer)
+	a.mcpOffer = cmp.Or(spec.mcp, new(mcp.Offer))
 	a.model = r.session.models.Model(spec.role)
 	a.keeper = new(economy.Keeper)
 	if spec.policy.leads {
@@ -73,7 +74,7 @@ func (r *run) newAgent(ctx context.Context, spec agentSpec, log *record.Log, pla
 	if spec.prompt == "" {
 		a.core.System = a.prompt.System()
 	} else {
-		a.core.System = a.prompt.SubAgent(spec.prompt)
+		a.core.System = a.prompt.SubAgent(spec.prompt, a.mcpOffer.Briefing)
 	}
 	a.core.Archive = a.owner.Archive // the only saved output that its folder may read
 	a.core.Approve = a.approve
@@ -85,7 +86,8 @@ func (r *run) newAgent(ctx context.Context, spec agentSpec, log *record.Log, pla
 // offerTools gives the core its model and the tools that suit that model.
 func (a *agent) offerTools() {
 	s := a.run.session
-	tools := slices.Concat(a.folder.Tools(a.delegate), a.mcpOffer.Tools)
+	isLeftOut := func(t tool.Tool) bool { return a.spec.tools != nil && !a.spec.tools(t) }
+	tools := slices.Concat(slices.DeleteFunc(a.folder.Tools(a.delegate), isLeftOut), a.mcpOffer.Tools)
 	if a.spec.policy.leads {
 		a.offerAgents(tools)
 		a.hooks.WarnOfIdle(tools)
@@ -95,10 +97,7 @@ func (a *agent) offerTools() {
 		}
 	}
 	rules := s.gate.Limits(a.folder)
-	tools = slices.DeleteFunc(tools, func(t tool.Tool) bool {
-		isChosen := a.spec.tools == nil || a.spec.tools(t)
-		return !isChosen || isDenied(rules, t)
-	})
+	tools = slices.DeleteFunc(tools, func(t tool.Tool) bool { return isDenied(rules, t) })
 	model := a.model
 	s.setModel(a.core, s.models.Wrap(model, a.run.budget, a.mcpOffer.Gateway))
 	a.economise(model)

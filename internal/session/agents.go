@@ -7,6 +7,7 @@ import (
 	"github.com/kerf/kerf/internal/session/prompt"
 	"github.com/kerf/kerf/internal/session/review"
 	"github.com/kerf/kerf/internal/tool"
+	"github.com/kerf/kerf/internal/tool/mcp"
 	"github.com/kerf/kerf/internal/tool/task"
 )
 
@@ -15,15 +16,16 @@ type agentSpec struct {
 	name   string
 	prompt string // the start of its system prompt; "" is the session's own
 	role   pool.Role
-	tools  func(tool.Tool) bool // whether it is offered a tool; nil offers all
+	tools  func(tool.Tool) bool // whether it is offered one of its folder's tools; nil offers all
+	mcp    *mcp.Offer           // a sub-agent's part of the MCP servers' tools, or nil
 	policy agentPolicy
 	answer string // the JSON Schema that its answer must fit, or ""
 }
 
 // An agentPolicy says what an agent may do. The user's rules and approvals hold for every agent alike.
 type agentPolicy struct {
-	// leads marks the agent that talks with the user. Only it has the MCP servers' tools, takes
-	// steering, is told what has changed in the project, and must pass the check.
+	// leads marks the agent that talks with the user. Only it takes steering,
+	// is told what has changed in the project, and must pass the check.
 	leads bool
 	// ownCopy has it work in a copy of its parent's folder, which is merged back when it answers.
 	ownCopy bool

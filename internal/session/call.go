@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/kerf/kerf"
@@ -97,7 +98,11 @@ func (a *agent) runTracked(ctx context.Context, call tool.Invocation) (out kerf.
 	if call.Tool.Is(tool.KeepsFiles) {
 		return a.runGuarded(ctx, call)
 	}
-	takenBack, unrecorded := a.change(ctx, call.Effect, func() { out, err = a.runGuarded(ctx, call) })
+	change := a.change
+	if strings.HasPrefix(call.Call.Name, "mcp__") && !a.spec.policy.leads {
+		change = a.run.changeForSubAgent // an MCP server works in the session's folder, and never in a copy
+	}
+	takenBack, unrecorded := change(ctx, call.Effect, func() { out, err = a.runGuarded(ctx, call) })
 	return withTakenBack(out, takenBack), errors.Join(err, unrecorded)
 }
 

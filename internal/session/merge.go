@@ -111,6 +111,16 @@ func (a *agent) merge(ctx context.Context, copied *project.Folder) (*project.Mer
 	return merged, nil
 }
 
+// changeForSubAgent is the main agent's change, for a call by which a sub-agent may change the session's folder with no merge.
+func (r *run) changeForSubAgent(ctx context.Context, call effect.Effect, work func()) (takenBack string, err error) {
+	r.mergeLock.Lock()
+	defer r.mergeLock.Unlock()
+	if err := r.main.log.Record(journal.EntryOf(mergeNote{})); err != nil { // an earlier check then proves nothing
+		return "", err
+	}
+	return r.main.change(ctx, call, work)
+}
+
 func mergeReport(merged *project.Merged) string {
 	report := "The sub-agent changed no file."
 	if len(merged.Paths) > 0 {

@@ -43,15 +43,17 @@ func (a *agent) subAgentFor(ctx context.Context, args task.Args) (agentSpec, err
 	return agentSpec{}, fmt.Errorf("there is no agent %q; leave agent out, or give one of: %s", args.Agent, strings.Join(names, ", "))
 }
 
-// specOf returns a named sub-agent. One whose tools can change files works in a copy, as the worker does.
+// specOf returns a named sub-agent. One whose built-in tools can change files works in a copy, as the worker does.
 func (a *agent) specOf(ctx context.Context, named agents.Agent) agentSpec {
 	s := a.run.session
 	kind := worker
-	if named.ReadOnly || s.settings.Now().ChangesNothing() || !platform.Current.Worktrees {
+	onlyReads := named.ReadOnly || s.settings.Now().ChangesNothing()
+	if onlyReads || !platform.Current.Worktrees {
 		kind = researcher
 	}
 	spec := agentSpec{name: named.Name, role: s.roleOf(ctx, named), prompt: named.Prompt + "\n\n" + prompt.Named}
 	spec.tools = func(t tool.Tool) bool { return kind.tools(t) && named.Has(t.Name) }
+	spec.mcp = a.mcpOffer.Only(func(t kerf.Tool) bool { return named.Has(t.Name) && (t.ReadOnly || !onlyReads) })
 	if slices.ContainsFunc(a.folder.Tools(nil), func(t tool.Tool) bool { return spec.tools(t) && !t.Is(tool.KeepsFiles) }) {
 		spec.policy.ownCopy = true
 		spec.prompt = named.Prompt + "\n\n" + prompt.NamedInCopy

@@ -198,6 +198,9 @@ func (s *Session) startFolder(ctx context.Context, folder *project.Folder, log *
 	o.OfflineNet = !now.NetAsks
 	o.SessionDir = log.Folder
 	o.ParentDirs = now.Parents
+	if log != s.log { // an MCP server's long results are saved with the session
+		o.ParentDirs = append(slices.Clip(now.Parents), s.log.Folder)
+	}
 	o.History = log.History
 	o.MaxResult = s.models.MaxResult
 	o.Notify = log.Notify

@@ -24,6 +24,7 @@ import (
 // It holds what the turn's agents share.
 type run struct {
 	session *Session
+	main    *agent // nil in a review
 	budget  *pool.Budget
 	check   checkState
 	schema  string       // that the answer must fit, or ""
@@ -31,7 +32,7 @@ type run struct {
 
 	subAgents atomic.Int64            // how many are at work
 	halt      context.CancelCauseFunc // stops the run, and leaves open the calls that can run again
-	mergeLock sync.Mutex              // held to copy the session's folder, or to merge into it
+	mergeLock sync.Mutex              // held to copy the session's folder, or for a sub-agent to change it
 }
 
 // run records inputs, works until the turn ends or is stopped, and records how it ended.
@@ -89,14 +90,14 @@ func (r *run) work(ctx context.Context, place workplace, inputs []kerf.Input) (_
 	})
 	spec := mainAgent
 	spec.answer = r.schema
-	main := r.newAgent(ctx, spec, s.log, place)
+	r.main = r.newAgent(ctx, spec, s.log, place)
 	if err := s.settings.Save(); err != nil {
 		return kerf.Reply{}, err
 	}
 	ctx, r.halt = context.WithCancelCause(ctx)
 	defer r.halt(nil)
 	defer s.leaveWarm()
-	return main.runToAnswer(ctx, inputs)
+	return r.main.runToAnswer(ctx, inputs)
 }
 
 // stopError returns why an answer that ended in this way does not finish the turn, or nil.

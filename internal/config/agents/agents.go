@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -39,9 +40,11 @@ type Agent struct {
 	withheld []string
 }
 
-// Has reports whether the file gives the agent one of Kerf's tools.
+// Has reports whether the file gives the agent one of Kerf's tools, or of an MCP server's.
 func (a Agent) Has(tool string) bool {
-	names := func(list []string) bool { return slices.Contains(list, tool) }
+	names := func(list []string) bool {
+		return slices.ContainsFunc(list, func(written string) bool { return covers(written, tool) })
+	}
 	switch tool {
 	case "apply_patch":
 		return a.Has("edit_file") && a.Has("write_file")
@@ -51,6 +54,16 @@ func (a Agent) Has(tool string) bool {
 		return a.Has("glob") || (names(a.tools) && !names(a.withheld))
 	}
 	return (a.tools == nil || names(a.tools)) && !names(a.withheld)
+}
+
+// covers reports whether an item of a list of tools, in lower case, names a tool. mcp__server names all of a server's, and so does mcp__server__*.
+func covers(written, tool string) bool {
+	tool = strings.ToLower(tool)
+	if strings.HasPrefix(written, "mcp__") && strings.Count(written, "__") == 1 {
+		written += "__*"
+	}
+	fits, err := path.Match(written, tool)
+	return err == nil && fits
 }
 
 // Find returns the agents of the project's folders and of the home, sorted by name, and a warning
@@ -163,11 +176,10 @@ func toolsIn(items []string) (tools []string) {
 // addTool takes a name of Claude Code's, or of Kerf's own.
 func (a *Agent) addTool(written string) {
 	name, _, isLimited := strings.Cut(written, "(")
-	own, known := foreign.OwnTool(name)
-	own = strings.ToLower(own)
+	own, known := foreign.OwnTool(strings.ToLower(name))
 	switch {
-	case strings.HasPrefix(own, "mcp__"), !known && !foreign.IsOwnTool(own), foreign.Among(own, "task todo ask_user"):
-		a.skip("the tool "+written, "a sub-agent has only the built-in tools that read, edit and run", false)
+	case !known && !foreign.IsOwnTool(own), foreign.Among(own, "task todo ask_user"):
+		a.skip("the tool "+written, "a sub-agent has only MCP servers' tools, and the built-in ones that read, edit and run", false)
 	case isLimited:
 		a.skip("the limit in "+written, "the agent has the whole tool, under the session's rules", true)
 		fallthrough

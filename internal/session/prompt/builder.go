@@ -89,9 +89,10 @@ func NewBuilder(o Options) (*Builder, error) {
 // System returns the system prompt as it would be written now.
 func (b *Builder) System() string { return System(b.base, b.facts(workedIn{}, b.mainFacts()...)) }
 
-// SubAgent returns the system prompt of a sub-agent, which starts with base.
-func (b *Builder) SubAgent(base string) string {
-	return System(base, b.facts(workedIn{}, Fact{Topic: projectTopic, Text: "Workspace: " + b.folder.Workspace().Root()}))
+// SubAgent returns the system prompt of a sub-agent, which starts with base. servers is as for Serving.
+func (b *Builder) SubAgent(base, servers string) string {
+	place := Fact{Topic: projectTopic, Text: "Workspace: " + b.folder.Workspace().Root()}
+	return System(base, b.facts(workedIn{}, place, Fact{Topic: "mcp", Text: servers}))
 }
 
 // facts returns what the system prompt says beyond its base, with the instructions and skills for some work.

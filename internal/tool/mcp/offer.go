@@ -27,6 +27,20 @@ type Offer struct {
 	Tools    tool.Set // with the Gateway's, if any tool is behind it
 	Gateway  Gateway
 	Briefing string // the servers' instructions, and what is behind the Gateway
+
+	servers []offering
+}
+
+// Only returns an Offer of the tools for which keep is true, and of no server that is left without one.
+func (o *Offer) Only(keep func(kerf.Tool) bool) *Offer {
+	var servers []offering
+	for _, server := range o.servers {
+		server.tools = slices.DeleteFunc(slices.Clone(server.tools), func(t kerf.Tool) bool { return !keep(t) })
+		if len(server.tools) > 0 {
+			servers = append(servers, server)
+		}
+	}
+	return newOffer(servers, o.Gateway.maxResult)
 }
 
 // OnServer is the effect of every call of a server's tool.
@@ -49,12 +63,10 @@ func (o offering) size() (bytes int) {
 	return bytes
 }
 
-// asTools returns its tools. Sub-agents get none, since only their server says that they only read.
 func (o offering) asTools() tool.Set {
 	tools := make(tool.Set, len(o.tools))
 	for i, t := range o.tools {
 		tools[i] = tool.Foreign(t, OnServer())
-		tools[i].Traits &^= tool.Delegable
 	}
 	return tools
 }
@@ -78,7 +90,7 @@ func onDemand(servers []offering) map[string]bool {
 }
 
 func newOffer(servers []offering, maxResult func() int) *Offer {
-	offer := &Offer{Gateway: Gateway{maxResult: maxResult}}
+	offer := &Offer{Gateway: Gateway{maxResult: maxResult}, servers: servers}
 	hidden := onDemand(servers)
 	var briefing []string
 	for _, server := range servers {
