@@ -330,3 +330,38 @@ func TestAnEditorJoinsARunningSession(t *testing.T) {
 	again.tell(`"method":"session/cancel","params":{"sessionId":` + quote(id) + `}`)
 	w.reaches(id, "cancelled")
 }
+
+func TestEachOfSeveralAttemptsCanBeJoinedSteeredAndStopped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.serve(byTask(map[string][]kerftest.Step{"go": {sh(holdUntil("go")), sh("touch right"), kerftest.Say("Done.")}}))
+	group := w.start(w.command("-p", "--attempts", "2", "--check", "test -e right", "go"))
+	eventually(t, "both sessions", func() bool { return len(w.sessions()) == 2 })
+	list := w.sessions()
+	stopped, steered := list[0].ID, list[1].ID
+	inWorktree := func(id, name string) string {
+		return filepath.Join(journal.Folder(w.journalOf(id)), "worktree/files/work", name)
+	}
+	w.awaitFile(inWorktree(stopped, "held"))
+	w.awaitFile(inWorktree(steered, "held"))
+	w.run("stop", stopped).exits(0)
+	w.wantState(stopped, "cancelled")
+	w.run("send", steered, "mind the cache").exits(0)
+	c := w.terminal("attach", steered)
+	c.shows("mind the cache")
+
+	w.write(inWorktree(steered, "go"), "")
+	group.wait().exits(0).prints("Done.")
+	c.shows("Done.")
+	w.wantFile("right", "")
+	wantIn(t, "the winner's journal", w.read(w.journalOf(steered)), "mind the cache")
+}
+
+func TestSendSaysThatAQuestionHoldsItsMessageUp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("touch asked"))
+	id := w.background("--ask", "go")
+	w.reaches(id, "waiting")
+	w.run("send", id, "yes").exits(0).warns("waits for you", "kerf attach "+id, "touch asked")
+	w.wantState(id, "waiting")
+}

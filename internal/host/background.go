@@ -89,16 +89,22 @@ func (h *Host) startDetached(ctx context.Context, r Request, notify func(string)
 
 // Send steers a session's turn with a prompt, or starts its next. It wakes the session if it must, and
 // returns once the session has the prompt: in its queue, or stored as a task.
-func (h *Host) Send(ctx context.Context, name string, prompt protocol.Prompt, notify func(string)) error {
+// waitingFor is the question that holds up the turn, or "".
+func (h *Host) Send(ctx context.Context, name string, prompt protocol.Prompt, notify func(string)) (waitingFor string, err error) {
 	remote, err := h.Wake(ctx, name, notify)
 	if err != nil {
-		return err
+		return "", err
 	}
 	progress := newTurnProgress()
 	client := protocol.Connect(remote, protocol.OnlyNew, progress.handle)
 	defer client.Disconnect()
-	err = progress.begin(ctx, client, protocol.Command{Op: protocol.OpSend, Prompt: prompt})
-	return warnIfEnded(err, name)
+	if err := progress.begin(ctx, client, protocol.Command{Op: protocol.OpSend, Prompt: prompt}); err != nil {
+		return "", warnIfEnded(err, name)
+	}
+	if activity := client.Query(protocol.OpActivity).Activity; activity.Running {
+		return activity.WaitingFor, nil
+	}
+	return "", nil
 }
 
 // Wait returns the outcome of a session's last turn, once no turn runs. It starts nothing.

@@ -123,7 +123,7 @@ func (h *Host) signal(other *socket.VersionError) error {
 	return h.awaitUnused(other.ID, handOverTime)
 }
 
-// awaitUnused fails for a session that stays open in a process which serves no socket, as each of several attempts does.
+// awaitUnused fails for a session that stays open in a process which serves no socket, such as a program that uses the library.
 func (h *Host) awaitUnused(name string, patience time.Duration) error {
 	dir, err := h.sessionDir(name)
 	if err != nil {

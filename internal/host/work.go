@@ -135,7 +135,7 @@ func (h *Host) Resolve(ctx context.Context, name string, notify func(string)) er
 	if err != nil || prompt.IsEmpty() {
 		return err
 	}
-	if err := h.Send(ctx, name, prompt, notify); err != nil {
+	if _, err := h.Send(ctx, name, prompt, notify); err != nil {
 		return fmt.Errorf("the conflicts are marked in the worktree, but the session could not be asked to resolve them: %w", err)
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/kerf/kerf/internal/base/receipt"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/host/apply"
+	"github.com/kerf/kerf/internal/host/socket"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session"
@@ -209,7 +210,7 @@ func (g *group) openAll(ctx context.Context, common *shared) ([]*protocol.Client
 	var opening errgroup.Group
 	for i := range attempts {
 		show := func(event protocol.Event) { g.Watcher.Event(i+1, event) }
-		attempts[i] = protocol.Connect(session.New(g.optionsOf(i+1, common)), protocol.OnlyNew, show)
+		attempts[i] = protocol.Connect(socket.NewServer(g.optionsOf(i+1, common)), protocol.OnlyNew, show)
 		opening.Go(func() error {
 			_, err := attempts[i].Do(ctx, protocol.Command{Op: protocol.OpStart})
 			return err
@@ -269,7 +270,7 @@ func (g *group) checkInFolder(ctx context.Context, id string) (receipt.Receipt, 
 	o.Resume = id
 	o.Worktree = false
 	o.Flags.CheckRounds = new(0)
-	client := protocol.Connect(session.New(o), protocol.OnlyNew, func(event protocol.Event) {
+	client := protocol.Connect(socket.NewServer(o), protocol.OnlyNew, func(event protocol.Event) {
 		if event.Kind == protocol.EventNotice {
 			g.Watcher.Event(0, event)
 		}

@@ -128,7 +128,15 @@ func (a *app) send(_ *cobra.Command, args []string) (err error) {
 	if prompt.IsEmpty() {
 		return usageError(`send needs a message: kerf send %s "also update the docs", or text on stdin`, args[0])
 	}
-	return a.host().Send(ctx, args[0], prompt, warn)
+	waitingFor, err := a.host().Send(ctx, args[0], prompt, warn)
+	if waitingFor != "" {
+		warnOfQuestion(args[0], waitingFor)
+	}
+	return err
+}
+
+func warnOfQuestion(id, question string) {
+	warn(fmt.Sprintf("the session waits for you; answer with `kerf attach %s`: %s", id, question))
 }
 
 func (a *app) wait(_ *cobra.Command, args []string) error {
@@ -143,9 +151,7 @@ func (a *app) wait(_ *cobra.Command, args []string) error {
 
 // awaitTurn waits for a session's turn, and says on stderr what holds it up and what it did. The error may be the turn's.
 func (a *app) awaitTurn(ctx context.Context, id string) (protocol.Outcome, error) {
-	outcome, err := a.host().Wait(ctx, id, func(question *protocol.Question) {
-		warn(fmt.Sprintf("the session waits for you; answer with `kerf attach %s`: %s", id, question.Summary()))
-	})
+	outcome, err := a.host().Wait(ctx, id, func(question *protocol.Question) { warnOfQuestion(id, question.Summary()) })
 	if err != nil {
 		return outcome, err
 	}

@@ -99,7 +99,8 @@ func (s *server) act(ctx context.Context, o order, notify func(string)) (report,
 		if err != nil {
 			return report{}, err
 		}
-		return report{}, s.host.Send(ctx, o.session, prompt, notify)
+		_, err = s.host.Send(ctx, o.session, prompt, notify) // the page shows any question itself
+		return report{}, err
 	case protocol.OpAnswer, protocol.OpCancel:
 		return report{}, s.tellRunning(ctx, o.session, protocol.Command{Op: op, Answer: o.Answer})
 	case protocol.OpResume, protocol.OpAcceptPlan, protocol.OpUndo, protocol.OpRedo:
