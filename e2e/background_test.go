@@ -365,3 +365,22 @@ func TestSendSaysThatAQuestionHoldsItsMessageUp(t *testing.T) {
 	w.run("send", id, "yes").exits(0).warns("waits for you", "kerf attach "+id, "touch asked")
 	w.wantState(id, "waiting")
 }
+
+func TestASessionWakesInTheFolderWhereItLastWorkedOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("One."), kerftest.Say("Two."), sh("echo new >made"), kerftest.Say("Three."))
+	w.write("~/first/a", "")
+	w.write("~/second/a", "")
+	id := w.background("-C", w.path("~/first"), "go")
+	w.run("wait", id).exits(0)
+	w.run("-p", "-C", w.path("~/second"), "--session", id, "move").exits(0)
+	w.run("send", id, "make a file").exits(0)
+	w.run("wait", id).exits(0).prints("Three.")
+	w.wantFile("~/second/made", "new\n")
+	w.run("diff", id).exits(0).prints("+new")
+
+	w.run("stop", id).exits(0)
+	w.must(os.RemoveAll(w.path("~/second")))
+	w.run("send", id, "clean up").exits(1).warns("second, is gone", "kerf -C FOLDER -r "+id)
+	w.run("attach", id).exits(1).warns("is gone")
+}

@@ -1,9 +1,11 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -52,15 +54,19 @@ func (h *Host) sessionDir(name string) (string, error) {
 	return folder.Sessions.FilesDir(name)
 }
 
-// WakeRequest returns the request that opens a stored session where it began, in the mode and with the check of its last turn.
+// WakeRequest returns the request that opens a stored session where it last worked, in the mode and with the check of its last turn.
 func (h *Host) WakeRequest(name string) (Request, error) {
 	contents, err := h.load(name)
 	if err != nil {
 		return Request{}, err
 	}
-	request := Request{Resume: contents.Header.ID, asRecorded: true}
+	id := contents.Header.ID
 	kept, _ := journal.LastNote[sessions.Kept](contents.Entries)
-	request.Plan = kept.TurnPlan
+	dir := cmp.Or(kept.MovedTo, contents.Header.Workspace)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) { // it would work in whatever folder its caller is in
+		return Request{}, fmt.Errorf("the folder of session %s, %s, is gone; `kerf -C FOLDER -r %[1]s` goes on with it in another", id, dir)
+	}
+	request := Request{Dir: kept.MovedTo, Resume: id, Plan: kept.TurnPlan, asRecorded: true}
 	if kept.TurnCheck != "" {
 		request.Check = &kept.TurnCheck
 	}

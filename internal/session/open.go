@@ -105,9 +105,15 @@ func (s *Session) openSettings(ctx context.Context) (err error) {
 		return err
 	}
 	o.ErrorLog.Mask(s.settings.Secrets())
-	if o.Journal != nil {
-		s.settings.Change(func(v *settings.Values) { v.FilesID = s.log.ID })
-	}
+	s.settings.Change(func(v *settings.Values) {
+		v.MovedTo = ""
+		if s.origin.Root() != s.stored.Workspace {
+			v.MovedTo = s.origin.Root()
+		}
+		if o.Journal != nil {
+			v.FilesID = s.log.ID
+		}
+	})
 	return nil
 }
 

@@ -21,6 +21,8 @@ type Own struct {
 	Parents   []string `json:"parents,omitempty"` // folders of the sessions that it was forked from
 	Only      []string `json:"only,omitempty"`    // the globs of what its turns may change
 	Limits
+	// MovedTo is the folder that it last worked in, if it began in another.
+	MovedTo string `json:"moved_to,omitempty"`
 	// FilesID names the session's folder, where a program keeps the journal itself.
 	FilesID string `json:"files_id,omitempty"`
 	// NetAsks is set from a session's start. One stored without it had no network by default, and its prompt says so.
