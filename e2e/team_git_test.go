@@ -322,3 +322,48 @@ func TestRulesThatAreAddedDuringASessionHoldFromTheNextTurn(t *testing.T) {
 		wantNotIn(t, "the rules", c.shows("third done", "run_shell(ln *)", "kerf.toml"), "sleep")
 	})
 }
+
+func TestTheModelIsToldHowToAddPastAChangedFileThatItMayNotRead(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "landlock"}
+	w.write("hr/pay", "one\n")
+	w.setUpBranches()
+	w.write("hr/pay", "changed\n")
+	w.write("src/new", "new\n")
+	const remedy = `git add -A -- ':/' ':/!hr/pay'`
+	w.turn([]string{"--deny", "read_file(hr)"}, "git add -A", "cd src && "+remedy+" && git commit -qm new").exits(0)
+	wantIn(t, "the result", w.results()[0], "a deny rule names it", "hr/pay has changed", remedy)
+	w.shell("git status --short >~/status")
+	w.wantFile("~/status", " M hr/pay\n")
+}
+
+func TestACheckoutIsNotSaidToOpenATrackedSecretFile(t *testing.T) {
+	t.Parallel()
+	w := modeWorld{newWorld(t), "namespaces"}
+	w.write("prod.env", "API_KEY=abcdefgh12345678zzzz\n")
+	w.setUpBranches()
+	for command, isSaid := range map[string]bool{
+		"git switch -q other && git status --short | wc -l": false,
+		"git status; cat prod.env":                          true,
+		"git status; wc <prod.env":                          true,
+	} {
+		w.write("prod.env", "API_KEY=bbcdefgh12345678zzzz\n")
+		w.turn(nil, command).exits(0)
+		if result := w.lastResult(); strings.Contains(result, "A command opened") != isSaid {
+			t.Errorf("%s gave %s", command, result)
+		}
+	}
+}
+
+func TestARelativePathAfterCdRaisesTheQuestionForItsFolder(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := modeWorld{newWorld(t), kind}
+		w.write("~/lib/x", "")
+		commands := []string{"cd ~/lib && echo a >x", "cd ~/lib; mkdir -p sub/y", "cd ~; touch 'lib/a b'"}
+		w.turn(nil, append(commands, "cd ~/lib; echo 'git@host: Permission denied (publickey).'")...).exits(0)
+		for _, result := range w.results()[:len(commands)] {
+			wantIn(t, "the result", result, "--allow 'write("+w.path("~/lib")+")'")
+		}
+		wantNotIn(t, "the result of another refusal", w.lastResult(), "write(")
+	})
+}

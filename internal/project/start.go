@@ -144,6 +144,7 @@ func (f *Folder) openSandbox(ctx context.Context, o Options) error {
 		Denied:     f.SecretFiles.Denied,
 		StandIn:    f.SecretFiles.StandIn,
 		Revealed:   f.SecretFiles.Revealed,
+		FoldersOf:  func(script, dir string) []string { return permit.FoldersOf(script, dir, c.Dirs.Home) },
 		Readable:   readable,
 		Own:        c.Dirs.Private(),
 		Unreadable: slices.Concat(workspace.Credentials(c.Dirs.Home), c.Dirs.Private(), rules.UnreadableElsewhere()),

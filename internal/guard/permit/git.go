@@ -99,10 +99,12 @@ func checksOutFile(s *step) bool {
 	return slices.ContainsFunc(s.dirs, func(dir string) bool { return exists(resolve(dir, operands(rest)[0])) })
 }
 
+// gitReplacing are the subcommands by which git replaces files of the work tree.
+const gitReplacing = "checkout switch pull merge stash rebase reset restore cherry-pick revert am bisect"
+
 // OnlyChecksOut reports whether a command has git replace files of the work tree, and runs nothing but git,
 // with no settings of its own, and what only reads. For a miss, a sandbox's read-only files stay so.
 func (p Policy) OnlyChecksOut(c effect.Command) bool {
-	const replacing = "checkout switch pull merge stash rebase reset restore cherry-pick revert am bisect"
 	sc := p.readCommand(c)
 	writesFile := func(r redirect) bool { return r.writes && !isDevice(r.target.text) }
 	if sc.doubt != "" || sc.effect != "" || slices.ContainsFunc(sc.redirects, writesFile) {
@@ -118,9 +120,26 @@ func (p Policy) OnlyChecksOut(c effect.Command) bool {
 		if s.name() != "git" || !s.installed() || hasSettings {
 			return false
 		}
-		replaces = replaces || among(sub, replacing)
+		replaces = replaces || among(sub, gitReplacing)
 	}
 	return replaces
+}
+
+// OnlyCompares reports whether a command opens tracked files only for git to learn whether they have changed.
+func (p Policy) OnlyCompares(c effect.Command) bool {
+	sc := p.readCommand(c)
+	namesFile := func(r redirect) bool { return !isDevice(r.target.text) }
+	mayRead := func(s *step) bool {
+		args := s.words()[1:]
+		if s.name() == "git" {
+			_, sub, _ := splitGit(args)
+			return !s.installed() || !among(sub, gitReplacing+" status")
+		}
+		_, onlyReads := readingOf(s)
+		isFilter := onlyReads && len(operands(args)) == 0
+		return !isFilter && s.name() != "cd"
+	}
+	return sc.doubt == "" && !slices.ContainsFunc(sc.redirects, namesFile) && !slices.ContainsFunc(sc.steps, mayRead)
 }
 
 // readCommand reads a command without judging it.

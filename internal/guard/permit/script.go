@@ -95,6 +95,17 @@ func readScript(source, dir, home string) script {
 	return r.script
 }
 
+// FoldersOf returns the folders in which the parts of a command line may run, as far as they can be known. It starts in dir.
+func FoldersOf(source, dir, home string) []string {
+	sc := readScript(source, dir, home)
+	dirs := []string{dir}
+	for _, s := range sc.steps {
+		dirs = append(dirs, s.dirs...)
+	}
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return strings.Contains(dir, someValue) })
+	return slices.Compact(slices.Sorted(slices.Values(dirs)))
+}
+
 func (r *reader) unclear(reason string) {
 	if r.doubt == "" {
 		r.doubt = reason

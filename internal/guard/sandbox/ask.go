@@ -1,11 +1,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +53,11 @@ func (e evidence) otherFolders() string {
 				dirs = append(dirs, dir)
 			}
 		}
+		for _, path := range e.afterChangeOfFolder(line) {
+			if dir := e.folderFor(path, false); dir != "" {
+				dirs = append(dirs, dir)
+			}
+		}
 	}
 	dirs = workspace.Outermost(dirs)
 	if len(dirs) == 0 || len(dirs) > maxFoldersAtOnce {
@@ -77,6 +84,21 @@ func (e evidence) otherFolders() string {
 		return fmt.Sprintf("the sandbox does not let commands write in %s, and %v", display.Printable(strings.Join(dirs, ", ")), err)
 	}
 	return granted(request.Rules)
+}
+
+// afterChangeOfFolder returns what the relative path that a line of errors is about would mean in each other folder that the command entered.
+func (e evidence) afterChangeOfFolder(line string) (paths []string) {
+	const quoted, beforeCause = `['"‘]([^'"’]+)['"’][^'"’]*$`, `(\S+): [A-Za-z -]+$`
+	match := regexp.MustCompile(quoted + "|" + beforeCause).FindStringSubmatch(strings.TrimSpace(line))
+	if match == nil || e.config.FoldersOf == nil || filepath.IsAbs(match[1]+match[2]) {
+		return nil
+	}
+	for _, dir := range e.config.FoldersOf(e.command.Script, cmp.Or(e.command.Dir, e.config.Workspace)) {
+		if dir != e.config.Workspace && exists(dir) {
+			paths = append(paths, filepath.Join(dir, match[1]+match[2]))
+		}
+	}
+	return paths
 }
 
 // folderFor returns the folder that commands would need, to write the path that a word names: the repository that holds it, or the

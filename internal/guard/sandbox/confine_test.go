@@ -25,7 +25,7 @@ func (f *fixture) hides(script string) {
 
 func (f *fixture) explained(output string) {
 	f.Helper()
-	f.contains(f.sandbox().Explain(output, true), "`host: true`")
+	f.contains(f.explain(output, true), "`host: true`")
 }
 
 func TestWritesStayInside(t *testing.T) {
@@ -49,7 +49,7 @@ func TestWritesStayInside(t *testing.T) {
 				f.Errorf("mounted %s", bad)
 			}
 		}
-		f.equal(f.sandbox().Explain("FAIL: TestSum: got 3, want 4\n", true), "")
+		f.equal(f.explain("FAIL: TestSum: got 3, want 4\n", true), "")
 	})
 }
 

@@ -192,7 +192,7 @@ func TestAnotherMachineIsOutOfReach(t *testing.T) {
 			f.Fatalf("want an answer outside the sandbox and none inside, got %q", report)
 		}
 		f.ok("true")
-		f.contains(f.sandbox().Explain(refusal, true), "its only way to other machines")
+		f.contains(f.explain(refusal, true), "its only way to other machines")
 	})
 }
 

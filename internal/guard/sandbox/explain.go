@@ -17,6 +17,7 @@ import (
 	"github.com/kerf/kerf/internal/guard/sandbox/network"
 	"github.com/kerf/kerf/internal/guard/sandbox/policy"
 	"github.com/kerf/kerf/internal/guard/sandbox/ports"
+	"github.com/kerf/kerf/internal/guard/sandbox/process"
 )
 
 const (
@@ -37,12 +38,12 @@ const (
 // Explain returns a note for the model if a sandboxed command's output shows that the sandbox blocked it, and
 // otherwise "". An error that has other causes too counts only if the path, port or name in it is one that the sandbox withholds.
 // Where one folder or port would be enough, it first asks the user for that.
-func (s *Sandbox) Explain(output string, failed bool) string {
+func (s *Sandbox) Explain(c process.Command, output string, failed bool) string {
 	p := s.planner.Last()
 	if !s.info.Confined || p == nil {
 		return ""
 	}
-	e := evidence{Sandbox: s, policy: p, output: output, lower: strings.ToLower(output), failed: failed}
+	e := evidence{Sandbox: s, command: c, policy: p, output: output, lower: strings.ToLower(output), failed: failed}
 	if note := e.forbidden(); note != "" {
 		return note
 	}
@@ -71,6 +72,7 @@ func (s *Sandbox) Explain(output string, failed bool) string {
 // evidence is what a command left. Its methods each return a cause, or "".
 type evidence struct {
 	*Sandbox
+	command       process.Command
 	policy        *policy.Policy
 	output, lower string
 	failed        bool
@@ -218,10 +220,16 @@ func (e evidence) standIn() string {
 
 // deniedRead returns a note for a file that was refused, where no stand-in can be mounted.
 func (e evidence) deniedRead() string {
-	if name := e.firstNamed(e.policy.Denied, "permission denied"); name != "" {
-		return name + " cannot be read or moved, since .agentignore or a deny rule names it; leave it out"
+	name := e.firstNamed(e.policy.Denied, "permission denied")
+	if name == "" {
+		return ""
 	}
-	return ""
+	note := name + " cannot be read or moved, since .agentignore or a deny rule names it; leave it out"
+	if match := regexp.MustCompile(`(?m)^error: open\("([^'\n]+)"\): Permission denied`).FindStringSubmatch(e.output); match != nil {
+		note += fmt.Sprintf(". Git stopped since %s has changed, so have it pass that over, as in `git add -A -- ':/' ':/!%[1]s'`. "+
+			"Commit without -a, and tell the user that the change is left to them", display.Line(match[1], 200))
+	}
+	return note
 }
 
 func (e evidence) hiddenVariable() string {

@@ -282,3 +282,7 @@ func sleepers(seconds string) (count int) {
 	}
 	return count
 }
+
+func (f *fixture) explain(output string, failed bool) string {
+	return f.sandbox().Explain(process.Command{}, output, failed)
+}

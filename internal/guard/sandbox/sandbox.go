@@ -68,6 +68,8 @@ type Config struct {
 	Denied func(context.Context) []string
 	// StandIn returns the text to show for a hidden secret file, or "" for a note; ok is false for any other path. It may be nil.
 	StandIn func(path string) (text string, ok bool)
+	// FoldersOf returns the folders in which the parts of a script that starts in dir may run. It may be nil.
+	FoldersOf func(script, dir string) []string
 	// Revealed returns, before each command, the files in Unreadable that it may read all the same. It may be nil.
 	Revealed   func() []string
 	Unreadable []string     // credentials, and Kerf's settings and state

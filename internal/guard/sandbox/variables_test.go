@@ -15,7 +15,7 @@ func TestTokenVariablesAreHiddenUnlessPassed(t *testing.T) {
 		f.hides("env; cat /proc/$PPID/environ")
 		f.equal(f.ok("echo $NPM_TOKEN"), "given\n")
 		if f.mode != inDocker {
-			f.contains(f.sandbox().Explain(f.blocked("(echo ${GITHUB_TOKEN?}) || false"), true), `pass_env = ["GITHUB_TOKEN"]`)
+			f.contains(f.explain(f.blocked("(echo ${GITHUB_TOKEN?}) || false"), true), `pass_env = ["GITHUB_TOKEN"]`)
 		}
 		p, out := f.start(process.Command{Script: "echo $GITHUB_TOKEN", Host: true})
 		p.Wait()

@@ -32,6 +32,7 @@ func (g *Gate) SecretsOpened(ctx context.Context, in Scope, call tool.Invocation
 		rule, ok := permit.SecretRule(policy.Workspace, path)
 		// Every run of a build tool opens its settings, and few need the credentials.
 		matters := !policy.Workspace.IsCredential(path) || mayLackCredentials(out)
+		matters = matters && !wasOnlyCompared(policy, call, path)
 		if ok && matters && len(rules) < maxSecretsAtOnce {
 			rules = append(rules, rule)
 		}
@@ -49,6 +50,12 @@ func (g *Gate) SecretsOpened(ctx context.Context, in Scope, call tool.Invocation
 	}
 	g.log.WarnOnce(fmt.Sprintf("%s To give commands the real file: %s.", fact, g.howToGrant(permit.Shortfall{Grants: rules})))
 	return fmt.Sprintf("%s If the task needs the real file, do not work around it: ask the user to grant %s.", fact, strings.Join(written(rules), " and "))
+}
+
+// wasOnlyCompared reports whether git opened a file just to learn whether it has changed, as each checkout does.
+func wasOnlyCompared(policy permit.Policy, call tool.Invocation, path string) bool {
+	command := call.Effect.Command
+	return command != nil && policy.OnlyCompares(*command) && policy.Workspace.Tracks(path)
 }
 
 // onlyReads reports whether a call is a command that is known to be read-only. It could only print a secret, which would be masked.

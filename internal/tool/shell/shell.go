@@ -208,7 +208,7 @@ func (s *Shell) result(j *job, note string) kerf.Output {
 		notes = append(notes, s.detachNote(j.command))
 	}
 	if !j.command.Host {
-		notes = append(notes, s.sandbox.Explain(output.String(), out.IsError))
+		notes = append(notes, s.sandbox.Explain(j.command, output.String(), out.IsError))
 		if j.command.Stdin == nil { // a command with input is a hook, whose result the model seldom sees
 			notes = append(notes, s.sandbox.News(exit)...)
 		}
