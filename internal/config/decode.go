@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A decoder reads one TOML file into Settings. A value of another type is read as meant, if it has
@@ -61,7 +63,7 @@ func (d *decoder) checkPlaces() error {
 	slices.SortFunc(d.unknown, func(a, b node) int { return a.offset - b.offset })
 	for _, n := range d.unknown {
 		dot := strings.LastIndexByte(n.key, '.')
-		if name := strings.ToLower(n.key[dot+1:]); dot >= 0 && isAmong(name, restrictingKeys) {
+		if name := strings.ToLower(n.key[dot+1:]); dot >= 0 && wordlist.Among(name, restrictingKeys) {
 			line, _ := d.position(n)
 			return fmt.Errorf("%s:%d: %s is below [%s], where it would do nothing; move it above the first table", d.path, line, name, n.key[:dot])
 		}

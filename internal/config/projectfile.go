@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // applyUserFile puts one of the user's own files in force, if it exists.
@@ -127,7 +128,7 @@ func (p *projectFiles) listScripts() {
 func mayRestrict(content string) bool {
 	for line := range strings.Lines(strings.ToLower(content)) {
 		key, value, _ := strings.Cut(line, "=")
-		if isAmong(strings.TrimSpace(key), restrictingKeys) || strings.Contains(value, BeforeTool) {
+		if wordlist.Among(strings.TrimSpace(key), restrictingKeys) || strings.Contains(value, BeforeTool) {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/foreign"
 )
@@ -25,7 +26,9 @@ func (c *Config) protectScriptsOf(hook foreign.Hook) {
 // isOrdinaryWork reports whether a file that a hook runs is also one that installing or building must change.
 func isOrdinaryWork(path string) bool {
 	names := strings.Split(filepath.ToSlash(path), "/")
-	return slices.ContainsFunc(names, func(name string) bool { return isAmong(name, "package.json Makefile justfile node_modules .venv") })
+	return slices.ContainsFunc(names, func(name string) bool {
+		return wordlist.Among(name, "package.json Makefile justfile node_modules .venv")
+	})
 }
 
 // protectScriptsIn adds to Protected the scripts in folders of hooks, which may import each other. It leaves the logs that hooks write there.

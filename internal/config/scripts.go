@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
@@ -184,7 +185,7 @@ func scriptsIn(dir string, commands [][]string) (paths []string) {
 					paths = append(paths, path)
 				}
 			}
-			interpreted = isAmong(filepath.Base(word), interpreters)
+			interpreted = wordlist.Among(filepath.Base(word), interpreters)
 		}
 	}
 	return paths
@@ -196,6 +197,3 @@ func from(dir, path string) string {
 	}
 	return filepath.Join(dir, path)
 }
-
-// isAmong reports whether word is in a list that is separated by spaces.
-func isAmong(word, list string) bool { return slices.Contains(strings.Fields(list), word) }

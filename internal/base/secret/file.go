@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A File is what Parse found in a secret file, or in one of settings.
@@ -29,7 +31,7 @@ func Parse(path, text string) File {
 		finds = findInXML(text)
 		understood = strings.HasPrefix(strings.TrimLeft(text, "\uFEFF \t\r\n"), "<")
 	default:
-		isSettings := isAmong(filepath.Ext(name), ".npmrc .yml .yaml .properties .pypirc .tfvars .json .toml")
+		isSettings := wordlist.Among(filepath.Ext(name), ".npmrc .yml .yaml .properties .pypirc .tfvars .json .toml")
 		finds, understood = findInLines(text, !isSettings)
 		// A key or a list of passwords may read as a setting by chance.
 		isEnv := strings.Contains(name, ".env") || name == ".dev.vars"

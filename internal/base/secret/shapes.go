@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 const (
@@ -140,7 +142,7 @@ func passwordAt(text string, i int) (at span, user string, ok bool) {
 // isExample reports whether a password is one that manuals and tests write.
 func isExample(password string) bool {
 	const words = "password pass passwd pwd pw secret mysecretpassword mypassword postgres root admin guest test user example changeme token"
-	return isAmong(strings.ToLower(password), words) || strings.Trim(password, "x*.") == "" || isReference(password)
+	return wordlist.Among(strings.ToLower(password), words) || strings.Trim(password, "x*.") == "" || isReference(password)
 }
 
 // findAssigned finds the value in NAME=value, name = "value" and ;Password=value, where the name is a credential's.
@@ -173,7 +175,7 @@ func findAssigned(text string) (spans []span) {
 }
 
 func isConnectionPassword(name string) bool {
-	return isAmong(strings.ToLower(name), "password pwd accountkey sharedaccesskey")
+	return wordlist.Among(strings.ToLower(name), "password pwd accountkey sharedaccesskey")
 }
 
 // looksGenerated reports whether a value of some length mixes letters with digits, and is neither code nor a path.

@@ -56,8 +56,3 @@ func wordEnd(text string, i int, stops string) int {
 	}
 	return i
 }
-
-// isAmong reports whether word is in a list that is separated by spaces.
-func isAmong(word, list string) bool {
-	return word != "" && !strings.Contains(word, " ") && strings.Contains(" "+list+" ", " "+word+" ")
-}

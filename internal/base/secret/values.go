@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A find is a secret within a setting's value or a file, and the name that stands before it.
@@ -58,7 +60,7 @@ func InVariables(env []string) (values []Value) {
 
 // findInValue returns the secrets in a setting's value. In a secret file, which strict says, all is secret that is not plainly harmless.
 func findInValue(name, value string, strict bool) (finds []find) {
-	if value == "" || isReference(value) || isAmong(strings.ToLower(value), "true false yes no on off null none") {
+	if value == "" || isReference(value) || wordlist.Among(strings.ToLower(value), "true false yes no on off null none") {
 		return nil
 	}
 	whole := find{span: span{0, len(value)}, name: name, isCredential: namesCredential(name)}
@@ -84,7 +86,7 @@ func findInParts(value string) (finds []find) {
 	for sign := range indexes(value, "=") {
 		name := value[runStart(value, sign, "_"):sign]
 		at := span{sign + 1, wordEnd(value, sign+1, ";&")}
-		isSecret := namesCredential(name) || isConnectionPassword(name) || isAmong(strings.ToLower(name), "key sig signature code")
+		isSecret := namesCredential(name) || isConnectionPassword(name) || wordlist.Among(strings.ToLower(name), "key sig signature code")
 		if isSecret && at.end > at.start && !isReference(at.in(value)) {
 			finds = append(finds, find{at, name, true})
 		}
@@ -128,8 +130,8 @@ func namesCredential(name string) bool {
 		return false
 	}
 	last := words[len(words)-1]
-	if len(words) > 1 && isAmong(last, "KEY PWD PW SALT") {
-		return !isAmong(words[len(words)-2], "CACHE GPG SORT PRIMARY FOREIGN PARTITION")
+	if len(words) > 1 && wordlist.Among(last, "KEY PWD PW SALT") {
+		return !wordlist.Among(words[len(words)-2], "CACHE GPG SORT PRIMARY FOREIGN PARTITION")
 	}
 	return slices.ContainsFunc([]string{"PASSWORD", "PASSPHRASE", "TOKEN", "SECRET", "APIKEY", "AUTHIDENT"}, func(end string) bool {
 		return strings.HasSuffix(last, end) // as in mavenPassword
@@ -144,8 +146,8 @@ func isReference(value string) bool {
 	if name, ok := strings.CutPrefix(value, "$"); ok && name != "" && !isDigit(name[0]) {
 		return strings.ContainsAny(name[:1], "{(") || (runEnd(name, 0, "_/.:-") == len(name) && !isRandom(name))
 	}
-	isBracketed := len(value) > 2 && isAmong(value[:1]+value[len(value)-1:], "<> {} %%")
-	return isAmong(value, "%s %v") || (isBracketed && runEnd(value, 1, "_-{}. ") >= len(value)-1)
+	isBracketed := len(value) > 2 && wordlist.Among(value[:1]+value[len(value)-1:], "<> {} %%")
+	return wordlist.Among(value, "%s %v") || (isBracketed && runEnd(value, 1, "_-{}. ") >= len(value)-1)
 }
 
 // isLocation reports whether a value is a path or a URL. A key in Base64 may start with a slash too.

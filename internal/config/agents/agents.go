@@ -14,6 +14,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/config/foreign/codex"
@@ -72,7 +73,7 @@ func Find(home skills.Home, project ...string) (found []Agent, warnings []string
 	scan := func(dir, base string) {
 		// A folder that cannot be read has no agents.
 		_ = filepath.WalkDir(filepath.Join(dir, "agents")+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || !foreign.Among(filepath.Ext(path), ".md .toml") {
+			if err != nil || entry.IsDir() || !wordlist.AmongFold(filepath.Ext(path), ".md .toml") {
 				return nil
 			}
 			agent, err := read(path, base)
@@ -158,7 +159,7 @@ func (a *Agent) fromMarkdown(doc frontmatter.Document) {
 		a.withheld = append(a.withheld, strings.ToLower(own))
 	}
 	for _, key := range doc.Keys() {
-		isRead := foreign.Among(key, "name description model tools disallowedtools color") || (key == "permissionmode" && a.ReadOnly)
+		isRead := wordlist.AmongFold(key, "name description model tools disallowedtools color") || (key == "permissionmode" && a.ReadOnly)
 		if !isRead {
 			a.skip(key, "Kerf takes an agent's prompt, tools and model", key == "hooks")
 		}
@@ -178,7 +179,7 @@ func (a *Agent) addTool(written string) {
 	name, _, isLimited := strings.Cut(written, "(")
 	own, known := foreign.OwnTool(strings.ToLower(name))
 	switch {
-	case !known && !foreign.IsOwnTool(own), foreign.Among(own, "task todo ask_user"):
+	case !known && !foreign.IsOwnTool(own), wordlist.AmongFold(own, "task todo ask_user"):
 		a.skip("the tool "+written, "a sub-agent has only MCP servers' tools, and the built-in ones that read, edit and run", false)
 	case isLimited:
 		a.skip("the limit in "+written, "the agent has the whole tool, under the session's rules", true)

@@ -5,7 +5,6 @@
 package foreign
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,8 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/guard/permit"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
@@ -91,18 +89,13 @@ func (s *Setup) SkipKeys(prefix string, keys []string, read, guards string) {
 	slices.Sort(keys)
 	for _, key := range keys {
 		switch {
-		case Among(key, read):
-		case Among(key, guards):
+		case wordlist.AmongFold(key, read):
+		case wordlist.AmongFold(key, guards):
 			s.SkipGuard(prefix+key, "Kerf has no such setting")
 		default:
 			s.Skip(prefix+key, "Kerf does not read this setting")
 		}
 	}
-}
-
-// Among reports whether word, in any letter case, is in a list that is separated by spaces.
-func Among(word, list string) bool {
-	return slices.ContainsFunc(strings.Fields(list), func(item string) bool { return strings.EqualFold(item, word) })
 }
 
 // CheckRules returns why one of the rules that a translation gave is not valid.
@@ -134,23 +127,6 @@ func Quote(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-// DecodeJSON reads a JSON object, with the comments and last commas that editors allow. An empty file is an empty object.
-func DecodeJSON(content string, into any) error {
-	if strings.TrimSpace(content) == "" {
-		return nil
-	}
-	standard, err := hujson.Standardize([]byte(content + "\n"))
-	if err != nil {
-		return fmt.Errorf("%s; correct the JSON there", strings.TrimPrefix(err.Error(), "hujson: "))
-	}
-	err = json.Unmarshal(standard, into)
-	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		line := 1 + bytes.Count(standard[:bad.Offset], []byte("\n"))
-		return fmt.Errorf("line %d: %s cannot be a JSON %s; correct it there", line, bad.Field, bad.Value)
-	}
-	return err
 }
 
 // Keys returns the keys of a table.

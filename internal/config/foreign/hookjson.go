@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A HookInput is the JSON that Claude Code and Codex give a hook.
@@ -75,7 +77,7 @@ func (c Call) Input(agent Agent) json.RawMessage {
 		set("subagent_type", "general-purpose")
 		rename("agent", "subagent_type")
 	}
-	if agent == Codex && Among(c.Tool, "write_file edit_file") {
+	if agent == Codex && wordlist.AmongFold(c.Tool, "write_file edit_file") {
 		set("command", c.asPatch())
 	}
 	input, _ := json.Marshal(fields) // each is JSON
@@ -159,7 +161,7 @@ func (j hookJSON) output() HookOutput {
 		out.UpdatedInput = j.Specific.UpdatedInput
 		out.Context = j.Specific.AdditionalContext
 	}
-	out.Blocks = Among(decision, "deny block") || Among(j.Decision, "block")
-	out.Asks = Among(decision, "ask defer")
+	out.Blocks = wordlist.AmongFold(decision, "deny block") || wordlist.AmongFold(j.Decision, "block")
+	out.Asks = wordlist.AmongFold(decision, "ask defer")
 	return out
 }

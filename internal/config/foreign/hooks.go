@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // An Agent is the program that a hook was written for.
@@ -68,7 +70,7 @@ func (h Hook) Matches(name string) bool {
 		return true
 	}
 	if !strings.ContainsAny(matcher, `\.+*?()[]{}^$`) {
-		return Among(name, strings.NewReplacer("|", " ", ",", " ").Replace(matcher))
+		return wordlist.AmongFold(name, strings.NewReplacer("|", " ", ",", " ").Replace(matcher))
 	}
 	fits, err := regexp.MatchString(matcher, name)
 	return fits || err != nil // a guard whose matcher Go cannot read sees every call
@@ -104,7 +106,7 @@ func (s *Setup) AddHooks(table HookTable, from HookSource) {
 		i := slices.IndexFunc(events, func(known string) bool { return strings.EqualFold(known, event) })
 		if i < 0 {
 			why := "Kerf runs hooks at " + strings.Join(events, ", ")
-			if Among(event, "Notification") {
+			if wordlist.AmongFold(event, "Notification") {
 				why = `to be told that Kerf waits for you, give kerf.toml a hook with when = "waiting" and host = true`
 			}
 			s.Skip("hooks."+event, why)

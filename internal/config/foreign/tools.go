@@ -3,6 +3,8 @@ package foreign
 import (
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A toolName pairs one of Kerf's tools with a name that Claude Code or Codex has for it.
@@ -40,7 +42,7 @@ func IsOwnTool(name string) bool {
 
 // otherNames returns the names that hooks know one of Kerf's tools by.
 func otherNames(own string, agent Agent) (names []string) {
-	if agent == Codex && Among(own, "apply_patch edit_file write_file") {
+	if agent == Codex && wordlist.AmongFold(own, "apply_patch edit_file write_file") {
 		return []string{"apply_patch", "Edit", "Write"}
 	}
 	for _, name := range toolNames() {

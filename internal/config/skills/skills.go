@@ -12,6 +12,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/textfile"
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
 	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/config/frontmatter"
@@ -50,16 +51,16 @@ func (s *Skill) describe(doc frontmatter.Document) {
 	for _, key := range doc.Keys() {
 		skipped := foreign.Skipped{Path: s.Path, What: key}
 		switch {
-		case foreign.Among(doc.Word(key), "inherit"):
+		case wordlist.AmongFold(doc.Word(key), "inherit"):
 			continue
-		case foreign.Among(key, "model effort context agent"):
+		case wordlist.AmongFold(key, "model effort context agent"):
 			skipped.Why = "a skill runs in the conversation, with its model; a named sub-agent can have its own"
-		case foreign.Among(key, "allowed-tools"):
+		case wordlist.AmongFold(key, "allowed-tools"):
 			skipped.Why = "a skill grants nothing; add its rules to the settings"
-		case foreign.Among(key, "hooks disallowed-tools"):
+		case wordlist.AmongFold(key, "hooks disallowed-tools"):
 			skipped.Why = "Kerf takes hooks and rules only from settings files"
 			skipped.IsGuard = true
-		case foreign.Among(key, "paths arguments shell"):
+		case wordlist.AmongFold(key, "paths arguments shell"):
 			skipped.Why = "Kerf does not read this key"
 		default: // it only describes the skill
 			continue

@@ -3,6 +3,8 @@ package permit
 import (
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A harm is a kind of damage. What holds a command decides which kinds need a question.
@@ -39,22 +41,22 @@ func danger(s *step) risk {
 	switch {
 	case s.assigns:
 		return risk{}
-	case among(name, "rm unlink shred srm rimraf del erase rd remove-item"):
+	case wordlist.Among(name, "rm unlink shred srm rimraf del erase rd remove-item"):
 		return risk{destroys, name + " deletes files"}
-	case among(name, "dd fdisk sfdisk parted wipefs mke2fs mkswap format diskpart mkfs") || strings.HasPrefix(name, "mkfs."):
+	case wordlist.Among(name, "dd fdisk sfdisk parted wipefs mke2fs mkswap format diskpart mkfs") || strings.HasPrefix(name, "mkfs."):
 		return risk{system, name + " can overwrite a disk"}
-	case among(name, "shutdown reboot halt poweroff init telinit mount umount reg regedit bcdedit"):
+	case wordlist.Among(name, "shutdown reboot halt poweroff init telinit mount umount reg regedit bcdedit"):
 		return risk{system, name + " changes the system"}
-	case among(name, "sudo su doas pkexec runuser runas"):
+	case wordlist.Among(name, "sudo su doas pkexec runuser runas"):
 		return risk{system, name + " runs a command as another user"}
-	case among(name, "curl wget nc ncat netcat socat ssh scp sftp ftp telnet"):
+	case wordlist.Among(name, "curl wget nc ncat netcat socat ssh scp sftp ftp telnet"):
 		return risk{sends, name + " can send data over the network"}
-	case among(name, "chown chgrp"):
+	case wordlist.Among(name, "chown chgrp"):
 		return risk{attributes, name + " gives files away"}
-	case among(name, "killall pkill"):
+	case wordlist.Among(name, "killall pkill"):
 		return risk{signals, name + " ends processes by name"}
-	case among(name, "apt apt-get yum dnf pacman apk zypper brew choco"):
-		return when(!among(first(args), "list search show info --version --prefix -Q -Qi -Ss"), system, "changes the installed software")
+	case wordlist.Among(name, "apt apt-get yum dnf pacman apk zypper brew choco"):
+		return when(!wordlist.Among(first(args), "list search show info --version --prefix -Q -Qi -Ss"), system, "changes the installed software")
 	}
 	switch name {
 	case "git":
@@ -83,10 +85,10 @@ func danger(s *step) risk {
 // findMayUse reports whether find's arguments hold one of the actions, or a word that could become one.
 func findMayUse(args []string, actions string) bool {
 	for i, arg := range args {
-		isValue := i == 0 || among(args[i-1], "-name -iname -path -ipath -regex -newer -type -size -mtime -mmin -maxdepth -user")
+		isValue := i == 0 || wordlist.Among(args[i-1], "-name -iname -path -ipath -regex -newer -type -size -mtime -mmin -maxdepth -user")
 		followsTwoOptions := i > 1 && isOption(args[i-2]) // the one before may itself be a value
 		mayBeAction := i == 0 || !isValue || followsTwoOptions
-		if among(arg, actions) && mayBeAction {
+		if wordlist.Among(arg, actions) && mayBeAction {
 			return true
 		}
 		if mayBeOption(arg) && !isValue {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/git"
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 func splitGit(args []string) (global []string, sub string, rest []string) {
 	for i := 0; i < len(args); i++ {
 		switch {
-		case among(args[i], "-C -c --git-dir --work-tree --namespace --config-env --attr-source"):
+		case wordlist.Among(args[i], "-C -c --git-dir --work-tree --namespace --config-env --attr-source"):
 			i++
 		case !isOption(args[i]):
 			return args[:i], args[i], args[i+1:]
@@ -34,7 +35,7 @@ func splitGit(args []string) (global []string, sub string, rest []string) {
 }
 
 func mayBeGitAlias(sub string) bool {
-	return sub != "" && !among(sub, gitReaders) && !among(sub, gitOthers)
+	return sub != "" && !wordlist.Among(sub, gitReaders) && !wordlist.Among(sub, gitOthers)
 }
 
 // gitDanger names the uses of git that lose work which no commit holds, or publish it.
@@ -48,15 +49,15 @@ func gitDanger(args []string) risk {
 	case "reset":
 		loses = mayHaveOption(rest, "--hard --merge")
 	case "clean":
-		loses = !among(first(rest), "-n -nd -dn -ndx -nx -ndX -nfd -fdn -fdxn --dry-run") || mayHaveOption(rest, "--no-dry-run")
+		loses = !wordlist.Among(first(rest), "-n -nd -dn -ndx -nx -ndX -nfd -fdn -fdxn --dry-run") || mayHaveOption(rest, "--no-dry-run")
 	case "checkout":
-		creates := among(first(rest), "-b --orphan -t --track")
+		creates := wordlist.Among(first(rest), "-b --orphan -t --track")
 		forces := hasOption(rest, "-f -B -p --force --ours --theirs --patch --pathspec-from-file") || slices.Contains(rest, "--")
 		namesFiles := len(operands(rest)) > 1 || action == "." || strings.ContainsAny(action, "*:")
 		mayNameFiles := namesFiles || slices.ContainsFunc(rest, mayBeOption)
 		loses = forces || (!creates && mayNameFiles)
 	case "restore":
-		loses = !among(first(rest), "-S --staged") || hasOption(rest, "-W --worktree")
+		loses = !wordlist.Among(first(rest), "-S --staged") || hasOption(rest, "-W --worktree")
 	case "switch":
 		loses = hasOption(rest, "-f -C --force --force-create --discard-changes")
 	case "branch":
@@ -68,7 +69,7 @@ func gitDanger(args []string) risk {
 	case "read-tree":
 		loses = hasOption(rest, "-u")
 	case "stash", "reflog":
-		loses = among(action, "drop clear expire delete") || mayBeOption(first(rest))
+		loses = wordlist.Among(action, "drop clear expire delete") || mayBeOption(first(rest))
 	case "update-ref":
 		loses = hasOption(rest, "-d --stdin")
 	case "gc":
@@ -116,11 +117,11 @@ func (p Policy) OnlyChecksOut(c effect.Command) bool {
 			continue
 		}
 		global, sub, _ := splitGit(s.words()[1:])
-		hasSettings := slices.ContainsFunc(global, func(arg string) bool { return isOption(arg) && !among(arg, "-C --no-pager") })
+		hasSettings := slices.ContainsFunc(global, func(arg string) bool { return isOption(arg) && !wordlist.Among(arg, "-C --no-pager") })
 		if s.name() != "git" || !s.installed() || hasSettings {
 			return false
 		}
-		replaces = replaces || among(sub, gitReplacing)
+		replaces = replaces || wordlist.Among(sub, gitReplacing)
 	}
 	return replaces
 }
@@ -133,7 +134,7 @@ func (p Policy) OnlyCompares(c effect.Command) bool {
 		args := s.words()[1:]
 		if s.name() == "git" {
 			_, sub, _ := splitGit(args)
-			return !s.installed() || !among(sub, gitReplacing+" status")
+			return !s.installed() || !wordlist.Among(sub, gitReplacing+" status")
 		}
 		_, onlyReads := readingOf(s)
 		isFilter := onlyReads && len(operands(args)) == 0
@@ -152,8 +153,8 @@ func (p Policy) readCommand(c effect.Command) script {
 func gitRunsSetting(key string) bool {
 	key = strings.ToLower(key)
 	section, _, _ := strings.Cut(key, ".")
-	return strings.Contains(key, ".") && (among(section, "alias pager filter include includeif") ||
-		among(key[strings.LastIndex(key, ".")+1:], "editor pager sshcommand fsmonitor hookspath external textconv command cmd driver helper program"))
+	return strings.Contains(key, ".") && (wordlist.Among(section, "alias pager filter include includeif") ||
+		wordlist.Among(key[strings.LastIndex(key, ".")+1:], "editor pager sshcommand fsmonitor hookspath external textconv command cmd driver helper program"))
 }
 
 // gitCommands reads the commands that git is told to run.
@@ -178,10 +179,10 @@ func (r *reader) gitCommands(s *step) {
 		_, value, joined := strings.Cut(arg, "=")
 		switch {
 		case sub == "bisect" && arg == "run", sub == "submodule" && arg == "foreach":
-			command := slices.DeleteFunc(slices.Clone(rest[i+1:]), func(w string) bool { return among(w, "--recursive --quiet -q") })
+			command := slices.DeleteFunc(slices.Clone(rest[i+1:]), func(w string) bool { return wordlist.Among(w, "--recursive --quiet -q") })
 			r.read(strings.Join(command, " "), s.guessAt(start+i+1))
 			return
-		case among(sub, "rebase difftool") && hasOption(rest[i:i+1], "-x --exec --extcmd"):
+		case wordlist.Among(sub, "rebase difftool") && hasOption(rest[i:i+1], "-x --exec --extcmd"):
 			if arg[1] != '-' {
 				_, value, _ = strings.Cut(arg, "x")
 			}
@@ -206,7 +207,7 @@ func gitReading(s *step) (reading, bool) {
 				use.dirs[k] = resolve(dir, global[i])
 			}
 			use.paths = append(use.paths, ".")
-		case !among(global[i], "--no-pager -P --no-optional-locks --version"):
+		case !wordlist.Among(global[i], "--no-pager -P --no-optional-locks --version"):
 			return use, false
 		}
 	}
@@ -233,17 +234,17 @@ func gitReading(s *step) (reading, bool) {
 	case "branch", "tag":
 		return use, gitLists(rest)
 	case "remote":
-		lists := len(rest) == 0 || (len(rest) == 1 && among(action, "-v --verbose"))
+		lists := len(rest) == 0 || (len(rest) == 1 && wordlist.Among(action, "-v --verbose"))
 		return use, lists || action == "get-url"
 	case "stash", "worktree":
-		return use, among(action, "list show")
+		return use, wordlist.Among(action, "list show")
 	case "reflog":
 		return use, action == "show" || len(operands(rest)) == 0
 	case "config": // other keys can hold tokens
 		gets := len(rest) == 1 || (len(rest) == 2 && action == "--get")
-		return use, gets && among(rest[len(rest)-1], "user.name user.email")
+		return use, gets && wordlist.Among(rest[len(rest)-1], "user.name user.email")
 	}
-	return use, sub == "" || among(sub, gitReaders)
+	return use, sub == "" || wordlist.Among(sub, gitReaders)
 }
 
 // gitLists reports whether git branch or git tag only lists.
@@ -252,11 +253,11 @@ func gitLists(args []string) bool {
 	for _, arg := range args {
 		option, _, _ := strings.Cut(arg, "=")
 		switch {
-		case among(option, "-l --list --contains --no-contains --merged --no-merged --points-at"):
+		case wordlist.Among(option, "-l --list --contains --no-contains --merged --no-merged --points-at"):
 			filtered = true
-		case among(arg, "--sort --format"): // would take the next word as its value
+		case wordlist.Among(arg, "--sort --format"): // would take the next word as its value
 			return false
-		case among(option, "-a -r -v -vv -av -avv --all --remotes --verbose --show-current --sort --format --color --no-color"):
+		case wordlist.Among(option, "-a -r -v -vv -av -avv --all --remotes --verbose --show-current --sort --format --color --no-color"):
 		case isOption(arg) || !filtered:
 			return false
 		}

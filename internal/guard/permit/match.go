@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // hasSubcommands lists programs whose first operand says what they do.
@@ -70,7 +72,7 @@ func (r Rule) forbids(s *step) likelihood {
 		return no
 	}
 	result := yes
-	anchored := among(name, hasSubcommands)
+	anchored := wordlist.Among(name, hasSubcommands)
 	if name == "git" {
 		if _, sub, rest := splitGit(args); mayBeGitAlias(sub) {
 			args = append([]string{sub, anyWords}, rest...)
@@ -186,14 +188,14 @@ func ruleFor(s *step, host, exact bool) Rule {
 func routineWords(words []string) int {
 	pair := words[0] + ":" + first(words[1:])
 	switch {
-	case among(words[0], "pytest tsc eslint ruff mypy gofmt"):
+	case wordlist.Among(words[0], "pytest tsc eslint ruff mypy gofmt"):
 		return 1
-	case among(pair, "go:test go:build go:vet go:fmt go:list go:doc cargo:test cargo:build cargo:check cargo:clippy cargo:fmt "+
+	case wordlist.Among(pair, "go:test go:build go:vet go:fmt go:list go:doc cargo:test cargo:build cargo:check cargo:clippy cargo:fmt "+
 		"npm:test pnpm:test yarn:test dotnet:test dotnet:build git:add git:commit docker:ps docker:logs"):
 		return 2
 	case len(words) < 3 || isOption(words[2]):
-	case among(pair, "npm:run pnpm:run yarn:run"),
-		among(pair+":"+words[2], "python:-m:pytest python3:-m:pytest python:-m:unittest python3:-m:unittest uv:run:pytest"):
+	case wordlist.Among(pair, "npm:run pnpm:run yarn:run"),
+		wordlist.Among(pair+":"+words[2], "python:-m:pytest python3:-m:pytest python:-m:unittest python3:-m:unittest uv:run:pytest"):
 		return 3
 	}
 	return 0

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/guard/egress"
 )
 
@@ -44,20 +45,20 @@ func destinations(s *step) (words []string, all bool) {
 	const withValue = "-o -H -d -X -u -A -e -F -T -m -w -b -c -D -P --output --header --data --data-raw --data-binary --data-urlencode --json --request " +
 		"--user --user-agent --form --max-time --connect-timeout --write-out --retry --retry-delay --output-document --timeout --tries"
 	args := s.words()[1:]
-	if among(s.name(), "nc ncat netcat telnet") {
+	if wordlist.Among(s.name(), "nc ncat netcat telnet") {
 		rest := operands(args)
 		return []string{strings.Join(rest[max(0, len(rest)-2):], ":")}, len(rest) >= 2
 	}
-	if !among(s.name(), "curl wget") {
+	if !wordlist.Among(s.name(), "curl wget") {
 		return nil, false
 	}
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case !isOption(arg):
 			words = append(words, arg)
-		case among(arg, withValue), arg[1] != '-' && strings.Trim(arg[1:len(arg)-1], "fsSLkqi") == "" && among("-"+arg[len(arg)-1:], withValue):
+		case wordlist.Among(arg, withValue), arg[1] != '-' && strings.Trim(arg[1:len(arg)-1], "fsSLkqi") == "" && wordlist.Among("-"+arg[len(arg)-1:], withValue):
 			i++
-		case s.name() == "wget" && among(arg, "-O -qO -T -t"):
+		case s.name() == "wget" && wordlist.Among(arg, "-O -qO -T -t"):
 			i++
 		}
 	}

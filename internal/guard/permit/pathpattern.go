@@ -6,6 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
@@ -31,7 +32,7 @@ func (p Policy) patternOf(r Rule, broadly bool) (pathPattern, bool) {
 	if r.subject == "/" {
 		base = "/"
 	}
-	if broadly && !strings.Contains(r.subject, "/") && !among(subject, "~ . ..") {
+	if broadly && !strings.Contains(r.subject, "/") && !wordlist.Among(subject, "~ . ..") {
 		base = "."
 		glob = "**/" + subject
 	}

@@ -239,13 +239,3 @@ func find[T any](list []T, match func(T) bool) (found T, ok bool) {
 	}
 	return found, false
 }
-
-// among reports whether word is in a list that is separated by spaces.
-func among(word, list string) bool {
-	for item := range strings.FieldsSeq(list) {
-		if item == word {
-			return true
-		}
-	}
-	return false
-}

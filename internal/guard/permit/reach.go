@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
 )
 
@@ -56,7 +57,7 @@ func (j *shellJudge) files(s *step, use reading, readOnly, bounded bool) {
 // runsFile reports whether a word of a step names a script or tests to run. A rule against edits is no reason to refuse that.
 func runsFile(s *step, word string) bool {
 	args := s.words()[1:]
-	if among(s.name(), "sh bash python python3 node ruby") && first(args) == word {
+	if wordlist.Among(s.name(), "sh bash python python3 node ruby") && first(args) == word {
 		return true
 	}
 	line := s.name() + " " + strings.Join(args, " ") + " "

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A reading is what a step looks at.
@@ -30,7 +32,7 @@ const (
 func readingOf(s *step) (reading, bool) {
 	if s.assigns {
 		name, value, _ := strings.Cut(s.args[0].text, "=")
-		return reading{}, harmlessVariable(name) || (among(name, "PAGER GIT_PAGER") && value == "cat")
+		return reading{}, harmlessVariable(name) || (wordlist.Among(name, "PAGER GIT_PAGER") && value == "cat")
 	}
 	use, ok := programReading(s)
 	return use, ok && s.installed()
@@ -38,8 +40,8 @@ func readingOf(s *step) (reading, bool) {
 
 // harmlessVariable reports whether a variable neither steers programs nor holds secrets, by convention.
 func harmlessVariable(name string) bool {
-	own := name == strings.ToLower(name) && !strings.Contains(name, "_") && !among(name, "path cdpath fpath")
-	forDisplay := strings.HasPrefix(name, "LC_") || among(name, "LANG TZ NO_COLOR FORCE_COLOR COLUMNS CI")
+	own := name == strings.ToLower(name) && !strings.Contains(name, "_") && !wordlist.Among(name, "path cdpath fpath")
+	forDisplay := strings.HasPrefix(name, "LC_") || wordlist.Among(name, "LANG TZ NO_COLOR FORCE_COLOR COLUMNS CI")
 	return known(name) && (own || forDisplay)
 }
 
@@ -48,7 +50,7 @@ func programReading(s *step) (reading, bool) {
 	args := s.expanded()
 	use := reading{dirs: s.dirs, paths: candidates(args)}
 	without := func(options string) bool { return !mayHaveOption(args, options) }
-	if len(args) == 1 && args[0] == "--version" && among(name, "node npm python python3 ruby gcc clang make cmake java bash") {
+	if len(args) == 1 && args[0] == "--version" && wordlist.Among(name, "node npm python python3 ruby gcc clang make cmake java bash") {
 		return reading{}, true
 	}
 	switch name {
@@ -58,10 +60,10 @@ func programReading(s *step) (reading, bool) {
 	case "printf":
 		return reading{}, !isOption(first(args)) && known(first(args)) && !strings.Contains(first(args), "%n")
 	case "set":
-		return reading{}, len(args) > 0 && !slices.ContainsFunc(args, func(a string) bool { return !among(a, "-e -u -x -eu -eux -euo -eo -o pipefail") })
+		return reading{}, len(args) > 0 && !slices.ContainsFunc(args, func(a string) bool { return !wordlist.Among(a, "-e -u -x -eu -eux -euo -eo -o pipefail") })
 	case "date":
 		return reading{}, !slices.ContainsFunc(args, func(a string) bool {
-			isFormat := strings.HasPrefix(a, "+") || strings.HasPrefix(a, "-I") || among(a, "-u -R --utc")
+			isFormat := strings.HasPrefix(a, "+") || strings.HasPrefix(a, "-I") || wordlist.Among(a, "-u -R --utc")
 			return !known(a) || !isFormat
 		})
 	case "hostname":
@@ -80,7 +82,7 @@ func programReading(s *step) (reading, bool) {
 		return use, true
 	case "ls", "stat", "du", "df", "realpath", "readlink":
 		use.listing = true
-		followsLinks := among(name, "ls du") && hasOption(args, "-L --dereference")
+		followsLinks := wordlist.Among(name, "ls du") && hasOption(args, "-L --dereference")
 		return use, without("--files0-from") && !followsLinks
 	case "tree":
 		use.listing = true
@@ -163,7 +165,7 @@ func candidates(args []string) []string {
 func findRoots(args []string) []string {
 	var roots []string
 	for _, arg := range args {
-		if among(arg, "-H -P -E -X -d -s -x -f -D --") || strings.HasPrefix(arg, "-O") {
+		if wordlist.Among(arg, "-H -P -E -X -d -s -x -f -D --") || strings.HasPrefix(arg, "-O") {
 			continue
 		}
 		if isOption(arg) {

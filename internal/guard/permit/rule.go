@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/guard/egress"
 )
 
@@ -52,9 +53,9 @@ const (
 
 func kindOf(rule string) subjectKind {
 	switch {
-	case among(rule, readRules):
+	case wordlist.Among(rule, readRules):
 		return readsFiles
-	case among(rule, writeRules):
+	case wordlist.Among(rule, writeRules):
 		return writesFiles
 	case rule == commandRule:
 		return runsCommands

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A script is all that a command line would do, flattened.
@@ -48,7 +50,7 @@ func (s *step) name() string {
 // installed reports whether the program is the one that its name suggests, not some file with that name.
 func (s *step) installed() bool {
 	dir, name := path.Split(s.args[0].text)
-	return name == s.name() && (dir == "" || among(dir, "/bin/ /usr/bin/"))
+	return name == s.name() && (dir == "" || wordlist.Among(dir, "/bin/ /usr/bin/"))
 }
 
 // words returns the arguments as written.
@@ -155,7 +157,7 @@ func (r *reader) learn(stmt *syntax.Stmt) {
 	for _, a := range call.Assigns {
 		name := a.Name.Value
 		value := r.value(a.Value)
-		special := among(name, "_ PWD OLDPWD RANDOM SECONDS LINENO REPLY") || strings.HasPrefix(name, "BASH")
+		special := wordlist.Among(name, "_ PWD OLDPWD RANDOM SECONDS LINENO REPLY") || strings.HasPrefix(name, "BASH")
 		setOnce := r.mentions[name] == 1 && !a.Append && a.Index == nil
 		isLiteral := value != "" && !arbitrary(value)
 		if setOnce && isLiteral && !special {
@@ -287,7 +289,7 @@ func (r *reader) input(stmt *syntax.Stmt) string {
 
 // isSafeToExpand reports whether a variable is known to hold neither a secret nor a command.
 func (r *reader) isSafeToExpand(name string) bool {
-	return harmlessVariable(name) || r.constants[name] != "" || among(name, "HOME PWD PATH USER SHELL OSTYPE TMPDIR")
+	return harmlessVariable(name) || r.constants[name] != "" || wordlist.Among(name, "HOME PWD PATH USER SHELL OSTYPE TMPDIR")
 }
 
 func isStream(file string) bool {
@@ -305,7 +307,7 @@ func (r *reader) assign(assignment string, from origin) {
 	name, value, _ := strings.Cut(assignment, "=")
 	r.mentions[name] = max(r.mentions[name], 1)
 	switch {
-	case among(name, "EDITOR VISUAL PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH_COMMAND GIT_EXTERNAL_DIFF PROMPT_COMMAND"):
+	case wordlist.Among(name, "EDITOR VISUAL PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH_COMMAND GIT_EXTERNAL_DIFF PROMPT_COMMAND"):
 		r.read(value, origin{parent: s, guessed: true})
 	case name == "GIT_CONFIG_PARAMETERS" || (strings.HasPrefix(name, "GIT_CONFIG_KEY_") && gitRunsSetting(value)):
 		r.unclear("it gives git a command through the environment")

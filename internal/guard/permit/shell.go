@@ -8,6 +8,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/base/effect"
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // shellJudge judges one command.
@@ -183,5 +184,5 @@ func (j *shellJudge) redirect(r redirect) {
 }
 
 func isDevice(file string) bool {
-	return among(file, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom "+pipePath)
+	return wordlist.Among(file, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom "+pipePath)
 }

@@ -10,6 +10,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A word is an argument as its program will see it. These marks stand for the parts that only running could tell.
@@ -168,10 +170,10 @@ func (r *reader) variable(p *syntax.ParamExp) (string, bool) {
 		return r.home, true
 	case name == "PWD" && r.mentions[name] == 0 && len(r.dirs) == 1:
 		return r.dirs[0], true
-	case among(name, "! $ ? #"):
+	case wordlist.Among(name, "! $ ? #"):
 		return someValue, true
 	}
-	setByShell := among(name, "_ REPLY OPTARG MAPFILE") || strings.HasPrefix(name, "BASH_")
+	setByShell := wordlist.Among(name, "_ REPLY OPTARG MAPFILE") || strings.HasPrefix(name, "BASH_")
 	return someValue, syntax.ValidName(name) && r.mentions[name] == 0 && !setByShell
 }
 
@@ -194,7 +196,7 @@ func printsFolder(c *syntax.CmdSubst) bool {
 			words = append(words, w.Lit())
 		}
 	}
-	return among(strings.Join(words, "_"), "pwd go_env_GOPATH go_env_GOROOT go_env_GOBIN npm_bin npm_root git_rev-parse_--show-toplevel")
+	return wordlist.Among(strings.Join(words, "_"), "pwd go_env_GOPATH go_env_GOROOT go_env_GOBIN npm_bin npm_root git_rev-parse_--show-toplevel")
 }
 
 // countMentions counts each name that appears other than to be expanded. A variable

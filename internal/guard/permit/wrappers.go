@@ -3,6 +3,8 @@ package permit
 import (
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // run adds a command, and those that it would start in turn. input is its standard input.
@@ -25,7 +27,7 @@ func (r *reader) run(args []argument, from origin, input string) {
 			target = words[1]
 		}
 		r.changeDir(target)
-	case among(name, "sh bash dash ash zsh ksh mksh fish csh tcsh"):
+	case wordlist.Among(name, "sh bash dash ash zsh ksh mksh fish csh tcsh"):
 		r.shell(s, input)
 	case name == "eval":
 		r.read(strings.Join(words[1:], " "), s.at(len(words)-1))
@@ -43,7 +45,7 @@ func (r *reader) run(args []argument, from origin, input string) {
 		r.findActions(s)
 	case name == "git":
 		r.gitCommands(s)
-	case name == "command" && among(first(words[1:]), "-v -V"):
+	case name == "command" && wordlist.Among(first(words[1:]), "-v -V"):
 		s.transparent = s.installed()
 	default:
 		if !r.unwrap(s, input) {
@@ -104,8 +106,8 @@ func (r *reader) unwrap(s *step, input string) bool {
 			joined = true
 		}
 		switch {
-		case among(words[i], w.switches):
-		case !among(option, w.valued):
+		case wordlist.Among(words[i], w.switches):
+		case !wordlist.Among(option, w.valued):
 			return false
 		case !joined && i+1 < len(words):
 			i++
@@ -164,16 +166,16 @@ func (r *reader) guess(s *step, input string) {
 	start := 1
 	skip := w.operands
 	switch {
-	case isWrapper, among(name, "sudo doas pkexec setsid ionice strace ltrace valgrind unshare nsenter watch parallel "+
+	case isWrapper, wordlist.Among(name, "sudo doas pkexec setsid ionice strace ltrace valgrind unshare nsenter watch parallel "+
 		"unbuffer caffeinate fakeroot xvfb-run npx bunx uvx cross-env dotenv entr"):
-	case among(name, "flock chroot taskset chrt su runuser script"):
+	case wordlist.Among(name, "flock chroot taskset chrt su runuser script"):
 		skip = 1
-	case among(name+":"+first(words[1:]), "uv:run poetry:run pipenv:run pdm:run hatch:run conda:run bundle:exec npm:exec pnpm:exec yarn:exec mise:exec"):
+	case wordlist.Among(name+":"+first(words[1:]), "uv:run poetry:run pipenv:run pdm:run hatch:run conda:run bundle:exec npm:exec pnpm:exec yarn:exec mise:exec"):
 		start = 2
 	default:
 		return
 	}
-	takesScript := among(name, "watch parallel")
+	takesScript := wordlist.Among(name, "watch parallel")
 	for i := start; i < len(words); i++ {
 		option, value, joined := strings.Cut(words[i], "=")
 		switch {
@@ -183,7 +185,7 @@ func (r *reader) guess(s *step, input string) {
 			}
 			r.read(`env `+strings.ReplaceAll(value+" "+strings.Join(words[i+1:], " "), `\_`, " "), s.guessAt(len(words)-1))
 			return
-		case among(name, "flock su runuser script npx npm") && hasOption([]string{option}, "-c --command --call"):
+		case wordlist.Among(name, "flock su runuser script npx npm") && hasOption([]string{option}, "-c --command --call"):
 			if !joined {
 				value = first(words[i+1:])
 			}
@@ -219,9 +221,9 @@ func (r *reader) shell(s *step, input string) {
 		option := words[i]
 		plain = plain && option[0] == '-' && strings.Trim(option[1:], "ceux") == ""
 		switch {
-		case among(option, "--version --help"):
+		case wordlist.Among(option, "--version --help"):
 			return
-		case among(option, "--rcfile --init-file"):
+		case wordlist.Among(option, "--rcfile --init-file"):
 			i++
 		case option[1] != '-':
 			inline = inline || strings.Contains(option, "c")
@@ -238,7 +240,7 @@ func (r *reader) shell(s *step, input string) {
 	case !known(strings.Join(words[1:i], "")) || moreMayFollow:
 		r.unclear("the options of " + s.name() + " are only known when it runs")
 	case inline && i < len(words):
-		isUsualShell := s.installed() && among(s.name(), "sh bash dash")
+		isUsualShell := s.installed() && wordlist.Among(s.name(), "sh bash dash")
 		isLiteral := known(words[i]) && s.args[i].matches == nil
 		s.transparent = plain && isUsualShell && isLiteral
 		r.read(words[i], s.at(i))
@@ -251,7 +253,7 @@ func (r *reader) shell(s *step, input string) {
 
 // scriptFile reads a script that comes from a stream. One on disk is a program like any other.
 func (r *reader) scriptFile(s *step, file, input string) {
-	isKnownInput := input != anyValue && among(file, "- /dev/stdin")
+	isKnownInput := input != anyValue && wordlist.Among(file, "- /dev/stdin")
 	switch {
 	case file == anyWords || (isStream(file) && !isKnownInput):
 		r.unclear("it pipes commands into a shell")
@@ -263,7 +265,7 @@ func (r *reader) scriptFile(s *step, file, input string) {
 func (r *reader) findActions(s *step) {
 	words := s.words()
 	for i := 1; i < len(words); i++ {
-		if !among(words[i], "-exec -execdir -ok -okdir") {
+		if !wordlist.Among(words[i], "-exec -execdir -ok -okdir") {
 			continue
 		}
 		start := i + 1

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kerf/kerf/internal/base/git"
@@ -50,8 +51,7 @@ type Keeper struct {
 	keyLines int
 	writers  []*Call // the calls under way that may change files
 
-	searchingHolders sync.Mutex
-	holderSearch     holderSearch
+	clean atomic.Pointer[cleanFiles]
 }
 
 // A file is one version of a secret file.

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/kerf/kerf"
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A synonym is one of Kerf's names, and what other agents call the same thing, each folded.
@@ -67,8 +68,6 @@ func fold(name string) string {
 	}, name)
 }
 
-func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
-
 // meanings returns those of names that sent may stand for: its other spellings or, if there are none, its synonyms.
 func meanings(sent string, names []string, synonyms []synonym) []string {
 	folded := fold(sent)
@@ -77,7 +76,7 @@ func meanings(sent string, names []string, synonyms []synonym) []string {
 		return found
 	}
 	for _, s := range synonyms {
-		if slices.Contains(names, s.name) && among(folded, s.others) {
+		if slices.Contains(names, s.name) && wordlist.Among(folded, s.others) {
 			found = append(found, s.name)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // A kind is one of JSON Schema's types.
@@ -177,7 +179,7 @@ func (s *schema) unwrap(args json.RawMessage) json.RawMessage {
 	}
 	fields := fieldsOf(args)
 	oneUnknownField := len(fields) == 1 && len(s.Properties) > 0 && s.Properties[fields[0].name] == nil
-	if oneUnknownField && among(fields[0].name, "arguments args parameters params input") {
+	if oneUnknownField && wordlist.Among(fields[0].name, "arguments args parameters params input") {
 		if inner := unquoted(fields[0].value); kindOf(inner) == objectKind {
 			return inner
 		}

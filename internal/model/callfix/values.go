@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 const (
@@ -124,7 +125,7 @@ func (m *mender) rename(at string, f field, s *schema, sent []field) string {
 		return meant[0]
 	case len(meant) > 1:
 		m.fault("%s (sent as %s) could mean %s", display.Line(at+f.name, maxShown), shown(f.value), strings.Join(meant, " or "))
-	case (m.served || !among(fold(f.name), remarks)) && kindOf(f.value) != nullKind:
+	case (m.served || !wordlist.Among(fold(f.name), remarks)) && kindOf(f.value) != nullKind:
 		m.fault("there is no argument %s (sent as %s)", display.Line(at+f.name, maxShown), shown(f.value))
 	}
 	return ""
@@ -164,7 +165,7 @@ func convert(name string, sent json.RawMessage, wanted kinds) json.RawMessage {
 	case given == arrayKind && name == "command": // only a shell and its script cannot be several commands
 		var words []string
 		threeWords := json.Unmarshal(sent, &words) == nil && len(words) == 3
-		if threeWords && among(path.Base(words[0]), "bash sh") && among(words[1], "-c -lc") {
+		if threeWords && wordlist.Among(path.Base(words[0]), "bash sh") && wordlist.Among(words[1], "-c -lc") {
 			return quoted(words[2])
 		}
 	case given != objectKind && given != arrayKind:

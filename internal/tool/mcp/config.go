@@ -13,10 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
 	"github.com/kerf/kerf/internal/base/git"
 	"github.com/kerf/kerf/internal/base/secret"
+	"github.com/kerf/kerf/internal/base/textfile"
 )
 
 // A Server is a program to start, or a URL. Every value may hold ${VAR} and ${VAR:-default}.
@@ -64,19 +63,7 @@ func (o *OAuth) UnmarshalJSON(data []byte) error {
 
 // ParseJSON returns the servers of a .mcp.json, sorted by name and without those marked disabled.
 func ParseJSON(content string) ([]Server, error) {
-	content = strings.TrimPrefix(content, "\ufeff")
-	if strings.TrimSpace(content) == "" {
-		return nil, nil
-	}
-	standard, err := hujson.Standardize([]byte(content + "\n")) // editors allow comments and a last comma here
-	if err != nil {
-		return nil, fmt.Errorf("%s; correct the JSON there", strings.TrimPrefix(err.Error(), "hujson: "))
-	}
-	entries, err := entriesIn(standard)
-	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		line := 1 + bytes.Count(standard[:bad.Offset], []byte("\n"))
-		return nil, fmt.Errorf("line %d: unexpected %s; args is a list of strings, and env and headers map names to strings", line, bad.Value)
-	}
+	entries, err := entriesIn(content)
 	if err != nil {
 		return nil, err
 	}
@@ -97,16 +84,16 @@ type entry struct {
 }
 
 // entriesIn finds the servers under mcpServers, under servers as VS Code writes them, or at the top as plugins do.
-func entriesIn(content []byte) (map[string]entry, error) {
+func entriesIn(content string) (map[string]entry, error) {
 	var file struct{ MCPServers, Servers map[string]entry }
-	if err := json.Unmarshal(content, &file); err != nil || file.MCPServers != nil {
+	if err := textfile.DecodeJSON(content, &file); err != nil || file.MCPServers != nil {
 		return file.MCPServers, err
 	}
 	if file.Servers != nil {
 		return file.Servers, nil
 	}
 	var top map[string]json.RawMessage
-	_ = json.Unmarshal(content, &top) // it has been read as an object
+	_ = textfile.DecodeJSON(content, &top) // it has been read as an object
 	entries := map[string]entry{}
 	for name, value := range top {
 		var e entry

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/config/foreign"
 )
 
@@ -45,11 +46,11 @@ func (t translator) rules(written string) ([]string, error) {
 }
 
 func (t translator) forTool(name, tool, subject string) ([]string, error) {
-	reads := foreign.Among(tool, "read_file list_dir glob grep")
-	writes := foreign.Among(tool, "write_file edit_file")
+	reads := wordlist.AmongFold(tool, "read_file list_dir glob grep")
+	writes := wordlist.AmongFold(tool, "write_file edit_file")
 	isForFiles := reads || writes
 	switch {
-	case subject == "" && foreign.Among(name, "NotebookEdit NotebookRead"):
+	case subject == "" && wordlist.AmongFold(name, "NotebookEdit NotebookRead"):
 		return t.files(tool, "*.ipynb")
 	case subject == "" && isForFiles && !t.narrows: // the whole tool would reach outside the project
 		return t.files(tool, "./**")
@@ -109,7 +110,7 @@ func (t translator) command(pattern string) ([]string, error) {
 	switch {
 	case !isPlain || strings.HasPrefix(pattern, "*"):
 		return []string{byText}, nil
-	case foreign.Among(pattern, differentAlone): // by words, it would also stop `set -e` and `python build.py`
+	case wordlist.AmongFold(pattern, differentAlone): // by words, it would also stop `set -e` and `python build.py`
 		return []string{byText}, nil
 	case strings.Contains(strings.TrimSuffix(pattern, " *"), "*"): // it may stand for several words
 		return []string{byWords, byText}, nil
@@ -137,7 +138,7 @@ func (t translator) files(tool, pattern string) ([]string, error) {
 		isInProject = true
 	}
 	isInProject = isInProject && !strings.Contains(pattern, "..")
-	if !t.narrows && foreign.Among(tool, "write_file edit_file") && !isInProject {
+	if !t.narrows && wordlist.AmongFold(tool, "write_file edit_file") && !isInProject {
 		return nil, errors.New("it would let files outside the project be changed; use --mount for that")
 	}
 	return []string{tool + "(" + full + ")"}, nil
@@ -147,7 +148,7 @@ func (t translator) files(tool, pattern string) ([]string, error) {
 func (t translator) inProject(pattern string) string {
 	pattern = path.Clean(pattern)
 	name, isFolder := strings.CutSuffix(pattern, "/**")
-	isOneName := !strings.Contains(name, "/") && !foreign.Among(name, ". .. **")
+	isOneName := !strings.Contains(name, "/") && !wordlist.AmongFold(name, ". .. **")
 	if isOneName && (t.narrows || !isFolder) {
 		pattern = "**/" + pattern
 	}

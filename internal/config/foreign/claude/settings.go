@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
@@ -73,7 +74,7 @@ func ReadSettings(content string, at Place) (foreign.Setup, error) {
 		settings
 		switchedOff
 	}
-	if err := foreign.DecodeJSON(content, &whole); err != nil {
+	if err := textfile.DecodeJSON(content, &whole); err != nil {
 		return foreign.Setup{}, err
 	}
 	file := whole.settings
@@ -147,10 +148,10 @@ func addEnv(setup *foreign.Setup, env map[string]scalar) {
 func skipOtherKeys(setup *foreign.Setup, content string) error {
 	var top map[string]json.RawMessage
 	var inner struct{ Permissions, Sandbox map[string]json.RawMessage }
-	if err := foreign.DecodeJSON(content, &top); err != nil {
+	if err := textfile.DecodeJSON(content, &top); err != nil {
 		return err
 	}
-	if err := foreign.DecodeJSON(content, &inner); err != nil {
+	if err := textfile.DecodeJSON(content, &inner); err != nil {
 		return err
 	}
 	setup.SkipKeys("", foreign.Keys(top), "$schema permissions sandbox env hooks disableAllHooks disabledMcpjsonServers", "deny ask deniedMcpServers")

@@ -3,6 +3,7 @@ package codex
 import (
 	"slices"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/config/foreign"
 )
 
@@ -25,7 +26,7 @@ func ReadAgent(content string) (Agent, error) {
 		return agent, err
 	}
 	agent.OtherKeys = slices.DeleteFunc(foreign.Keys(all), func(key string) bool {
-		return foreign.Among(key, "name description developer_instructions model sandbox_mode")
+		return wordlist.AmongFold(key, "name description developer_instructions model sandbox_mode")
 	})
 	err := decodeTOML(content, &agent)
 	return agent, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/config/foreign"
 	"github.com/kerf/kerf/internal/tool/mcp"
 )
@@ -49,7 +50,7 @@ func ReadConfig(content, project string) (foreign.Setup, error) {
 	}
 	if hooks, ok := all["hooks"].(map[string]any); ok {
 		delete(hooks, "state") // where Codex notes which of them the user has trusted
-		if err := foreign.DecodeJSON(foreign.Show(hooks), &file.Hooks); err != nil {
+		if err := textfile.DecodeJSON(foreign.Show(hooks), &file.Hooks); err != nil {
 			return foreign.Setup{}, errors.New("its [hooks] are not lists of tables, each with a matcher and hooks")
 		}
 	}
@@ -113,7 +114,7 @@ func addServer(setup *foreign.Setup, name string, s server) {
 // ReadHooks reads a hooks.json, whose hooks run in the folder project.
 func ReadHooks(content, project string) (foreign.Setup, error) {
 	var file config
-	if err := foreign.DecodeJSON(content, &file); err != nil {
+	if err := textfile.DecodeJSON(content, &file); err != nil {
 		return foreign.Setup{}, err
 	}
 	setup := foreign.Setup{Applied: foreign.Show(config{Hooks: file.Hooks})}

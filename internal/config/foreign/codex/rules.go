@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/config/foreign"
 )
 
@@ -45,7 +46,7 @@ func addCall(setup *foreign.Setup, c call) error {
 			rules = append(rules, foreign.CommandRule(words, true))
 		}
 	case "network_rule":
-		if foreign.Among(decision, "prompt") { // as Kerf does for any host that no rule allows
+		if wordlist.AmongFold(decision, "prompt") { // as Kerf does for any host that no rule allows
 			return nil
 		}
 		rules = []string{"net(" + c.args["host"].text + ")"}
@@ -60,15 +61,15 @@ func addCall(setup *foreign.Setup, c call) error {
 func addRules(setup *foreign.Setup, rules []string, decision, reason string) error {
 	err := foreign.CheckRules(rules)
 	switch {
-	case err != nil && foreign.Among(decision, "allow"):
+	case err != nil && wordlist.AmongFold(decision, "allow"):
 		setup.Skip("the allow rule "+rules[0], err.Error())
 	case err != nil:
 		return err
-	case foreign.Among(decision, "forbidden deny"):
+	case wordlist.AmongFold(decision, "forbidden deny"):
 		setup.Deny = append(setup.Deny, rules...)
-	case foreign.Among(decision, "prompt"):
+	case wordlist.AmongFold(decision, "prompt"):
 		setup.Confirm = append(setup.Confirm, rules...)
-	case foreign.Among(decision, "allow"):
+	case wordlist.AmongFold(decision, "allow"):
 		setup.Allow = append(setup.Allow, rules...)
 	default:
 		return fmt.Errorf("its decision is %q; use allow, prompt or forbidden", decision)

@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
 // splitsConfig has git read a config.worktree beside each config.
@@ -13,18 +15,17 @@ const splitsConfig = "extensions.worktreeconfig"
 func harmlessSetting(key string, values []string) bool {
 	section := key[:strings.Index(key, ".")+1]
 	name := key[strings.LastIndex(key, ".")+1:]
-	among := func(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
 	switch {
-	case len(values) == 0 && among(section, "branch. remote. submodule."):
+	case len(values) == 0 && wordlist.Among(section, "branch. remote. submodule."):
 		return true
-	case among(section+name, "remote.url remote.pushurl remote.pushdefault branch.remote branch.pushremote submodule.url"):
+	case wordlist.Among(section+name, "remote.url remote.pushurl remote.pushdefault branch.remote branch.pushremote submodule.url"):
 		return !slices.ContainsFunc(values, namesHelper)
-	case among(key, "commit.gpgsign tag.gpgsign"): // to stop signing is the user's choice
+	case wordlist.Among(key, "commit.gpgsign tag.gpgsign"): // to stop signing is the user's choice
 		return slices.Equal(values, []string{"true"})
 	case section == "branch.":
 		return name != "mergeoptions"
 	}
-	return among(section, "advice. author. color. column. committer. rerere. status. rebase. log. user.") || among(section+name, `
+	return wordlist.Among(section, "advice. author. color. column. committer. rerere. status. rebase. log. user.") || wordlist.Among(section+name, `
 		remote.fetch remote.push remote.tagopt remote.prune remote.prunetags remote.gh-resolved submodule.active submodule.branch
 		core.autocrlf core.eol core.safecrlf core.filemode core.ignorecase core.quotepath core.whitespace core.abbrev core.longpaths
 		pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune fetch.prunetags merge.ff merge.conflictstyle merge.autostash
