@@ -266,7 +266,7 @@ func TestApplyInAnAttachedTerminalEndsJobsButNotAnotherTerminalsSession(t *testi
 	w := newWorld(t, job, sh("echo new > a"), kerftest.Say("Made."), kerftest.Say("The job goes on."))
 	id := w.background("--worktree", "go")
 	w.run("wait", id).exits(0)
-	w.run("apply", id).exits(1).warns("in use")
+	w.run("apply", id).exits(1).warns("in use", "1 job still running", "kerf stop "+id)
 	wantIn(t, "the list", w.run("attach").exits(0).stdout, "NOT APPLIED")
 	c := w.terminal("attach", id)
 	other := w.terminal("attach", id)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kerf/kerf/internal/base/display"
 	"github.com/kerf/kerf/internal/host/socket"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -175,9 +176,21 @@ func (h *Host) Releasing(ctx context.Context, work func() error) error {
 	for {
 		err := work()
 		held, ok := errors.AsType[*journal.InUseError](err)
-		if !ok || released[held.Folder] || !h.release(ctx, held.Folder, protocol.Command{Op: protocol.OpRelease}) {
+		if !ok || released[held.Folder] {
 			return err
+		}
+		if !h.release(ctx, held.Folder, protocol.Command{Op: protocol.OpRelease}) {
+			return h.withJobs(err, held.Folder)
 		}
 		released[held.Folder] = true
 	}
+}
+
+// withJobs adds, to the error for a session that is in use, that jobs keep it so. It is listed as done meanwhile.
+func (h *Host) withJobs(inUse error, sessionDir string) error {
+	activity, err := h.activityOf(sessionDir)
+	if err != nil || activity.Running || activity.Jobs == 0 {
+		return inUse
+	}
+	return fmt.Errorf("%w. Its turn has ended, but it has %s still running: stop the session, and try again", inUse, display.Count(activity.Jobs, "job"))
 }
