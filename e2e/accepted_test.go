@@ -184,6 +184,38 @@ func TestARefusedFirstMessageLeavesNoSession(t *testing.T) {
 	wantNotIn(t, "the journal", w.read(w.journalOf(id)), "forbidden")
 }
 
+func TestASessionThatWasDetachedBeforeItsFirstMessageWasRefusedSaysSo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.holdPrompts()
+	c := w.terminal("a slow task")
+	w.awaitFile("hooked")
+	id := w.sessions()[0].ID
+	c.send("/detach")
+	c.exits(0)
+	w.write("refuse", "")
+	w.write("pass", "")
+	w.run("wait", id).exits(1).warns("not now")
+	w.run("stop", id).exits(0)
+	w.run("wait", id).exits(1).warns("not now")
+}
+
+func TestAStopDuringAMessagesHookLeavesNothingToResume(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(holdUntil("never")), kerftest.Say("Other."))
+	w.holdPrompts()
+	id := w.background("the task")
+	w.awaitFile("held")
+	sender := w.start(w.command("send", id, "a slow word"))
+	w.awaitFile("hooked")
+	w.run("stop", id).exits(0)
+	sender.wait().exits(130)
+	w.wantState(id, "cancelled")
+	w.write("pass", "")
+	w.run("-p", "--session", id, "something else").exits(0)
+	w.wantSaid(1, "a slow word", 0)
+}
+
 func TestARefusedMessageThatWouldSteerComesBackToTheDraft(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Done."))

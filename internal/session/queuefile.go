@@ -71,7 +71,8 @@ func (s *Session) storeQueue(q storedQueue) error {
 	if err := q.masked(s.Redact).write(s.log.Folder); err != nil {
 		return err
 	}
-	return s.stored.StoreEarly(slices.ContainsFunc(slices.Concat(q.Taken, q.Waiting), message.opensTurn))
+	hasTask := slices.ContainsFunc(slices.Concat(q.Taken, q.Waiting), message.opensTurn)
+	return s.stored.StoreEarly(hasTask || s.detached.Load())
 }
 
 func readQueue(sessionDir string) (storedQueue, error) {

@@ -14,7 +14,8 @@ import (
 //
 // It publishes under its lock, so that clients learn of its states in the order that it had them.
 type scheduler struct {
-	events *events.Hub
+	events   *events.Hub
+	arriving sync.WaitGroup // the messages whose hooks are running
 
 	mu     sync.Mutex
 	work   *work // nil when idle
@@ -73,23 +74,19 @@ func (sc *scheduler) startTask(ctx context.Context, prompt protocol.Prompt, run 
 	return sc.launchTask(ctx, message{Prompt: prompt}, run)
 }
 
-// arrive stores a message whose hooks are yet to run, and returns it as enqueue or refuse must get it.
+// arrive stores a message whose hooks are yet to run, and returns it as enqueue must get it.
+// Unless it fails, the caller must call sc.arriving.Done once the message is queued or given up.
 func (sc *scheduler) arrive(m message) (message, error) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if sc.closed {
 		return m, protocol.ErrEnded
 	}
-	return sc.queue.arrive(m)
-}
-
-// refuse forgets a message that has arrived. The files of a closed session stay as they are: they may be another process's by now.
-func (sc *scheduler) refuse(m message) {
-	sc.mu.Lock()
-	defer sc.mu.Unlock()
-	if !sc.closed {
-		sc.queue.refuse(m)
+	m, err := sc.queue.arrive(m)
+	if err == nil {
+		sc.arriving.Add(1)
 	}
+	return m, err
 }
 
 // enqueue adds a message that has arrived, and gives as Turn the id of the turn that will see it, or 0 if none runs.
@@ -141,7 +138,7 @@ func (sc *scheduler) cancel(cause error) {
 	}
 }
 
-// close refuses all later work, and waits for that which is running.
+// close refuses all later work, and waits for that which is running, and for the messages that are arriving.
 func (sc *scheduler) close() {
 	sc.mu.Lock()
 	sc.closed = true
@@ -150,6 +147,7 @@ func (sc *scheduler) close() {
 	if running != nil {
 		<-running.done
 	}
+	sc.arriving.Wait()
 }
 
 // endTurn frees the session, or starts the next turn with a message that this one did not take.

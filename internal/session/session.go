@@ -119,6 +119,7 @@ type Session struct {
 	waitingHooks  waitingHooks
 	skillCommands skillCommands
 	startHooksRan bool // only a turn reads or sets it
+	detached      atomic.Bool
 
 	closing   sync.Once
 	closers   []func() error
@@ -136,6 +137,9 @@ func New(options Options) *Session {
 
 // Folder returns where a session that has started keeps its files, other than its journal.
 func (s *Session) Folder() string { return s.stored.Dir }
+
+// Detach says that the session's owner has left with its id. So it stays on disk, even if its first message is refused.
+func (s *Session) Detach() { s.detached.Store(true) }
 
 // Subscribe implements protocol.Session.
 func (s *Session) Subscribe(afterSeq int) protocol.Subscription { return s.events.Subscribe(afterSeq) }

@@ -78,12 +78,13 @@ func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Resul
 	if m, err = s.scheduler.arrive(m); err != nil {
 		return result, err
 	}
+	defer s.scheduler.arriving.Done()
 	m.Inputs, err = s.expand(ctx, m.Prompt, kerf.Steering)
 	if err == nil {
 		result, err = s.scheduler.enqueue(m)
 	}
 	if err != nil && !isInterrupted(ctx) {
-		s.scheduler.refuse(m)
+		s.scheduler.withQueue(func(q *queue) { q.refuse(m) })
 	}
 	return result, err
 }

@@ -199,6 +199,7 @@ func (s *Server) detach() error {
 		return failed(errors.New("this session could not open its socket, so nothing could reach it again; kerf.log in the state folder says why"))
 	}
 	s.detached = true
+	s.session.Detach()
 	return nil
 }
 
