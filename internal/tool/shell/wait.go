@@ -61,10 +61,12 @@ func (p *lastOutput) text() string {
 func (j *job) await(ctx context.Context, end <-chan struct{}, limit, interval time.Duration, done func() bool) bool {
 	for deadline := time.Now().Add(limit); ; {
 		j.watch(ctx, end, time.After(min(interval, time.Until(deadline))), progress(ctx))
+		// This comes before done, which must see all that happened until then.
+		isOver := isClosed(end) || ctx.Err() != nil || !time.Now().Before(deadline)
 		if done() {
 			return true
 		}
-		if isClosed(end) || ctx.Err() != nil || !time.Now().Before(deadline) {
+		if isOver {
 			return false
 		}
 	}
