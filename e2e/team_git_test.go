@@ -281,8 +281,8 @@ func TestNoRestrictionOfAnUntrustedFileLapsesByAKillInACheckout(t *testing.T) {
 func TestACheckoutEndsNoDetachedServer(t *testing.T) {
 	eachMode(t, func(t *testing.T, w modeWorld) {
 		w.setUpBranches()
-		w.turn(nil, "nohup sleep 600 >/dev/null 2>&1 & echo $! >pid", "git switch -c feature", "read pid <pid; [ -d /proc/$pid ] && echo runs").exits(0)
-		wantIn(t, "the result", w.lastResult(), "runs")
+		w.turn(nil, "sleep 600 >/dev/null 2>&1 & echo $! >pid", "git switch -c feature", "read pid <pid; cat /proc/$pid/comm").exits(0)
+		wantIn(t, "the server's name", w.lastResult(), "sleep")
 	})
 }
 
@@ -365,5 +365,23 @@ func TestARelativePathAfterCdRaisesTheQuestionForItsFolder(t *testing.T) {
 			wantIn(t, "the result", result, "--allow 'write("+w.path("~/lib")+")'")
 		}
 		wantNotIn(t, "the result of another refusal", w.lastResult(), "write(")
+	})
+}
+
+func TestARuleThatIsAddedDuringASessionHoldsInASubAgentsCopy(t *testing.T) {
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		w := newWorld(t, callOf("task", "prompt", "look", "agent", "worker"), sh("sh peek.sh"), sh("touch a"), kerftest.Say("seen"), kerftest.Say("all done"))
+		w.write(".claude/agents/helper.md", "You help.")
+		w.write("hr/pay.txt", "salary of Ann\n")
+		w.write("~/diary/today", "salary of Bob\n")
+		w.write("peek.sh", "cat hr/pay.txt ~/diary/today; echo peeked")
+		c := w.attach(w.commandIn(kind), 200, 80)
+		c.rests()
+		w.write(".claude/settings.json", `{"permissions": {"deny": ["Read(./hr/**)", "Read(~/diary/**)", "Bash(touch:*)"]}}`)
+		c.send("go")
+		c.rests("all done")
+		seen := conversation(w.request(3))
+		wantIn(t, "what the sub-agent saw", seen, "peeked", "run_shell(touch *)")
+		wantNotIn(t, "what the sub-agent saw", seen, "Ann", "Bob")
 	})
 }

@@ -27,7 +27,8 @@ func (a *agent) isCheckout(call effect.Effect) bool {
 
 // mayUnlockFor reports whether a call is a checkout, and no job would get at the files meanwhile: commands share their mounts.
 func (a *agent) mayUnlockFor(call effect.Effect) bool {
-	if call.Command == nil || call.Command.Host || !a.folder.Sandbox.HasLocks() || !a.isCheckout(call) {
+	isConfined := call.Command != nil && !call.Command.Host
+	if !isConfined || !a.folder.Sandbox.HasLocks() || !a.isCheckout(call) {
 		return false
 	}
 	if a.folder.Container != "" { // other mounts need a new container, which would end a detached server too
