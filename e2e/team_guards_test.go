@@ -271,6 +271,26 @@ func TestADeniedToolIsNotOffered(t *testing.T) {
 	wantNotIn(t, "the tools", toolsOf(w.request(0)), " task ", " web_search ")
 }
 
+func TestTheRestrictionsOfASettingsFileForOneRunHoldOnAResume(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("~/ci.toml", "web = false\n[[hooks]]\nwhen = 'before_tool'\ntools = ['run_shell']\ncommand = 'echo x >>asked; echo not today >&2; exit 2'\n")
+	w.gets(sh("touch a"), "not today", "--config", w.path("~/ci.toml"))
+	w.gets(sh("touch a"), "not today", "-c", "--config", w.path("~/ci.toml"))
+	w.must(os.Remove(w.path("~/ci.toml")))
+	for range 2 {
+		w.gets(sh("touch a"), "not today", "-c")
+	}
+	w.wantFile("asked", "x\nx\nx\nx\n")
+	w.wantFile("a", "(missing)")
+	wantNotIn(t, "the tools", toolsOf(w.request(0)), " read_url ")
+
+	w.write("~/other.toml", "web = true\n")
+	w.makes(sh("touch a"), "-c", "--config", w.path("~/other.toml"))
+	wantIn(t, "the tools", toolsOf(w.request(0)), " read_url ")
+	w.wantFile("a", "")
+}
+
 func TestSettingsAndInstructionsForOneRun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

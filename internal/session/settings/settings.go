@@ -73,6 +73,9 @@ func Load(log *record.Log, from Sources) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	if from.File != "" {
+		kept.Guards = nil
+	}
 	denied := slices.Concat(file.Deny, from.Flags.Deny)
 	kept.Denied = slices.DeleteFunc(kept.Denied, func(rule string) bool { return slices.Contains(denied, rule) })
 	kept.Confirmed = slices.DeleteFunc(kept.Confirmed, func(rule string) bool { return slices.Contains(file.Confirm, rule) })
@@ -99,6 +102,11 @@ func Load(log *record.Log, from Sources) (*Settings, error) {
 		Confirmed: slices.Concat(kept.Confirmed, file.Confirm),
 		StepLimit: cmp.Or(from.Flags.MaxSteps, file.MaxSteps, kept.StepLimit),
 		CostLimit: cmp.Or(from.Flags.MaxCost, file.MaxCost, kept.CostLimit),
+		WebOff:    kept.WebOff,
+		Guards:    slices.Concat(kept.Guards, guardsAmong(file.Hooks, s.secrets)),
+	}
+	if web := cmp.Or(from.Flags.Web, file.Web); web != nil {
+		kept.WebOff = !*web
 	}
 	if file.Ask != nil && from.Flags.Ask == nil && !from.Yolo {
 		kept.AskAll = file.Ask
@@ -120,6 +128,16 @@ func readFile(path string, notify func(string)) (config.Layer, error) {
 		notify(warning)
 	}
 	return layer, nil
+}
+
+// guardsAmong returns the hooks that can stop a call, as a journal may hold them.
+func guardsAmong(hooks []config.Hook, secrets secret.Set) (guards []sessions.Guard) {
+	for _, hook := range hooks {
+		if hook.When == config.BeforeTool {
+			guards = append(guards, sessions.Guard{Tools: hook.Tools, Command: secrets.Redact(hook.Command), Seconds: float64(hook.Timeout), Host: hook.Host})
+		}
+	}
+	return guards
 }
 
 // withoutCredentials returns an address as a journal may hold it.
@@ -158,9 +176,19 @@ func layerOf(k sessions.Kept, notify func(string)) config.Layer {
 		}
 		return err != nil
 	})
+	var web *bool
+	if k.WebOff {
+		web = new(false)
+	}
+	var hooks []config.Hook
+	for _, guard := range k.Guards {
+		hooks = append(hooks, config.Hook{
+			When: config.BeforeTool, Tools: guard.Tools, Command: guard.Command, Timeout: config.Seconds(guard.Seconds), Host: guard.Host,
+		})
+	}
 	return config.Layer{Origin: "session", Settings: config.Settings{
 		Effort: k.Effort, Thinking: k.Thinking, Sandbox: k.Sandbox, DockerImage: k.Image, Net: k.Net, Mounts: mounts,
-		Allow: k.Granted, Ask: k.AskAll,
+		Allow: k.Granted, Ask: k.AskAll, Hooks: hooks, Web: web,
 		BaseURL: k.Gateway, Deny: k.Denied, Confirm: k.Confirmed, MaxSteps: k.StepLimit, MaxCost: k.CostLimit,
 	}}
 }

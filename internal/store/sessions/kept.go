@@ -44,6 +44,16 @@ type Limits struct {
 	Confirmed []string `json:"confirm,omitempty"`
 	StepLimit *int     `json:"max_steps,omitempty"`
 	CostLimit *float64 `json:"max_cost,omitempty"`
+	WebOff    bool     `json:"web_off,omitempty"`
+	Guards    []Guard  `json:"guards,omitempty"` // those of the latest --config
+}
+
+// A Guard is a before_tool hook.
+type Guard struct {
+	Tools   []string `json:"tools,omitempty"`
+	Command string   `json:"command"` // with its secrets masked
+	Seconds float64  `json:"timeout,omitempty"`
+	Host    bool     `json:"host,omitempty"`
 }
 
 // Topic implements journal.Note.
