@@ -304,9 +304,9 @@ func TestRulesThatAreAddedDuringASessionHoldFromTheNextTurn(t *testing.T) {
 
 		w.write(".claude/settings.json", `{"permissions": {"deny": ["Read(./hr/**)", "Read(~/diary/**)"], "allow": ["Bash(sleep:*)"]}}`)
 		w.write(".codex/rules/team.rules", `prefix_rule(pattern=["mkdir"], decision="forbidden")`)
-		w.write("kerf.toml", "confirm = ['run_shell(ln *)']\n")
+		w.write("kerf.toml", "confirm = ['run_shell(oops', 'run_shell(ln *)']\n")
 		c.send("two")
-		c.shows("New rules", "the confirm rule run_shell(ln *)", "[y] yes")
+		c.shows("A new rule does not hold", "oops", "New rules", "the confirm rule run_shell(ln *)", "[y] yes")
 		c.answer("y")
 		c.rests("second done")
 		results := w.results()

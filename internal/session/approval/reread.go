@@ -19,12 +19,21 @@ func (g *Gate) AddNewRules(folder *project.Folder) {
 		g.log.WarnOnce(fmt.Sprintf("The rules stay as they were, since %v", err))
 	}
 	added := now.Lacks(written)
-	if len(added.Deny)+len(added.Confirm) == 0 {
-		return
+	var deny, confirm []permit.Rule
+	// One wrong rule must not keep the others from holding.
+	add := func(denied, confirmed []string) bool {
+		moreDeny, moreConfirm, err := restrictions(added.SourceOf, denied, confirmed)
+		if err != nil {
+			g.log.WarnOnce(fmt.Sprintf("A new rule does not hold, since it is wrong %v", err))
+			return false
+		}
+		deny = append(deny, moreDeny...)
+		confirm = append(confirm, moreConfirm...)
+		return true
 	}
-	deny, confirm, err := restrictions(added.SourceOf, added.Deny, added.Confirm)
-	if err != nil {
-		g.log.WarnOnce(fmt.Sprintf("No new rule holds, since one is wrong %v", err))
+	added.Deny = slices.DeleteFunc(added.Deny, func(rule string) bool { return !add([]string{rule}, nil) })
+	added.Confirm = slices.DeleteFunc(added.Confirm, func(rule string) bool { return !add(nil, []string{rule}) })
+	if len(deny)+len(confirm) == 0 {
 		return
 	}
 	g.settings.Change(func(v *settings.Values) { v.Add(added) })
