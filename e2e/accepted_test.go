@@ -334,3 +334,82 @@ func TestMessagesThatAreSentAsTheSessionIsKilledArriveOnce(t *testing.T) {
 		}
 	}
 }
+
+// steerSlowly returns a terminal whose turn runs until the file "go" exists, and whose message "a slow word" is in its hook.
+func (w *world) steerSlowly() *console {
+	w.t.Helper()
+	w.holdPrompts()
+	c := w.terminal("the task")
+	w.awaitFile("held")
+	c.send("a slow word")
+	w.awaitFile("hooked")
+	return c
+}
+
+func TestTheTerminalWorksWhileTheHookOfASteeringMessageRuns(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Done."))
+	c := w.steerSlowly()
+	c.send("a quick word")
+	c.send("a mistake")
+	c.shows("sending: a slow word", "sending: a quick word", "sending: a mistake")
+	c.press(keyUp)
+	c.shows("> a mistake")
+	w.write("pass", "")
+	c.shows("at the next step: a slow word", "at the next step: a quick word")
+	w.write("go", "")
+	c.shows("Done.")
+	w.wantSaid(1, "a slow word", 1)
+	w.wantSaid(1, "a quick word", 1)
+	w.wantSaid(1, "a mistake", 0)
+}
+
+func TestACancelEndsTheHookOfASteeringMessageAndGivesItBack(t *testing.T) {
+	t.Parallel()
+	for _, turnEnds := range []bool{false, true} {
+		t.Run(fmt.Sprint("the turn ends first: ", turnEnds), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Done."))
+			c := w.steerSlowly()
+			c.send("a quick word")
+			c.shows("sending: a quick word")
+			state := "cancelled"
+			if turnEnds {
+				state = "done"
+				w.write("go", "")
+				w.reaches(w.sessions()[0].ID, state)
+			}
+			c.press(keyEsc)
+			c.shows("> a slow word\n  a quick word")
+			w.wantState(w.sessions()[0].ID, state)
+		})
+	}
+}
+
+func TestALineForAfterwardsDoesNotOvertakeAMessageInItsHook(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(holdUntil("go")), kerftest.Say("First."), kerftest.Say("Second."), kerftest.Say("Third."))
+	c := w.steerSlowly()
+	c.press("a later word", keyTab)
+	c.shows("afterwards: a later word")
+	w.write("go", "")
+	w.reaches(w.sessions()[0].ID, "done")
+	w.write("pass", "")
+	c.rests("First.", "> a slow word", "Second.", "> a later word", "Third.")
+}
+
+func TestDetachingLosesNoMessageThatIsStillToBeSent(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Done."))
+	c := w.steerSlowly()
+	c.send("a forbidden word")
+	c.send("a quick word")
+	c.send("/detach")
+	c.shows("Waiting for the session to take")
+	w.write("pass", "")
+	wantIn(t, "the screen", c.exits(0), "Not sent: a forbidden word")
+	w.write("go", "")
+	w.run("wait", w.sessions()[0].ID).exits(0).prints("Done.")
+	w.wantSaid(1, "a slow word", 1)
+	w.wantSaid(1, "a quick word", 1)
+}

@@ -45,6 +45,19 @@ func (h *Host) Sessions(dir string, all bool) ([]Summary, error) {
 	return h.withActivity(folder.Sessions.List(all)), nil
 }
 
+// StoredSessions is Sessions for one folder, but asks no process, and so waits for none. A running turn counts as interrupted.
+func (h *Host) StoredSessions(dir string) ([]Summary, error) {
+	folder, err := project.Open(h.base.Env, dir)
+	if err != nil {
+		return nil, err
+	}
+	list := folder.Sessions.List(false)
+	for i := range list {
+		addBacklog(&list[i])
+	}
+	return list, nil
+}
+
 // A Lister lists the sessions of all folders again and again, and reads only the journals that have changed.
 // It is safe for concurrent use.
 type Lister struct {

@@ -41,7 +41,7 @@ const (
 
 // Commands that act at once, also during a turn.
 const (
-	OpCancel     Op = "cancel"     // stops the running work; with Interrupt, a turn is left to go on at the next resume
+	OpCancel     Op = "cancel"     // stops the running work, and refuses a message whose hooks run; with Interrupt, a turn is left to go on at the next resume
 	OpAnswer     Op = "answer"     // gives Answer to the question that has its ID
 	OpBackground Op = "background" // makes a job of the command that the turn is waiting for
 	OpSetPlan    Op = "set_plan"   // turns plan mode On or off, from the next call on

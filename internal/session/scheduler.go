@@ -17,10 +17,12 @@ type scheduler struct {
 	events   *events.Hub
 	arriving sync.WaitGroup // the messages whose hooks are running
 
-	mu     sync.Mutex
-	work   *work // nil when idle
-	turns  int   // how many have started
-	queue  queue
+	mu    sync.Mutex
+	work  *work // nil when idle
+	turns int   // how many have started
+	queue queue
+	// hooks end the hooks of the messages that are arriving, by id.
+	hooks  map[int]context.CancelCauseFunc
 	closed bool
 }
 
@@ -75,18 +77,31 @@ func (sc *scheduler) startTask(ctx context.Context, prompt protocol.Prompt, run 
 }
 
 // arrive stores a message whose hooks are yet to run, and returns it as enqueue must get it.
-// Unless it fails, the caller must call sc.arriving.Done once the message is queued or given up.
-func (sc *scheduler) arrive(m message) (message, error) {
+// Unless it fails, the caller must call arrived once the message is queued or given up. Until then, a cancel calls endHooks.
+func (sc *scheduler) arrive(m message, endHooks context.CancelCauseFunc) (message, error) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if sc.closed {
 		return m, protocol.ErrEnded
 	}
 	m, err := sc.queue.arrive(m)
-	if err == nil {
-		sc.arriving.Add(1)
+	if err != nil {
+		return m, err
 	}
-	return m, err
+	if sc.hooks == nil {
+		sc.hooks = map[int]context.CancelCauseFunc{}
+	}
+	sc.hooks[m.ID] = endHooks
+	sc.arriving.Add(1)
+	return m, nil
+}
+
+// arrived ends what arrive began.
+func (sc *scheduler) arrived(m message) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	delete(sc.hooks, m.ID)
+	sc.arriving.Done()
 }
 
 // enqueue adds a message that has arrived, and gives as Turn the id of the turn that will see it, or 0 if none runs.
@@ -129,12 +144,15 @@ func (sc *scheduler) withdraw() *protocol.Prompt {
 	return sc.queue.withdraw()
 }
 
-// cancel stops the running work, if there is any.
+// cancel stops the running work, and the messages that are arriving, which would otherwise start the next turn.
 func (sc *scheduler) cancel(cause error) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if sc.work != nil {
 		sc.work.cancel(cause)
+	}
+	for _, endHooks := range sc.hooks {
+		endHooks(cause)
 	}
 }
 

@@ -75,10 +75,12 @@ func (s *Session) send(ctx context.Context, prompt protocol.Prompt) (protocol.Re
 // enqueue stores a message, runs its hooks, reads what it attaches as that is now, and queues it.
 func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Result, err error) {
 	s.learnSecrets(ctx, m.Prompt)
-	if m, err = s.scheduler.arrive(m); err != nil {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if m, err = s.scheduler.arrive(m, cancel); err != nil {
 		return result, err
 	}
-	defer s.scheduler.arriving.Done()
+	defer s.scheduler.arrived(m)
 	m.Inputs, err = s.expand(ctx, m.Prompt, kerf.Steering)
 	if err == nil {
 		result, err = s.scheduler.enqueue(m)

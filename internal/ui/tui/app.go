@@ -29,6 +29,7 @@ type app struct {
 	session   *remote      // the open session
 	work      *worker      // the one slow thing that runs at a time
 	turns     *turns       // starting turns, and showing how they end
+	steering  *steering    // the messages that are on their way to a turn
 	questions *questions   // what the session waits for the user to answer
 	images    *attachments // for the next message
 	commands  *commandSet  // the /commands
@@ -46,10 +47,11 @@ func newApp(ctx context.Context, h *host.Host, out io.Writer, typed bool) *app {
 	c.Describe = a.session.describe
 	a.work = &worker{console: c, session: a.session}
 	a.turns = &turns{console: c, session: a.session, work: a.work}
+	a.steering = &steering{console: c, session: a.session, work: a.work, turns: a.turns}
 	a.questions = &questions{console: c}
 	a.images = &attachments{console: c, session: a.session, work: a.work}
 	a.commands = &commandSet{console: c, session: a.session}
-	a.outbox = &outbox{console: c, session: a.session, work: a.work, turns: a.turns, images: a.images, commands: a.commands}
+	a.outbox = &outbox{console: c, session: a.session, work: a.work, turns: a.turns, steering: a.steering, images: a.images, commands: a.commands}
 	a.switcher = newSwitcher(a)
 
 	a.commands.table = commandTable(a)
@@ -133,6 +135,9 @@ func (a *app) handle(from *protocol.Client, event protocol.Event) {
 	if a.work.abandoned || (wasLeft && event.Kind != protocol.EventNotice) {
 		return
 	}
+	if a.steering.hold(event, func() { a.handle(from, event) }) {
+		return
+	}
 	switch event.Kind {
 	case protocol.EventTurnStarted:
 		a.turns.started(event)
@@ -185,7 +190,10 @@ func (a *app) quit() {
 
 // finish waits for the work to stop, closes the session, and prints the rest of the page. The face has closed.
 func (a *app) finish() error {
-	for a.work.busy() {
+	if a.session.guest && a.steering.busy() {
+		fmt.Fprintln(a.out, ink.Faint.Paint("Waiting for the session to take your message."))
+	}
+	for a.work.busy() || a.steering.busy() {
 		<-a.mail.Ready()
 		a.mail.Deliver()
 	}

@@ -77,10 +77,15 @@ func (r *rich) queuedRows() []string {
 	for _, prompt := range ink.Last(r.outbox.steered, queuedRows) {
 		rows = append(rows, ink.Faint.Paint("  at the next step: ")+ink.Cyan.Paint(display.Line(asTyped(prompt), 200)))
 	}
+	sending := r.steering.notYetIn(r.outbox.steered)
+	for _, prompt := range ink.Last(sending, queuedRows) {
+		rows = append(rows, ink.Faint.Paint("  sending: ")+ink.Cyan.Paint(display.Line(asTyped(prompt), 200)))
+	}
 	for _, line := range ink.Last(r.outbox.waiting, queuedRows) {
 		rows = append(rows, ink.Faint.Paint("  afterwards: ")+ink.Cyan.Paint(display.Line(line, 200)))
 	}
-	if len(rows) > 0 && r.draft.Text() == "" {
+	newestIsOnItsWay := len(sending) == 1 && len(r.outbox.waiting) == 0
+	if len(rows) > 0 && !newestIsOnItsWay && r.draft.Text() == "" {
 		rows = append(rows, ink.Faint.Paint("  Up takes it back to edit"))
 	}
 	return rows

@@ -31,6 +31,7 @@ type outbox struct {
 	session  *remote
 	work     *worker
 	turns    *turns
+	steering *steering
 	images   *attachments
 	commands *commandSet
 	cancel   func() bool
@@ -55,7 +56,7 @@ func (o *outbox) submit(line string) {
 	case o.actsNow(line):
 		o.act(line)
 	case o.canSteer() && o.isMessage(line):
-		o.turns.steer(o.prompt(line))
+		o.steering.send(o.prompt(line))
 	default:
 		o.waiting = append(o.waiting, line)
 	}
@@ -190,14 +191,25 @@ func (o *outbox) unqueue() (string, bool) {
 		o.waiting = o.waiting[:n-1]
 		return line, true
 	}
-	if !o.work.inTurn() {
-		return "", false
+	prompt := o.steering.withdraw()
+	if prompt == nil {
+		prompt = o.withdrawSteered()
 	}
-	prompt := o.session.tell(protocol.Command{Op: protocol.OpWithdraw}).Prompt
 	if prompt == nil {
 		return "", false
 	}
-	o.steered = o.steered[:max(0, len(o.steered)-1)] // at once, so that it is never shown both there and in the draft
 	o.images.add(prompt.Images...)
 	return asTyped(*prompt), true
+}
+
+// withdrawSteered takes the newest message out of the session's queue. It returns nil if there is none, or a newer one is on its way.
+func (o *outbox) withdrawSteered() *protocol.Prompt {
+	if !o.work.inTurn() || len(o.steering.notYetIn(o.steered)) > 0 {
+		return nil
+	}
+	prompt := o.session.tell(protocol.Command{Op: protocol.OpWithdraw}).Prompt
+	if prompt != nil {
+		o.steered = o.steered[:max(0, len(o.steered)-1)] // at once, so that it is never shown both there and in the draft
+	}
+	return prompt
 }

@@ -200,7 +200,7 @@ func (s *switcher) sessionItems() []menu.Item {
 
 // itemsIn returns the sessions of a folder, of which the one with the id open is marked.
 func (s *switcher) itemsIn(dir, open string) (items []menu.Item) {
-	summaries, err := s.host.Sessions(dir, false)
+	summaries, err := s.host.StoredSessions(dir)
 	if err != nil {
 		slog.Warn("cannot list the sessions", "error", err)
 	}

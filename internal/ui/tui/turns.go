@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/kerf/kerf/internal/protocol"
@@ -59,17 +60,6 @@ func (t *turns) submit(prompt protocol.Prompt) {
 	t.start(protocol.Command{Op: protocol.OpSubmit, Prompt: prompt})
 }
 
-// steer sends a message to the running turn. If that has just ended, the message starts the next.
-func (t *turns) steer(prompt protocol.Prompt) {
-	result, err := t.session.do(protocol.Command{Op: protocol.OpSend, Prompt: prompt})
-	if err != nil {
-		t.report(err)
-		t.giveBack([]string{asTyped(prompt)})
-		return
-	}
-	t.newest = result.Turn
-}
-
 // resume is /continue.
 func (t *turns) resume(string) error {
 	if t.session.status().LastTurn == protocol.TurnDone {
@@ -101,7 +91,7 @@ func (t *turns) ended(outcome *protocol.Outcome) {
 		return
 	}
 	outbox := t.work.outbox
-	outbox.unsent = outcome.Unsent
+	outbox.unsent = slices.Concat(outcome.Unsent, outbox.unsent)
 	t.failure = outcome.Err()
 	afterSuccess := t.afterSuccess
 	t.afterSuccess = nil
@@ -111,7 +101,7 @@ func (t *turns) ended(outcome *protocol.Outcome) {
 			outbox.returnUnsent()
 		}
 		switch {
-		case outcome.Next || t.newest > outcome.Turn:
+		case t.goOnAfter(outcome):
 			t.work.beginTurn()
 		case outcome.IsPlan && !t.leaving:
 			t.offerPlan()
@@ -119,6 +109,11 @@ func (t *turns) ended(outcome *protocol.Outcome) {
 			afterSuccess()
 		}
 	})
+}
+
+// goOnAfter reports whether another turn is known to follow one that has ended.
+func (t *turns) goOnAfter(outcome *protocol.Outcome) bool {
+	return outcome.Next || t.newest > outcome.Turn
 }
 
 func (t *turns) summarize(outcome *protocol.Outcome) {
