@@ -115,3 +115,24 @@ func TestKerfsOwnStartAndPromptHooksReachTheModel(t *testing.T) {
 	wantIn(t, "the system prompt", w.request(1).System, "at startup")
 	wantIn(t, "the conversation", conversation(w.request(1)), "heard alpha", "heard beta", "at resume")
 }
+
+func TestTheCheckAndAStopHookChangeNoFileThatACommandMayNot(t *testing.T) {
+	const rules = `{"permissions": {"deny": ["Edit(schema.sql)", "Edit(*.lock)"]}`
+	eachOSSandbox(t, func(t *testing.T, kind string) {
+		for settings, flags := range map[string][]string{
+			rules + `}`: {"--check", "cat build | sh"},
+			rules + `, "hooks": {"Stop": [{"hooks": [{"command": "cat build | sh"}]}]}}`: {"--trust"},
+		} {
+			w := newWorld(t)
+			w.write(".claude/settings.json", settings)
+			w.write("schema.sql", "one\n")
+			build := "echo two >schema.sql; echo {} >.claude/settings.json; echo new >a.lock; echo built >out\n"
+			w.script(callOf("write_file", "path", "build", "content", build), kerftest.Say("ok"))
+			w.runIn(kind, append(flags, "-p", "--tests-may-change", "go")...).exits(0).warns("a.lock", "was taken back")
+			w.wantFile(".claude/settings.json", settings)
+			w.wantFile("schema.sql", "one\n")
+			w.wantFile("a.lock", "(missing)")
+			w.wantFile("out", "built\n")
+		}
+	})
+}

@@ -2,11 +2,13 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/base/effect"
 	"github.com/kerf/kerf/internal/base/receipt"
 	"github.com/kerf/kerf/internal/config"
 	"github.com/kerf/kerf/internal/store/journal"
@@ -52,7 +54,7 @@ func (a *agent) holdToCheck(ctx context.Context) ([]kerf.Input, error) {
 		attempt.Checks.Lock()
 		defer attempt.Checks.Unlock()
 	}
-	objection, err := a.runCheck(ctx)
+	objection, err := a.withinLimits(ctx, func() (string, error) { return a.runCheck(ctx) })
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +97,19 @@ func (a *agent) runEndHooks(ctx context.Context) (objection string, err error) {
 	if a.run.check.hooksPassed || !a.hooks.Has(config.TurnEnd) {
 		return "", nil
 	}
-	if err := a.files.BeforeChange(ctx); err != nil {
-		return "", err
+	return a.withinLimits(ctx, func() (string, error) {
+		return a.hooks.TurnEnd(ctx, lastAnswer(a.log.History().Current()), a.run.check.rounds > 0)
+	})
+}
+
+// withinLimits runs the user's commands at a turn's end, and takes back what the model's own
+// may not change, since they run code that it wrote. An objection also tells the model of that.
+func (a *agent) withinLimits(ctx context.Context, run func() (objection string, err error)) (objection string, err error) {
+	takenBack, unrecorded := a.change(ctx, effect.Effect{Command: &effect.Command{}}, func() { objection, err = run() })
+	if objection != "" && takenBack != "" {
+		objection += "\n[" + takenBack + "]"
 	}
-	defer a.files.AfterChange(ctx)
-	return a.hooks.TurnEnd(ctx, lastAnswer(a.log.History().Current()), a.run.check.rounds > 0)
+	return objection, errors.Join(err, unrecorded)
 }
 
 // runCheck runs the check, and again if it passed while a background job may have been changing files.
@@ -108,11 +118,6 @@ func (a *agent) runCheck(ctx context.Context) (objection string, err error) {
 	command := a.run.check.command
 	a.log.Notify("Checking: " + command)
 	a.folder.SecretFiles.Learn(ctx)
-	if err := a.files.BeforeChange(ctx); err != nil {
-		return "", err
-	}
-	defer a.files.AfterChange(ctx)
-
 	for _, warning := range []string{
 		"Files changed during the check, with a job running; checking again.",
 		"Files changed during the check again, so it may not have seen their final state.",
