@@ -89,7 +89,7 @@ func (a *Agent) step(ctx context.Context, history History, requests *RequestBuil
 	}
 	req := requests.Build(history)
 	if reason := a.compactionReason(req.Tokens); reason != "" && slices.ContainsFunc(req.Messages, Message.isReply) && history.compactionsInARow() == 0 {
-		return a.compact(ctx, compactOptions{reason: reason, early: !isFull(req.Tokens, a.window())})
+		return a.compact(ctx, compactOptions{reason: reason})
 	}
 	reply, err := a.generate(ctx, req, a.emit)
 	if err != nil {

@@ -44,7 +44,6 @@ func (a *Agent) compactionReason(tokens int) string {
 type compactOptions struct {
 	reason, focus string
 	requested     bool // the user asked, so a failed summary is reported, not worked around
-	early         bool // the window has room, so a provider that is down is reported, not worked around
 	keepNothing   bool
 	refused       int // the size of a request that was too long, in tokens
 }
@@ -112,9 +111,9 @@ func (a *Agent) compact(ctx context.Context, options compactOptions) error {
 	message.summary, err = a.summarize(ctx, v.earlierSummary(), dropped, options.focus, window, maxSummary)
 	if err != nil {
 		failure, ok := errors.AsType[*ModelError](err)
-		canWait := ok && options.early && failure.Kind == Transient
-		hopeless := !ok || failure.Kind == Unauthorized
-		if options.requested || canWait || hopeless {
+		// A model that is unavailable would fail the next request too, so the steps would be dropped for nothing.
+		unavailable := !ok || failure.Kind == Transient || failure.Kind == Unauthorized
+		if options.requested || unavailable {
 			return fmt.Errorf("cannot summarise the conversation: %w", err)
 		}
 		a.emit(Notice{"The summary failed, so older steps are only listed: " + failure.Message})

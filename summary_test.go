@@ -186,9 +186,12 @@ func TestASummaryThatFails(t *testing.T) {
 		}
 		wantIn(t, model.Requests()[2].Messages[0].Input.Text, "what was learned")
 	}
-	agent := after(t, kerftest.NewModel(kerftest.Fail(&kerf.ModelError{Kind: kerf.Unauthorized})), 10_000, sized(18, 2000)...)
-	if _, err := agent.Run(t.Context()); err == nil || count(agent.Journal.Entries(), isCompaction) > 0 {
-		t.Errorf("history was cut for a bad key; error: %v", err)
+	for name, kind := range map[string]kerf.ErrorKind{"a bad key": kerf.Unauthorized, "an outage": kerf.Transient} {
+		agent := after(t, kerftest.NewModel(kerftest.Fail(&kerf.ModelError{Kind: kind})), 10_000, sized(18, 2000)...)
+		agent.Retries = -1
+		if _, err := agent.Run(t.Context()); err == nil || count(agent.Journal.Entries(), isCompaction) > 0 {
+			t.Errorf("history was cut for %s; error: %v", name, err)
+		}
 	}
 }
 
