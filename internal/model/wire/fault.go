@@ -100,7 +100,8 @@ func (f *Fault) isQuota() bool {
 	}
 	return f.status == http.StatusPaymentRequired ||
 		f.mentions("insufficient_quota", "billing_error", "spend_limit", "usage_limit_exceeded", "credit_balance", "credit balance",
-			"can only afford", "insufficient balance", "insufficient credits")
+			"can only afford", "insufficient balance", "insufficient credits", "api usage limits", "spending limit", "billing_hard_limit",
+			"exceeded_current_quota")
 }
 
 // isPolicy reports a refusal of the content, which asking again would only repeat.
