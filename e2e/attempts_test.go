@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -173,6 +174,16 @@ func TestAttemptsBackOffTogether(t *testing.T) {
 		return kerf.Reply{Text: "done"}, nil
 	}))
 	w.run("-p", "--attempts", "3", "--check", "true", "go").exits(0).prints("done").warns("changed no file")
+}
+
+func TestAttemptsDoNotKeepAFallbackWaitingForTheFirstModel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("done"), kerftest.Say("done"))
+	w.settings("retries = 0")
+	w.refuses(http.StatusTooManyRequests, "Please try again in 10m", func(body string, _ http.Header) bool {
+		return strings.Contains(body, `"model":"claude`)
+	})
+	w.run("-p", "--attempts", "2", "--check", "true", "--fallback", "gpt", "go").exits(0).prints("done")
 }
 
 func TestAttemptsGoOnAfterAKillAtAnyInstant(t *testing.T) {

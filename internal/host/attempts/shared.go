@@ -12,7 +12,7 @@ import (
 	"github.com/kerf/kerf/internal/protocol"
 )
 
-// sharedPause is how long all attempts wait after one has met an overload that names no wait.
+// sharedPause is how long all attempts wait for a model after one has met an overload of it that names no wait.
 const sharedPause = time.Second
 
 // shared is what the attempts share: the limits, the provider's cache and patience, and the turn to run the check.
@@ -25,12 +25,13 @@ type shared struct {
 	cached  chan struct{} // closed once the first request has been read, and so is in the provider's cache
 
 	mu         sync.Mutex
-	quietUntil time.Time
+	quietUntil map[string]time.Time // by the model's name, so that a fallback does not wait
 }
 
 // begin must come before the first request.
 func (s *shared) begin(attempts []*protocol.Client) {
 	s.cached = make(chan struct{})
+	s.quietUntil = map[string]time.Time{}
 	histories := make([]func() kerf.History, len(attempts))
 	for i, attempt := range attempts {
 		histories[i] = func() kerf.History { return attempt.Query(protocol.OpHistory).History }
@@ -43,7 +44,7 @@ func (s *shared) begin(attempts []*protocol.Client) {
 func (s *shared) Limits() *pool.Limits { return s.limits }
 
 // Wrap implements pool.Group.
-func (s *shared) Wrap(model kerf.Model) kerf.Model {
+func (s *shared) Wrap(name string, model kerf.Model) kerf.Model {
 	return kerf.ModelFunc(func(ctx context.Context, req kerf.Request, emit func(kerf.Event)) (kerf.Reply, error) {
 		release := func() {}
 		leads := false
@@ -53,7 +54,7 @@ func (s *shared) Wrap(model kerf.Model) kerf.Model {
 		})
 		defer release()
 		if !leads {
-			if err := s.await(ctx); err != nil {
+			if err := s.await(ctx, name); err != nil {
 				return kerf.Reply{}, err
 			}
 		}
@@ -62,31 +63,31 @@ func (s *shared) Wrap(model kerf.Model) kerf.Model {
 			emit(event)
 		})
 		if failure, ok := errors.AsType[*kerf.ModelError](err); ok && failure.Kind == kerf.Transient {
-			s.pause(cmp.Or(failure.RetryAfter, sharedPause))
+			s.pause(name, cmp.Or(failure.RetryAfter, sharedPause))
 		}
 		return reply, err
 	})
 }
 
 // pause leaves a very long wait to each attempt's own retry, which gives up on it.
-func (s *shared) pause(wait time.Duration) {
+func (s *shared) pause(model string, wait time.Duration) {
 	const longest = 15 * time.Minute
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if until := time.Now().Add(wait); wait <= longest && until.After(s.quietUntil) {
-		s.quietUntil = until
+	if until := time.Now().Add(wait); wait <= longest && until.After(s.quietUntil[model]) {
+		s.quietUntil[model] = until
 	}
 }
 
-// await returns once a request may be sent.
-func (s *shared) await(ctx context.Context) error {
+// await returns once a request may be sent to model.
+func (s *shared) await(ctx context.Context, model string) error {
 	select {
 	case <-s.cached:
 	case <-ctx.Done():
 	}
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		wait := time.Until(s.quietUntil)
+		wait := time.Until(s.quietUntil[model])
 		s.mu.Unlock()
 		if wait <= 0 {
 			return nil

@@ -37,8 +37,8 @@ type Model struct {
 
 // A Group is several sessions that work on one task, within one set of limits.
 type Group interface {
-	// Wrap returns the model through which a session of the group makes its requests.
-	Wrap(kerf.Model) kerf.Model
+	// Wrap returns the model through which a session of the group makes its requests to the model of that name.
+	Wrap(name string, model kerf.Model) kerf.Model
 	Limits() *Limits
 }
 
@@ -141,7 +141,7 @@ func (p *Pool) Wrapped(role Role, budget *Budget, gateway callfix.Gateway) Model
 func (p *Pool) Wrap(wrapped Model, budget *Budget, gateway callfix.Gateway) Model {
 	model := failOnPanic(wrapped.Model)
 	if p.group != nil {
-		model = p.group.Wrap(model)
+		model = p.group.Wrap(wrapped.Name, model)
 	}
 	model = budget.limits.enforce(model, wrapped.Info)
 	model = loopguard.Stream(model)
