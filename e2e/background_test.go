@@ -112,6 +112,17 @@ func TestAnIdleSessionExitsAndWakesWithTheCallersKeyAndItsOwnRules(t *testing.T)
 	w.wantFile("checked", "x\nx\n")
 }
 
+func TestAWokenSessionHasItsFallback(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kerftest.Say("One."), kerftest.Fail(&kerf.ModelError{Kind: kerf.Unauthorized}), kerftest.Say("Two."))
+	w.setenv("KERF_IDLE_EXIT", "100ms")
+	id := w.background("--fallback", "gpt", "go")
+	w.run("wait", id).exits(0)
+	eventually(t, "the idle session's end", func() bool { return !w.hasProcess(id) })
+	w.run("send", id, "again").exits(0)
+	w.run("wait", id).exits(0).prints("Two.")
+}
+
 func TestAPlanWaitsAndStaysAPlanWhenWoken(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Say("The plan."), kerftest.Call("write_file", `{"path":"a","content":"x"}`), kerftest.Say("Another plan."))

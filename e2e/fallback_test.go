@@ -45,6 +45,49 @@ func TestAnotherVendorTakesOverInMidTurnAndTheNextTurnTriesTheFirstAgain(t *test
 	}
 }
 
+func TestAFallbackTakesOverAtOnceFromASpendingLimit(t *testing.T) {
+	t.Parallel()
+	for answer, status := range map[string]int{
+		`{"error":{"type":"invalid_request_error","message":"You have reached your specified API usage limits."}}`:           400,
+		`{"error":{"type":"invalid_request_error","message":"You have reached your specified workspace API usage limits."}}`: 400,
+		`{"error":{"code":"billing_hard_limit_reached","message":"Billing hard limit has been reached"}}`:                    400,
+		`{"error":{"type":"exceeded_current_quota_error","message":"Your account is suspended"}}`:                            429,
+		`{"error":"Your team has either used all available credits or reached its monthly spending limit."}`:                 429,
+	} {
+		w := newWorld(t, kerftest.Say("from the second"))
+		w.settings("retries = 1")
+		w.refuses(status, answer, func(body string, _ http.Header) bool { return strings.Contains(body, `"model":"claude`) })
+		r := w.run("-p", "--fallback", "gpt", "go").exits(0).prints("from the second")
+		wantNotIn(t, answer, strings.ToLower(r.stderr), "retry")
+	}
+}
+
+func TestAResumedSessionKeepsItsFallbacksAsFarAsItCanReachThem(t *testing.T) {
+	t.Parallel()
+	down := kerftest.Fail(&kerf.ModelError{Kind: kerf.Unauthorized, Message: "no quota"})
+	w := newWorld(t, kerftest.Say("one"), down, kerftest.Say("two"), down, kerftest.Say("three"))
+	w.settings("fallback = ['haiku']")
+	w.run("-p", "--fallback", "gpt", "--fallback", "sonnet", "go").exits(0)
+	w.run("-p", "-c", "more").exits(0).warns("openai/gpt-6.2-sol takes over")
+
+	w.onlyKey("ANTHROPIC_API_KEY")
+	w.setenv("OPENAI_BASE_URL", "")
+	w.run("-p", "-c", "more").exits(0).warns("fallback gpt", "OPENAI_API_KEY", "anthropic/claude-sonnet-5-6 takes over")
+	w.run("-p", "-c", "--fallback", "gpt", "more").exits(2).warns("OPENAI_API_KEY")
+}
+
+func TestAFallbackGetsTheStepsThatAnOutageLeftUnsummarised(t *testing.T) {
+	t.Parallel()
+	down := kerftest.Fail(&kerf.ModelError{Kind: kerf.Transient, Message: "overloaded"})
+	w := newWorld(t, using(kerf.Usage{Input: 90_000}, kerftest.Say("One.")), down, kerftest.Say("Two."))
+	w.settings("retries = 0\nfallback = ['gpt']")
+	w.setenv("KERF_CONTEXT_WINDOW", "100000")
+	w.run("-p", "go").exits(0)
+	w.run("-p", "-c", "more").exits(0).prints("Two.")
+	wantIn(t, "the request", w.lastBody(), `"model":"gpt-6.2-sol"`, "One.")
+	wantNotIn(t, "the request", w.lastBody(), "were compacted")
+}
+
 func TestSubAgentsAndReviewHaveModelsOfTheirOwn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Call("task", `{"prompt":"look"}`), kerftest.Say("seen"), kerftest.Say("done"), kerftest.Say(`{"findings":[]}`))

@@ -124,17 +124,29 @@ func (s *Session) connectOthers(ctx context.Context, c *config.Config) error {
 		}
 		s.models.Assign(own.role, model)
 	}
-	var fallbacks []pool.Model
+	return s.connectFallbacks(ctx, c)
+}
+
+// connectFallbacks connects to the models of --fallback, or else to those of c. One that the session has kept from
+// an earlier run may be out of reach by now, and must not stop it from resuming.
+func (s *Session) connectFallbacks(ctx context.Context, c *config.Config) error {
 	names := c.Fallback
-	if given := s.options.Flags.Fallback; len(given) > 0 {
+	areKept := false
+	if given := s.settings.Now().GivenFallback; len(given) > 0 {
 		names = given
+		areKept = len(s.options.Flags.Fallback) == 0
 	}
+	var fallbacks []pool.Model
 	for _, name := range names {
 		model, err := s.connectTo(ctx, c, name, "")
-		if err != nil {
+		switch {
+		case err == nil:
+			fallbacks = append(fallbacks, model)
+		case areKept:
+			s.log.WarnOnce(fmt.Sprintf("The session goes on without its fallback %s: %v", name, err))
+		default:
 			return fmt.Errorf("fallback: %w", err)
 		}
-		fallbacks = append(fallbacks, model)
 	}
 	s.models.SetFallbacks(fallbacks)
 	return nil

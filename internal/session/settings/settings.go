@@ -62,6 +62,9 @@ func Load(log *record.Log, from Sources) (*Settings, error) {
 	if len(from.Only) > 0 {
 		kept.Only = from.Only
 	}
+	if len(from.Flags.Fallback) > 0 {
+		kept.GivenFallback = from.Flags.Fallback
+	}
 	kept.AskAll = cmp.Or(from.Flags.Ask, kept.AskAll)
 	if from.Yolo {
 		kept.AskAll = nil

@@ -21,6 +21,8 @@ type Own struct {
 	Parents   []string `json:"parents,omitempty"` // folders of the sessions that it was forked from
 	Only      []string `json:"only,omitempty"`    // the globs of what its turns may change
 	Limits
+	// GivenFallback holds the models of --fallback, which replace those of the settings.
+	GivenFallback []string `json:"fallback,omitempty"`
 	// MovedTo is the folder that it last worked in, if it began in another.
 	MovedTo string `json:"moved_to,omitempty"`
 	// FilesID names the session's folder, where a program keeps the journal itself.
