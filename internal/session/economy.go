@@ -56,10 +56,12 @@ func (a *agent) economise(model pool.Model) {
 }
 
 // leaveWarm ends a turn's refreshes, unless someone is there who may soon send the next message.
-func (s *Session) leaveWarm() {
-	if s.isAttended() {
-		s.keeper.AtPrompt()
+// That would not read a fallback's cache, since it goes to the first model again.
+func (a *agent) leaveWarm() {
+	s := a.run.session
+	if s.isAttended() && a.model.Name == s.models.Model(a.spec.role).Name {
+		a.keeper.AtPrompt()
 	} else {
-		s.keeper.Stop()
+		a.keeper.Stop()
 	}
 }

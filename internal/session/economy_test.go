@@ -74,12 +74,20 @@ func onFakeClock(t *testing.T, options Options, service http.RoundTripper, lasts
 		options.Tools = []kerf.Tool{build}
 		options.Flags.Providers = map[string]config.Provider{"anthropic": {BaseURL: "http://127.0.0.1:1", APIKey: "dummy"}}
 		s := start(t, options)
-		choice, err := s.settings.Now().Choose("opus")
-		must(t, err)
-		choice.Transport = service
-		model, err := s.models.Connect(t.Context(), choice.Ref, choice.Config)
-		must(t, err)
-		s.models.Assign(pool.Main, model)
+		connect := func(name string) pool.Model {
+			choice, err := s.settings.Now().Choose(name)
+			must(t, err)
+			choice.Transport = service
+			model, err := s.models.Connect(t.Context(), choice.Ref, choice.Config)
+			must(t, err)
+			return model
+		}
+		s.models.Assign(pool.Main, connect("opus"))
+		var fallbacks []pool.Model
+		for _, name := range options.Flags.Fallback {
+			fallbacks = append(fallbacks, connect(name))
+		}
+		s.models.SetFallbacks(fallbacks)
 
 		client := follow(t, s, 0)
 		do(t, s, say(protocol.OpSubmit, "go"))

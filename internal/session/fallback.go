@@ -19,6 +19,13 @@ const (
 	longestLimit  = 25 * time.Hour
 )
 
+// A timedLimit is a model's limit that resets at a known time.
+type timedLimit struct {
+	model  pool.Model
+	reason string
+	resets time.Time
+}
+
 // runToAnswer is the core's Run, which it calls again while a failed model can be replaced or waited for.
 // The core goes on from its journal, so nothing is lost or run twice. It records another model as a
 // Setup, which keeps one vendor's signed reasoning from the next. The agent lasts for one run, so the
@@ -28,6 +35,7 @@ func (a *agent) runToAnswer(ctx context.Context, inputs []kerf.Input) (kerf.Repl
 		defer a.run.session.setAnswering(nil)
 	}
 	var failed []string
+	var soonest *timedLimit // among the failed models'
 	for {
 		reply, err := a.core.Run(ctx, inputs...)
 		inputs = nil
@@ -36,6 +44,12 @@ func (a *agent) runToAnswer(ctx context.Context, inputs []kerf.Input) (kerf.Repl
 			return reply, err
 		}
 		failed = append(failed, a.model.Name)
+		if a.run.session.waitsOut(failure) {
+			resets := time.Now().Add(failure.RetryAfter)
+			if soonest == nil || resets.Before(soonest.resets) {
+				soonest = &timedLimit{model: a.model, reason: failure.Message, resets: resets}
+			}
+		}
 		_, needsRetention := errors.AsType[wire.RetentionError](err)
 		unavailable := needsRetention || failure.Kind == kerf.Transient || failure.Kind == kerf.Unauthorized
 		next, hasNext := a.run.session.models.Fallback(failed)
@@ -46,8 +60,14 @@ func (a *agent) runToAnswer(ctx context.Context, inputs []kerf.Input) (kerf.Repl
 			a.log.Notify(fmt.Sprintf("%s takes over for this turn, after: %s", next.Name, failure.Message))
 			a.switchTo(next)
 			err = nil
-		case a.run.session.waitsOut(failure):
-			err = a.waitOut(ctx, failure)
+		case unavailable && soonest != nil:
+			if soonest.model.Name != a.model.Name {
+				a.log.Notify(fmt.Sprintf("Waiting for %s, after: %s", soonest.model.Name, failure.Message))
+				a.switchTo(soonest.model)
+			}
+			err = a.waitOut(ctx, soonest)
+			failed = nil
+			soonest = nil
 		}
 		if err != nil {
 			return reply, err
@@ -95,12 +115,13 @@ func (s *Session) waitsOut(failure *kerf.ModelError) bool {
 	return resetsInHours && s.isAttended() && *s.settings.Now().Retries > 0
 }
 
-func (a *agent) waitOut(ctx context.Context, failure *kerf.ModelError) error {
-	a.log.Emit(kerf.Retrying{Reason: failure.Message, Wait: failure.RetryAfter, Attempt: 1})
+func (a *agent) waitOut(ctx context.Context, limit *timedLimit) error {
+	wait := max(0, time.Until(limit.resets).Round(time.Second))
+	a.log.Emit(kerf.Retrying{Reason: limit.reason, Wait: wait, Attempt: 1})
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(failure.RetryAfter):
+	case <-time.After(wait):
 		return nil
 	}
 }

@@ -96,7 +96,7 @@ func (r *run) work(ctx context.Context, place workplace, inputs []kerf.Input) (_
 	}
 	ctx, r.halt = context.WithCancelCause(ctx)
 	defer r.halt(nil)
-	defer s.leaveWarm()
+	defer r.main.leaveWarm()
 	return r.main.runToAnswer(ctx, inputs)
 }
 
