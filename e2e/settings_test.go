@@ -97,7 +97,8 @@ func TestDoctorAndModels(t *testing.T) {
 	flat := func(r ran) string { return strings.Join(strings.Fields(r.exits(0).stdout), " ") }
 	wantIn(t, "doctor", flat(w.run("doctor", "--net", "on")), "effort high "+w.path("~/.config/kerf/kerf.toml"),
 		"max_tokens 999 $KERF_MAX_TOKENS", "net on flag", "ANTHROPIC_API_KEY present", "GEMINI_API_KEY not set", "Sandbox")
-	wantIn(t, "models", flat(w.run("models")), "anthropic/claude-opus-5-6 opus 1000000 128000 4 20 0.2 5", "ollama/tiny cheap unknown")
+	wantIn(t, "models", flat(w.run("models")), "anthropic/claude-opus-5-6 opus 1000000 128000 4 20 0.2 5", "ollama/tiny cheap unknown",
+		"openai/gpt-5.5-pro 1050000 128000 30 180 30 30")
 	w.run("completion", "bash").exits(0).prints("__start_kerf")
 	w.run("--version").exits(0).prints("kerf version ")
 }

@@ -67,7 +67,7 @@ func modelRow(m catalog.Model, name string) []string {
 		return append(row, "unknown", "unknown", "unknown", "unknown")
 	}
 	now := m.Price.At(time.Now())
-	for _, price := range []float64{now.Input, now.Output, now.CacheRead, now.CacheWrite} {
+	for _, price := range []float64{now.Input, now.Output, cmp.Or(now.CacheRead, now.Input), cmp.Or(now.CacheWrite, now.Input)} {
 		row = append(row, fmt.Sprintf("%.6g", price))
 	}
 	return row
