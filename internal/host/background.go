@@ -1,12 +1,14 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/kerf/kerf/internal/base/receipt"
+	"github.com/kerf/kerf/internal/host/socket"
 	"github.com/kerf/kerf/internal/platform"
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session"
@@ -108,18 +110,24 @@ func (h *Host) Send(ctx context.Context, name string, prompt protocol.Prompt, no
 }
 
 // Wait returns the outcome of a session's last turn, once no turn runs. It starts nothing.
-// Each question that holds the turn up meanwhile is given to asked.
-func (h *Host) Wait(ctx context.Context, name string, asked func(*protocol.Question)) (protocol.Outcome, error) {
+// Each question that holds the turn up meanwhile is given to asked. It waits for a suspended process too, and tells notify once.
+func (h *Host) Wait(ctx context.Context, name string, asked func(*protocol.Question), notify func(string)) (protocol.Outcome, error) {
 	dir, err := h.sessionDir(name)
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	hasTold := false
 	for {
 		last, err := h.follow(ctx, name, asked)
 		if last != nil {
 			return *last, nil
 		}
-		if err != nil && !errors.Is(err, ErrNotRunning) {
+		_, isSilent := errors.AsType[*socket.SilentError](err)
+		if isSilent && !hasTold {
+			notify(err.Error())
+			hasTold = true
+		}
+		if err != nil && !isSilent && !errors.Is(err, ErrNotRunning) {
 			return protocol.Outcome{}, err
 		}
 		unreachable := err != nil && journal.InUse(sessions.JournalOf(dir))
@@ -142,7 +150,10 @@ func (h *Host) follow(ctx context.Context, name string, asked func(*protocol.Que
 		return nil, err
 	}
 	defer remote.Close()
-	defer context.AfterFunc(ctx, remote.Close)()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(ctx, remote.Close)
+	remote.Watch(ctx)
 	events := remote.Subscribe(protocol.OnlyNew)
 	result, err := remote.Do(ctx, protocol.Command{Op: protocol.OpActivity})
 	if err == nil && !result.Activity.Running {
@@ -154,7 +165,7 @@ func (h *Host) follow(ctx context.Context, name string, asked func(*protocol.Que
 		case !ok && ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case !ok:
-			return nil, ErrNotRunning
+			return nil, cmp.Or(remote.Err(), ErrNotRunning)
 		case event.Kind == protocol.EventQuestion:
 			asked(event.Question)
 		case event.Kind == protocol.EventTurnEnded && !event.Outcome.Next:

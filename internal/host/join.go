@@ -100,7 +100,7 @@ func (h *Host) Wake(ctx context.Context, name string, notify func(string)) (*Rem
 
 // Stop cancels what a session is doing, and ends its process and its jobs. It reports whether the session was running.
 func (h *Host) Stop(ctx context.Context, name string) (bool, error) {
-	remote, err := h.Join(ctx, name)
+	remote, err := h.joinSuspended(ctx, name)
 	if other, ok := errors.AsType[*socket.VersionError](err); ok {
 		return true, h.signal(other)
 	}
@@ -116,6 +116,30 @@ func (h *Host) Stop(ctx context.Context, name string) (bool, error) {
 		return true, nil
 	}
 	return true, err
+}
+
+// joinSuspended is Join, but lets a process go on that is slow to answer, since it may be suspended.
+func (h *Host) joinSuspended(ctx context.Context, name string) (*Remote, error) {
+	dir, err := h.sessionDir(name)
+	if err != nil {
+		return nil, err
+	}
+	briefly, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	remote, err := h.Join(briefly, name)
+	if !isSilence(err) {
+		return remote, err
+	}
+	if err := continueProcess(journal.Holder(dir)); err != nil {
+		return nil, fmt.Errorf("session %s does not answer, and its process takes no signal from here; end it where it runs: %w", filepath.Base(dir), err)
+	}
+	return h.Join(ctx, name)
+}
+
+// isSilence reports whether err says that a session's process did not answer in time.
+func isSilence(err error) bool {
+	_, isSilent := errors.AsType[*socket.SilentError](err)
+	return isSilent || errors.Is(err, context.DeadlineExceeded)
 }
 
 // signal ends a session with which this version of Kerf cannot talk.

@@ -20,6 +20,9 @@ import (
 // answerTime is how long a list waits for a session's process, which may be suspended.
 const answerTime = 2 * time.Second
 
+// Silent is Summary.Doing for a session whose process does not answer.
+const Silent = "does not answer, and may be suspended"
+
 // A Summary describes a session.
 type Summary = sessions.Summary
 
@@ -124,6 +127,9 @@ func (h *Host) addActivity(summary *Summary) {
 		summary.State = Interrupted
 	case err != nil && summary.State == Interrupted && journal.InUse(summary.Path): // by a process that cannot say more
 		summary.State = Running
+	}
+	if isSilence(err) {
+		summary.Doing = Silent
 	}
 }
 

@@ -11,3 +11,5 @@ import (
 func startProcess([]string, []byte) (net.Conn, error) {
 	return nil, platform.Current.Unavailable("background sessions")
 }
+
+func continueProcess(int) error { return platform.Current.Unavailable("background sessions") }

@@ -56,3 +56,11 @@ func socketPair() (one, other *os.File, err error) {
 	syscall.CloseOnExec(pair[1])
 	return os.NewFile(uintptr(pair[0]), "session"), os.NewFile(uintptr(pair[1]), "owner"), nil
 }
+
+// continueProcess lets a process go on if it is suspended.
+func continueProcess(id int) error {
+	if id <= 0 { // which would mean a group
+		return syscall.ESRCH
+	}
+	return syscall.Kill(id, syscall.SIGCONT)
+}

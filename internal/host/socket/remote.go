@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,6 +38,8 @@ func (e *VersionError) Error() string {
 type Remote struct {
 	conn net.Conn
 	out  lineWriter
+	// folder and version are those that it was dialled with. They are empty for an owner.
+	folder, version string
 
 	mu      sync.Mutex
 	changed sync.Cond // signals a change of the fields below
@@ -44,6 +47,7 @@ type Remote struct {
 	answers map[int]response
 	events  []protocol.Event
 	ended   bool
+	failure error
 }
 
 func newRemote(conn net.Conn) *Remote {
@@ -53,7 +57,7 @@ func newRemote(conn net.Conn) *Remote {
 }
 
 // Dial joins the session that has this folder. If that is closing, it waits for the end, and gives ErrNotRunning.
-// ctx bounds only the dialling.
+// A process that does not answer gives a *SilentError. ctx bounds only the dialling.
 func Dial(ctx context.Context, folder, version string, role Role) (*Remote, error) {
 	if !platform.Current.Sockets {
 		return nil, ErrNotRunning
@@ -66,13 +70,18 @@ func Dial(ctx context.Context, folder, version string, role Role) (*Remote, erro
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, ErrNotRunning
 	}
+	if errors.Is(err, syscall.EAGAIN) { // too many clients wait for it already
+		return nil, silent(folder)
+	}
 	if err != nil {
 		return nil, err
 	}
 	r := newRemote(conn)
+	r.folder = folder
+	r.version = version
 	in := json.NewDecoder(conn)
-	interrupt := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) }) // it fails only if the connection has closed
-	err = r.greet(in, filepath.Base(folder), greeting{Version: version, Role: role})
+	interrupt := context.AfterFunc(ctx, r.Close)
+	err = r.greet(in, role)
 	if !interrupt() {
 		err = context.Cause(ctx)
 	}
@@ -84,12 +93,17 @@ func Dial(ctx context.Context, folder, version string, role Role) (*Remote, erro
 	return r, nil
 }
 
-func (r *Remote) greet(in *json.Decoder, id string, ours greeting) error {
+func (r *Remote) greet(in *json.Decoder, role Role) error {
+	id := filepath.Base(r.folder)
+	ours := greeting{Version: r.version, Role: role}
 	var theirs greeting
-	if r.out.write(ours) != nil || in.Decode(&theirs) != nil {
+	giveUp := time.AfterFunc(silenceTime, r.Close)
+	hasGreeted := r.out.write(ours) == nil && in.Decode(&theirs) == nil
+	switch inTime := giveUp.Stop(); {
+	case !inTime:
+		return silent(r.folder)
+	case !hasGreeted:
 		return ErrNotRunning // it ended just now
-	}
-	switch {
 	case theirs.Refusal != "":
 		return fmt.Errorf("cannot join session %s: %s", id, theirs.Refusal)
 	case theirs.Version != ours.Version:
@@ -147,6 +161,9 @@ func (r *Remote) Do(ctx context.Context, command protocol.Command) (protocol.Res
 	r.lastID++
 	id := r.lastID
 	r.mu.Unlock()
+	waiting, answered := context.WithCancel(context.Background()) // the answer is awaited beyond the end of ctx
+	defer answered()
+	r.Watch(waiting)
 	if err, ok := errors.AsType[encodingError](r.out.write(request{ID: id, Command: &command})); ok {
 		return protocol.Result{}, failed(err)
 	}
@@ -162,7 +179,7 @@ func (r *Remote) Do(ctx context.Context, command protocol.Command) (protocol.Res
 	}
 	switch {
 	case !ok && !leaves:
-		return protocol.Result{}, failed(protocol.ErrEnded)
+		return protocol.Result{}, failed(cmp.Or(r.Err(), protocol.ErrEnded))
 	case answer.Error != nil:
 		return answer.Result, answer.Error
 	}

@@ -49,6 +49,16 @@ func InUse(path string) bool {
 	return false
 }
 
+// Holder returns the id of the process that last opened the journal with this Folder, or 0 if that is not known.
+func Holder(folder string) (process int) {
+	holder, _ := os.ReadFile(filepath.Join(folder, holderName))
+	_, _ = fmt.Sscanf(string(holder), "process %d", &process)
+	return process
+}
+
+// holderName is the file that says who has the lock. It is apart, since Windows lets no one read a locked file.
+const holderName = "holder"
+
 // lockPatience is how long a lock is waited for. A child that a killed Kerf was just starting holds it until its exec.
 const lockPatience = 250 * time.Millisecond
 
@@ -60,7 +70,7 @@ func lock(path string) (unlock func(), err error) {
 		return nil, err
 	}
 	held := flock.New(filepath.Join(folder, "lock"))
-	holderPath := filepath.Join(folder, "holder") // apart, since Windows lets no one read a locked file
+	holderPath := filepath.Join(folder, holderName)
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
 	locked, err := held.TryLockContext(ctx, lockPatience/50)

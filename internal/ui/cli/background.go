@@ -151,7 +151,7 @@ func (a *app) wait(_ *cobra.Command, args []string) error {
 
 // awaitTurn waits for a session's turn, and says on stderr what holds it up and what it did. The error may be the turn's.
 func (a *app) awaitTurn(ctx context.Context, id string) (protocol.Outcome, error) {
-	outcome, err := a.host().Wait(ctx, id, func(question *protocol.Question) { warnOfQuestion(id, question.Summary()) })
+	outcome, err := a.host().Wait(ctx, id, func(question *protocol.Question) { warnOfQuestion(id, question.Summary()) }, warn)
 	if err != nil {
 		return outcome, err
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/host"
 	"github.com/kerf/kerf/internal/project"
 	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/sessions"
@@ -120,6 +121,8 @@ func printSessions(list []sessions.Summary, withFolder bool) error {
 // stateCell says why a session is not simply finished.
 func stateCell(s sessions.Summary) string {
 	switch {
+	case s.Doing == host.Silent:
+		return host.Silent
 	case s.NotChosen:
 		return "not chosen"
 	case s.State == sessions.Done:

@@ -115,7 +115,7 @@ func (a *app) connect(session protocol.Session, afterSeq int) (client *protocol.
 	return client
 }
 
-// lost leaves if the open session has ended by itself: another client has stopped it, or its process has died.
+// lost leaves if the open session has ended by itself: another client has stopped it, or its process has died or is suspended.
 func (a *app) lost(client *protocol.Client) {
 	if client != a.session.client || a.session.leavesOnPurpose {
 		return
@@ -125,6 +125,11 @@ func (a *app) lost(client *protocol.Client) {
 	a.questions.dropAll()
 	if a.work.inTurn() {
 		a.work.abandon()
+	}
+	_, err := client.Do(a.ctx, protocol.Command{Op: protocol.OpStatus})
+	if err != nil && !errors.Is(err, protocol.ErrEnded) { // it has not ended, but no longer answers
+		a.leave(err)
+		return
 	}
 	a.leave(fmt.Errorf("%w; `kerf attach %s` opens it again", protocol.ErrEnded, id))
 }

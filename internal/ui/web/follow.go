@@ -163,9 +163,10 @@ func (f *follower) followRunning(ctx context.Context, remote *host.Remote) error
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	context.AfterFunc(ctx, remote.Close)
+	remote.Watch(ctx)
 	transcript, err := remote.Do(ctx, protocol.Command{Op: protocol.OpTranscript})
 	if err != nil {
-		return nil // it has just ended
+		return remote.Err() // it has just ended, unless it does not answer
 	}
 	f.catchUp(transcript, true)
 	events := make(chan protocol.Event)
@@ -193,7 +194,7 @@ func (f *follower) followRunning(ctx context.Context, remote *host.Remote) error
 			}
 			frame.Reset(heartbeat)
 		case <-client.Ended():
-			return nil
+			return remote.Err()
 		}
 	}
 }
