@@ -440,3 +440,64 @@ func TestUndoOfAnApplyThatPutAFolderInThePlaceOfALink(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApplyIsUndoneThoughItsSessionHasGoneOnInAWorktree(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	id := w.inWorktree("echo 1 >first")
+	goOn := func(command string) {
+		w.script(sh(command), kerftest.Say("done"))
+		w.run("-p", "--yolo", "--session", id, "go on").exits(0)
+	}
+	want := func(first, second, third string) {
+		t.Helper()
+		w.wantFile("first", first)
+		w.wantFile("second", second)
+		w.wantFile("third", third)
+	}
+	const none = "(missing)"
+	w.run("apply").exits(0)
+	goOn("echo 2 >second")
+	w.run("apply").exits(0)
+	goOn("echo 3 >third")
+
+	w.run("diff").exits(0).prints("+++ b/second")
+	w.run("undo").exits(0).prints("Undid: Apply", "removed second", "later turns")
+	want("1\n", none, none)
+	w.run("undo").exits(0).prints("removed first")
+	want(none, none, none)
+	w.run("undo").exits(1).warns("no turn in this folder")
+	w.wantState(id, "done")
+	w.run("diff", id).exits(0).prints("+++ b/third")
+
+	w.run("redo").exits(0).prints("Redid: Apply", "first")
+	want("1\n", none, none)
+	w.run("redo").exits(0)
+	w.run("redo").exits(1).warns("nothing to redo")
+	want("1\n", "2\n", none)
+
+	w.run("apply").exits(0)
+	for range 3 {
+		w.run("undo").exits(0)
+	}
+	want(none, none, none)
+	for range 3 {
+		w.run("redo").exits(0)
+	}
+	want("1\n", "2\n", "3\n")
+}
+
+func TestTheSessionsOwnUndoAndRedoLeaveOutAnApplyThatIsAlreadyUndone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	id := w.inWorktree("echo 1 >first")
+	w.run("apply").exits(0)
+	w.script(sh("echo 2 >second"), kerftest.Say("done"))
+	w.run("-p", "--yolo", "--session", id, "go on").exits(0)
+	w.run("undo").exits(0)
+
+	command := w.command("--plain", "--session", id)
+	command.Stdin = strings.NewReader("/undo\n/undo\n/redo\n")
+	w.start(command).wait().exits(0).prints("Apply the worktree's changes")
+	w.wantFile("first", "(missing)")
+}

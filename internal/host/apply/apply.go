@@ -20,9 +20,6 @@ import (
 	"github.com/kerf/kerf/internal/store/worktree"
 )
 
-// topic marks the task that stands for an apply in the conversation.
-const topic = "apply"
-
 // Applied is what was brought in.
 type Applied struct {
 	Session string
@@ -33,7 +30,7 @@ type Applied struct {
 // Begun reports whether history's last turn is an apply, finished or not.
 func Begun(history kerf.History) bool {
 	turn := history.Current().Turn()
-	return len(turn) > 0 && turn[0].Input.Topic == topic
+	return len(turn) > 0 && turn[0].Input.Topic == journal.TopicApply
 }
 
 // Session applies the worktree of the session id, and removes it. After an error, which may be
@@ -151,7 +148,7 @@ func (a applier) beginTurn(changesFiles bool) error {
 	if Begun(history) && (!isDone(history) || !changesFiles) {
 		return nil
 	}
-	return a.log.Record(kerf.Entry{Input: &kerf.Input{Topic: topic, Text: "Apply the worktree's changes to the folder."}})
+	return a.log.Record(kerf.Entry{Input: &kerf.Input{Topic: journal.TopicApply, Text: "Apply the worktree's changes to the folder."}})
 }
 
 // isDone reports whether a history ends with a turn that ended well. For an attempt, that means that it passed.

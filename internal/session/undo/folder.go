@@ -28,12 +28,26 @@ type Folder struct {
 
 // Undo takes back the workspace's last turn.
 func (f Folder) Undo(ctx context.Context) (Undone, error) {
-	return f.travel(ctx, f.lastTurnTime, errNoTurn, Timeline.Undo)
+	return f.travel(f.lastTurnTime, errNoTurn, func(t Timeline) (Undone, error) {
+		if turn, isLast := f.lastTurn(t.Log.History()); turn != nil && !isLast {
+			return t.moveApply(ctx, turn, false)
+		}
+		return t.Undo(ctx)
+	})
 }
 
 // Redo takes back the workspace's last undo.
 func (f Folder) Redo(ctx context.Context) (Undone, error) {
-	return f.travel(ctx, func(h kerf.History) time.Time { return lastUndo(h).Time }, errNoUndo, Timeline.Redo)
+	when := func(history kerf.History) time.Time {
+		at, _ := newestUndo(history)
+		return at
+	}
+	return f.travel(when, errNoUndo, func(t Timeline) (Undone, error) {
+		if _, apply := newestUndo(t.Log.History()); apply != nil {
+			return t.moveApply(ctx, apply, true)
+		}
+		return t.Redo(ctx)
+	})
 }
 
 // Diff returns the changes to files of the workspace's last turn, as a patch that git apply takes.
@@ -41,6 +55,9 @@ func (f Folder) Diff(ctx context.Context) (string, error) {
 	path, history, err := f.Store.Sessions.Newest(f.lastTurnTime)
 	if err != nil {
 		return "", err
+	}
+	if turn, isLast := f.lastTurn(history); turn != nil && !isLast {
+		history = throughTurnOf(history, turn[0].Seq)
 	}
 	return f.diff(ctx, path, history)
 }
@@ -56,11 +73,19 @@ func (f Folder) DiffOf(ctx context.Context, name string, seq int) (string, error
 		return "", err
 	}
 	history := contents.Entries
-	if next := slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Seq > seq && journal.IsTask(e) }); seq > 0 && next >= 0 {
-		history = history[:next]
+	if seq > 0 {
+		history = throughTurnOf(history, seq)
 	}
 	f.Store = f.Store.At(contents.Header.Workspace)
 	return f.diff(ctx, sessions.JournalOf(dir), history)
+}
+
+// throughTurnOf returns a history up to the end of the turn that holds the entry seq.
+func throughTurnOf(history kerf.History, seq int) kerf.History {
+	if next := slices.IndexFunc(history, func(e kerf.Entry) bool { return e.Seq > seq && journal.IsTask(e) }); next >= 0 {
+		return history[:next]
+	}
+	return history
 }
 
 func (f Folder) diff(ctx context.Context, path string, history kerf.History) (string, error) {
@@ -75,9 +100,7 @@ func (f Folder) timeline(path string, entries kerf.Journal) Timeline {
 	return Timeline{record.New("", journal.Folder(path), &kerf.Agent{Journal: entries}, record.NewEvents(f.OnEvent)), f.Store}
 }
 
-func (f Folder) travel(ctx context.Context, when func(kerf.History) time.Time, none error,
-	move func(Timeline, context.Context) (Undone, error),
-) (Undone, error) {
+func (f Folder) travel(when func(kerf.History) time.Time, none error, move func(Timeline) (Undone, error)) (Undone, error) {
 	path, _, err := f.Store.Sessions.Newest(when)
 	if path == "" {
 		return Undone{}, cmp.Or(err, none)
@@ -87,24 +110,51 @@ func (f Folder) travel(ctx context.Context, when func(kerf.History) time.Time, n
 		return Undone{}, err
 	}
 	defer file.Close()
-	return move(f.timeline(path, file), ctx)
+	return move(f.timeline(path, file))
 }
 
-// lastTurnTime returns when the model was last at work on the last turn, unless that was in another folder, or only a review.
-func (f Folder) lastTurnTime(history kerf.History) time.Time {
-	turn := history.Current().Turn()
+// lastTurn returns a session's turn that Undo is about, or nil. That is its last, unless that was only a review.
+// If the last was in another folder, such as a worktree, it is the newest apply to this one.
+func (f Folder) lastTurn(history kerf.History) (turn kerf.History, isLast bool) {
+	turn = history.Current().Turn()
 	if len(turn) > 0 && turn[0].Input.Topic == journal.TopicReview {
-		return time.Time{}
+		return nil, false
 	}
-	if last, _ := journal.LastNote[filesNote](turn); f.Store.At(last.Root) != f.Store || f.Store.Discarded(last.Root) {
-		return time.Time{}
+	if f.ranHere(turn) {
+		return turn, true
 	}
+	if apply, _ := applies(history); f.ranHere(apply) {
+		return apply, false
+	}
+	return nil, false
+}
+
+func (f Folder) ranHere(turn kerf.History) bool {
+	last, _ := journal.LastNote[filesNote](turn)
+	return f.Store.At(last.Root) == f.Store && !f.Store.Discarded(last.Root)
+}
+
+// lastTurnTime returns when the model was last at work on lastTurn.
+func (f Folder) lastTurnTime(history kerf.History) time.Time {
+	turn, _ := f.lastTurn(history)
 	for _, entry := range slices.Backward(turn) {
 		if entry.Reply != nil || journal.IsTask(entry) {
 			return entry.Time
 		}
 	}
 	return time.Time{}
+}
+
+// newestUndo returns the time of a session's newest undo that can be redone. If that was of an apply's files alone, it returns the apply too.
+func newestUndo(history kerf.History) (at time.Time, apply kerf.History) {
+	at = lastUndo(history).Time
+	if _, apply = applies(history); apply == nil {
+		return at, nil
+	}
+	if undone := undoneApplies(history)[apply[0].Seq]; !undone.Before(at) {
+		return undone, apply
+	}
+	return at, nil
 }
 
 // lastUndo returns the newest Rewind that can still be redone, or a zero Entry.

@@ -20,25 +20,37 @@ type filesNote struct {
 	// Snapshots of format 2 left out these paths, which someone else had changed, and gave the time at which they began.
 	Later   []string  `json:"later,omitempty"`
 	Started time.Time `json:"began,omitzero"`
+
+	task int // the Seq of its turn's
 }
 
 // Topic implements journal.Note.
 func (filesNote) Topic() string { return "files" }
 
-// notesOf returns the last note of each span in a stretch of history, which begins with a task.
+// notesOf is allNotesOf, less the notes of an apply whose files are undone already.
+func (t Timeline) notesOf(stretch kerf.History) []filesNote {
+	undone := undoneApplies(t.Log.History())
+	return slices.DeleteFunc(t.allNotesOf(stretch), func(note filesNote) bool {
+		_, isUndone := undone[note.task]
+		return isUndone
+	})
+}
+
+// allNotesOf returns the last note of each span in a stretch of history, which begins with a task.
 // It leaves out those of a worktree that is gone, whose changes must not be played in the folder.
-func (t Timeline) notesOf(stretch kerf.History) (notes []filesNote) {
-	var turnBegan time.Time
+func (t Timeline) allNotesOf(stretch kerf.History) (notes []filesNote) {
+	var task kerf.Entry
 	for _, entry := range stretch {
 		if journal.IsTask(entry) {
-			turnBegan = entry.Time
+			task = entry
 		}
 		note, ok := journal.NoteOf[filesNote](entry)
 		if !ok {
 			continue
 		}
 		note.Session = t.Log.Folder
-		note.Began = turnBegan
+		note.task = task.Seq
+		note.Began = task.Time
 		note.Ended = entry.Time
 		if !note.Started.IsZero() {
 			note.Began = note.Started

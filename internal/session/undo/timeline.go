@@ -80,9 +80,13 @@ func (t Timeline) Redo(ctx context.Context) (Undone, error) {
 
 // travel takes the files across a stretch of history, and then the conversation to seq.
 func (t Timeline) travel(ctx context.Context, stretch kerf.History, redo bool, seq int) (Undone, error) {
-	notes := t.notesOf(stretch)
+	return t.move(ctx, stretch[0].Input.Text, t.notesOf(stretch), redo, kerf.Entry{Rewind: &kerf.Rewind{To: seq}})
+}
+
+// move takes the files across the runs of some notes, and then records the entry that says so.
+func (t Timeline) move(ctx context.Context, prompt string, notes []filesNote, redo bool, moved kerf.Entry) (Undone, error) {
 	folder := t.folderOf(notes)
-	undone := Undone{Prompt: stretch[0].Input.Text}
+	undone := Undone{Prompt: prompt}
 	if folder != t.Store {
 		undone.Elsewhere = folder.Root()
 	}
@@ -96,7 +100,7 @@ func (t Timeline) travel(ctx context.Context, stretch kerf.History, redo bool, s
 		undone.Skipped = merged(undone.Skipped, note.Later)
 		undone.Uncovered = merged(undone.Uncovered, note.Uncovered)
 	}
-	if err := t.record(kerf.Entry{Rewind: &kerf.Rewind{To: seq}}); err != nil {
+	if err := t.record(moved); err != nil {
 		return undone, fmt.Errorf("the files have moved, but not the conversation; run this again to finish: %w\n%s", err, undone.WhereKept())
 	}
 	return undone, nil

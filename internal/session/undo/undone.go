@@ -13,6 +13,8 @@ type Undone struct {
 	snapshot.Report
 	Partial   bool   // the turn ran without a snapshot, so what its commands changed is not covered
 	Elsewhere string // the folder in which the turn ran, if not this one
+	// LaterTurnsStay says that only the files of an apply have moved.
+	LaterTurnsStay bool
 }
 
 // WhereKept tells the user where to find what was replaced or removed, or is empty if nothing was.
@@ -53,6 +55,9 @@ func (u Undone) String() string {
 	}
 	if u.Elsewhere != "" {
 		b.WriteString("That turn ran in " + u.Elsewhere + ".\n")
+	}
+	if u.LaterTurnsStay {
+		b.WriteString("The session's later turns, and its worktree, stay as they are.\n")
 	}
 	if u.Partial {
 		b.WriteString("That turn had no snapshot of the folder, so what its commands changed is not covered.\n")

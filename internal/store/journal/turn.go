@@ -55,6 +55,9 @@ const TopicCheck = "check"
 // TopicReview is the topic of a message with a review's findings, and of a task that stands for a review.
 const TopicReview = "review"
 
+// TopicApply marks the task that stands for the apply of a worktree.
+const TopicApply = "apply"
+
 // LastEnding returns how the last turn stands. One that was killed, or is running, is Stopped. No turn at all is Done.
 func LastEnding(history kerf.History) Ending {
 	turn := history.Current().Turn()
