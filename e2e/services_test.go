@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kerf/kerf"
 	"github.com/kerf/kerf/kerftest"
 )
 
@@ -123,4 +124,24 @@ func TestJobsAreKeptOnlyOnTheHostAndInTheUsersFolder(t *testing.T) {
 	w.run("-p", "--keep-jobs", "--sandbox", "os", "go").exits(2).warns("needs --sandbox none")
 	w.run("-p", "--keep-jobs", "--sandbox", "none", "--worktree", "go").exits(2).warns("does not work in a worktree")
 	w.run("-p", "--keep-jobs", "--sandbox", "none", "--attempts", "2", "--check", "true", "go").exits(2).warns("does not work in a worktree")
+}
+
+func TestAServerWhoseOutputGoesToAFileIsAJob(t *testing.T) {
+	eachMode(t, func(t *testing.T, w modeWorld) {
+		interrupt := func(req kerf.Request) (kerf.Reply, error) {
+			id := regexp.MustCompile(`runs on as job ([\w-]+)`).FindStringSubmatch(conversation(req))
+			if id == nil {
+				return kerftest.Say("There is no job.")(req)
+			}
+			return kerftest.Call("job", `{"id":"`+id[1]+`","input":"\u0003","wait":100}`)(req)
+		}
+		w.write("serve.sh", "trap 'echo gently; exit' TERM; echo ready; while :; do sleep 0.05; done")
+		w.script(sh("sh serve.sh >log 2>&1 & until grep -qs ready log; do sleep 0.02; done"), interrupt,
+			sh("true >/dev/null 2>&1 & wait"), sh("sleep 600 >/dev/null 2>&1 &"), kerftest.Say("ok"))
+		r := w.start(w.kerf("--yolo", "-p", "go")).wait().exits(0)
+		wantIn(t, "the first result", w.results()[0], "runs on as job")
+		wantIn(t, "the log", w.read("log"), "gently")
+		wantNotIn(t, "the result of what has ended", w.results()[2], "runs on")
+		r.warns("left running: sleep 600")
+	})
 }

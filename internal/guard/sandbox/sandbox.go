@@ -206,6 +206,10 @@ func (s *Sandbox) Start(ctx context.Context, c process.Command) (*Process, error
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	inContainer := s.info.Container != "" && !c.Host
+	if c.AwaitChildren && (inContainer || s.shell.IsPOSIX()) {
+		c.Script = process.HoldOutput + c.Script
+	}
 	if err := c.Prepare(); err != nil {
 		return nil, err
 	}

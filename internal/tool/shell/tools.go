@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -108,6 +109,7 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 	}
 	command := process.Command{Script: args.Command, Dir: s.dir(args.Dir), Host: args.Host, Terminal: args.TTY, MayOutlive: true}
 	command.ReadOnly = s.options.ReadOnly != nil && s.options.ReadOnly()
+	command.AwaitChildren = !s.options.Simple && !args.TTY && startsInBackground(args.Command)
 	waiting, detach := context.WithCancel(ctx)
 	defer detach()
 	s.mu.Lock()
@@ -152,6 +154,7 @@ func (s *Shell) runShell(ctx context.Context, args runArgs) (kerf.Output, error)
 		why := cmp.Or(idle, fmt.Sprintf("still running after %v,", s.options.BackgroundAfter))
 		return s.report(j, fmt.Sprintf("%s now as job %s: use the job tool to wait for it or kill it", why, j.id), ""), nil
 	case s.addJobIfRunning(j):
+		j.isService.Store(slices.ContainsFunc(inBackground(args.Command), sendsToFile)) // as in server >log &
 		return s.report(j, "what it started runs on as job "+j.id, ""), nil
 	case j.exit.Code != 0 && noTerminalPattern.MatchString(j.lastOutput.text()):
 		return s.result(j, "it wanted a terminal or input; to type into it, run it with tty"), nil

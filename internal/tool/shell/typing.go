@@ -93,14 +93,27 @@ func beforeTyping(script string) string {
 	return script
 }
 
-// startsInBackground reports whether a script puts one of its commands in the background.
-func startsInBackground(script string) bool {
-	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {
-		for node := range syntax.Preorder(file) {
-			if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
-				return true
-			}
+// inBackground returns the commands that a script starts with &.
+func inBackground(script string) (statements []*syntax.Stmt) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	for node := range syntax.Preorder(file) {
+		if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
+			statements = append(statements, statement)
 		}
 	}
-	return false
+	return statements
+}
+
+func startsInBackground(script string) bool { return len(inBackground(script)) > 0 }
+
+// sendsToFile reports whether a command, or the last of a chain, writes its output to a file.
+func sendsToFile(statement *syntax.Stmt) bool {
+	if chain, ok := statement.Cmd.(*syntax.BinaryCmd); ok {
+		return sendsToFile(chain.Y)
+	}
+	toFile := []syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}
+	return slices.ContainsFunc(statement.Redirs, func(redirect *syntax.Redirect) bool { return slices.Contains(toFile, redirect.Op) })
 }

@@ -26,6 +26,8 @@ type Command struct {
 	ReadOnly bool
 	// MayOutlive lets it run on after Kerf, in a sandbox that keeps jobs.
 	MayOutlive bool
+	// AwaitChildren has Process.Done wait also for the children that send their output elsewhere, where the shell allows.
+	AwaitChildren bool
 
 	// Args, in place of Script, is a program and its arguments. Output gets its stdout undisturbed, and the
 	// end of its stderr only after it has ended (on Windows with OpenInput, never). Its exit code is not reported.

@@ -21,6 +21,13 @@ func FindShell(env []string) Shell {
 // Name returns the shell's name, such as "bash" or "pwsh".
 func (s Shell) Name() string { return shellName(s.path) }
 
+// IsPOSIX reports whether it is a shell such as sh.
+func (s Shell) IsPOSIX() bool { return s.Name() == "bash" || s.Name() == "sh" }
+
+// HoldOutput, before a script for a POSIX shell, gives its children a second descriptor for its output,
+// which they keep when they redirect their own. Scripts that need a descriptor mostly take 3, 4 or 9.
+const HoldOutput = "exec 7>&1; "
+
 // Describe returns the shell's name for the model, with its version where that is far behind.
 func (s Shell) Describe() string {
 	if runtime.GOOS == "darwin" && s.path == "/bin/bash" {
