@@ -198,3 +198,22 @@ func TestSendFailsForARefusedMessageAfterAnUnfinishedTurn(t *testing.T) {
 	w.run("wait", id).exits(0).prints("Went on.")
 	w.wantSaid(1, "mind the cache", 1)
 }
+
+func TestAnEditorIsShownTheMessagesThatWereLeftOver(t *testing.T) {
+	t.Parallel()
+	for _, prompt := range []string{"/continue", "another task"} {
+		t.Run(prompt, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, sh(holdUntil("go")), kerftest.Say("Done."))
+			id := w.steered("one word", "two words")
+			w.killSession(id)
+			e := w.editor()
+			e.session = id
+			e.call("session/load", loadParams)
+			e.prompt("end_turn", prompt)
+			if shown := e.shown(); !inOrder(shown, "one word", "two words", "Done.") || strings.Count(shown, "one word") != 1 {
+				t.Errorf("the editor was shown:\n%s", shown)
+			}
+		})
+	}
+}

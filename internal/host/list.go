@@ -123,7 +123,7 @@ func (h *Host) addActivity(summary *Summary) {
 	case activity.Running:
 		summary.State = Running
 		summary.Doing = activity.Doing
-	case activity.LeftOver:
+	case len(activity.LeftOver) > 0:
 		summary.State = Interrupted
 	case err != nil && summary.State == Interrupted && journal.InUse(summary.Path): // by a process that cannot say more
 		summary.State = Running

@@ -42,7 +42,7 @@ type Activity struct {
 	Jobs       int      `json:"jobs,omitempty"`        // that are running
 	Last       *Outcome `json:"last,omitempty"`        // of the last turn in this process, without its Diff
 	Unsent     []Prompt `json:"unsent,omitempty"`      // what the last turn handed back, in this process or an earlier one
-	LeftOver   bool     `json:"left_over,omitempty"`   // messages from before an interruption wait for OpResume
+	LeftOver   []Prompt `json:"left_over,omitempty"`   // messages from before an interruption, which go in with the next turn
 }
 
 // IsIdle reports whether closing the session would lose nothing.

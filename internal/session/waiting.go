@@ -16,7 +16,9 @@ func (s *Session) activity() protocol.Activity {
 	s.scheduler.withQueue(func(q *queue) { // so that no turn starts or ends meanwhile
 		activity = s.events.Activity()
 		activity.Unsent = q.Unsent
-		activity.LeftOver = q.leftOver() > 0
+		for _, m := range q.Waiting[:q.leftOver()] {
+			activity.LeftOver = append(activity.LeftOver, m.Prompt)
+		}
 		if !activity.Running && s.settings.Now().Plan && q.planWaits(q.history()) {
 			activity.WaitingFor = protocol.PlanWaits
 		}

@@ -57,7 +57,17 @@ func (t *thread) run(ctx context.Context, prompt protocol.Prompt) (protocol.Outc
 		return protocol.Outcome{}, err
 	}
 	// This steers a turn that another client has started.
-	return t.client.RunTurn(ctx, protocol.Command{Op: protocol.OpSend, Prompt: prompt})
+	return t.runTurn(ctx, protocol.Command{Op: protocol.OpSend, Prompt: prompt})
+}
+
+// runTurn first shows the messages that an interrupted turn has left. They go in with this one, and the editor has not sent them now.
+func (t *thread) runTurn(ctx context.Context, command protocol.Command) (protocol.Outcome, error) {
+	if activity := t.client.Query(protocol.OpActivity).Activity; !activity.Running {
+		for _, prompt := range activity.LeftOver {
+			t.view.notify("This message was left waiting, and goes in now:\n" + strings.TrimSpace(prompt.Text+"\n\n"+prompt.Data))
+		}
+	}
+	return t.client.RunTurn(ctx, command)
 }
 
 // checkCommand refuses a /name that is no command and no skill.
@@ -90,7 +100,7 @@ func (t *thread) resume(ctx context.Context) (protocol.Outcome, error) {
 		return protocol.Outcome{}, nil
 	}
 	before := t.mode()
-	outcome, err := t.client.RunTurn(ctx, protocol.Command{Op: protocol.OpResume})
+	outcome, err := t.runTurn(ctx, protocol.Command{Op: protocol.OpResume})
 	if now := t.mode(); now != before { // a turn that began in plan mode ends in it
 		t.view.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: now}})
 		t.view.send(sdk.SessionUpdate{ConfigOptionUpdate: &sdk.SessionConfigOptionUpdate{ConfigOptions: t.options()}})
