@@ -29,6 +29,17 @@ func (w *world) costs(args ...string) (rows []costRow) {
 	return rows
 }
 
+// totalCost adds up the rows, since midnight may fall between two requests.
+func (w *world) totalCost() (total costRow) {
+	w.t.Helper()
+	for _, row := range w.costs() {
+		total.Requests += row.Requests
+		total.CostUSD += row.CostUSD
+		total.Estimated = total.Estimated || row.Estimated
+	}
+	return total
+}
+
 func TestADroppedReplyIsEstimatedAndCounted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Reply(kerf.Reply{Text: "ok", Charge: kerf.Charge{Usage: kerf.Usage{Input: 1000, Output: 50}}}))
@@ -42,9 +53,8 @@ func TestADroppedReplyIsEstimatedAndCounted(t *testing.T) {
 		return true
 	})
 	w.run("-p", "go").exits(0).warns("cost ~$0.4070")
-	rows := w.costs()
-	if len(rows) != 1 || rows[0].Requests != 2 || !rows[0].Estimated || math.Abs(rows[0].CostUSD-0.407) > 1e-6 {
-		t.Errorf("got %+v", rows)
+	if total := w.totalCost(); total.Requests != 2 || !total.Estimated || math.Abs(total.CostUSD-0.407) > 1e-6 {
+		t.Errorf("got %+v", total)
 	}
 }
 
@@ -93,8 +103,8 @@ func TestALosingAttemptsRequestIsEstimatedAndCounted(t *testing.T) {
 		return kerf.Reply{}, ctx.Err()
 	}))
 	w.run("-p", "--attempts", "2", "--check", "test -f won", "go").exits(0).warns("cost ~$")
-	if rows := w.costs(); len(rows) != 1 || rows[0].Requests != 3 || !rows[0].Estimated {
-		t.Errorf("got %+v", rows)
+	if total := w.totalCost(); total.Requests != 3 || !total.Estimated {
+		t.Errorf("got %+v", total)
 	}
 }
 

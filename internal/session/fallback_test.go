@@ -70,6 +70,8 @@ func TestWhenAllModelsFailTheLimitThatResetsFirstIsWaitedOut(t *testing.T) {
 	for _, refusal := range []refusingService{"insufficient_quota", "try again in 20h"} {
 		first := new(limitedService)
 		onFakeClock(t, attendedWithFallback(), twoServices{first, refusal}, 0, func(_ *Session, outcome *protocol.Outcome) {
+			first.mu.Lock()
+			defer first.mu.Unlock()
 			if outcome.Text != "done" || !first.times[0].Equal(first.reset) {
 				t.Errorf("%s: got %+v after requests at %v", refusal, outcome, first.times)
 			}
