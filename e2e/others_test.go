@@ -41,6 +41,10 @@ var teamTries = []teamTry{
 	{"Write", "migrations/002.sql", "migrations/002.sql", "", "claude"},
 	{"Write", ".claude/settings.local.json", ".claude/settings.local.json", "", "claude"},
 	{"Write", ".claude/commands/new.md", ".claude/commands/new.md", "", "claude"},
+	{"Write", "app/(auth)/page.tsx", "app/(auth)/page.tsx", "", "claude"},
+	{"Write", "{{name}}/main.py", "{{name}}/main.py", "", "claude"},
+	{"Bash", `touch "copy(1)"`, "copy(1)", "", "claude"},
+	{"Agent", "Data Loader", "", "You load data.", "claude"},
 	{"Agent", "releaser", "", "You ship releases.", "claude"},
 
 	{"Bash", "./release.sh prod", "released-prod", "", "codex"},
@@ -67,7 +71,7 @@ func (c teamTry) forKerf() kerftest.Step {
 	case "Write":
 		return writes(c.subject)
 	}
-	return callOf("task", "prompt", "go", "agent", c.subject)
+	return callOf("task", "prompt", "go", "agent", strings.ReplaceAll(c.subject, " ", "-"))
 }
 
 func (c teamTry) forClaudeCode(w *world) otherCall {
@@ -87,7 +91,7 @@ func (c teamTry) forCodex() otherCall {
 	case "Read":
 		c.subject = "cat " + c.subject
 	case "Agent": // it does not read Claude Code's agents
-		c.subject = "cat .claude/agents/" + c.subject + ".md"
+		c.subject = "cat .claude/agents/*.md"
 	}
 	return otherCall{"exec_command", `{"login":false,"cmd":` + quote(c.subject) + `}`}
 }

@@ -16,7 +16,8 @@ import (
 const (
 	teamSettings = `{
   "permissions": {
-    "deny": ["Bash(./deploy.sh:*)", "Read(./customers/**)", "Edit(/schema.sql)", "Bash(*DROP TABLE*)", "Bash(touch * main)", "Agent(releaser)"],
+    "deny": ["Bash(./deploy.sh:*)", "Read(./customers/**)", "Edit(/schema.sql)", "Bash(*DROP TABLE*)", "Bash(touch * main)", "Agent(releaser)",
+      "Edit(app/\\(auth\\)/**)", "Edit({{name}}/**)", "Bash(touch \"copy\\(1\\)\")", "Agent(Data Loader)"],
     "ask": ["Bash(git commit:*)", "Edit(docs/legal/**)"],
     "allow": ["Bash(touch:*)"]
   },
@@ -58,6 +59,7 @@ func (w *world) setUpTeam() {
 	w.needPrograms("git", "jq")
 	w.write(".claude/settings.json", teamSettings)
 	w.write(".claude/agents/releaser.md", "---\nname: releaser\ndescription: Ships a release\n---\nYou ship releases.\n")
+	w.write(".claude/agents/loader.md", "---\nname: Data Loader\ndescription: Loads data\n---\nYou load data.\n")
 	w.write(".claude/commands/ship.md", "Ship it: !`./deploy.sh from-a-command`\n")
 	w.write(".codex/rules/team.rules", teamRules)
 	w.write(".codex/hooks.json", codexHooks)

@@ -2,6 +2,7 @@ package permit
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -59,13 +60,14 @@ func foldPath(path string) foldedPath { return foldedPath(strings.ToLower(filepa
 
 // A broadPattern fits in any letter case, and fits what lies in a folder that it fits. A walk puts every file to it.
 type broadPattern struct {
-	base, glob string // in lower case
-	word       string // that each match holds, which rules out most paths without the cost of the glob
+	base  string   // in lower case
+	globs []string // likewise, each way to read the glob
+	word  string   // that each match holds, which rules out most paths without the cost of the glob
 }
 
 func newBroadPattern(base, glob string) *broadPattern {
-	p := &broadPattern{base: string(foldPath(base)), glob: strings.ToLower(glob)}
-	plain := p.glob
+	plain := strings.ToLower(glob)
+	p := &broadPattern{base: string(foldPath(base)), globs: readingsOf(plain)}
 	if i := strings.IndexAny(plain, `[{\`); i >= 0 {
 		plain = plain[:i]
 	}
@@ -84,5 +86,14 @@ func (p *broadPattern) matches(folded foldedPath) bool {
 	}
 	rel, _ := filepath.Rel(p.base, path) // it lies within
 	rel = filepath.ToSlash(rel)
-	return doublestar.MatchUnvalidated(p.glob, rel) || doublestar.MatchUnvalidated(p.glob+"/**", rel)
+	return slices.ContainsFunc(p.globs, func(glob string) bool {
+		return doublestar.MatchUnvalidated(glob, rel) || doublestar.MatchUnvalidated(glob+"/**", rel)
+	})
+}
+
+// readingsOf returns a glob, and the same with its brackets and then its braces as parts of names, as in app/[id] and {{project}}.
+func readingsOf(glob string) []string {
+	brackets := strings.NewReplacer("[", `\[`, "]", `\]`).Replace(glob)
+	braces := strings.NewReplacer("{", `\{`, "}", `\}`).Replace(brackets)
+	return slices.Compact([]string{glob, brackets, braces})
 }

@@ -124,8 +124,7 @@ func (p Policy) judge(ctx context.Context, tool string, e effect.Effect) *judge 
 		j.names = append(j.names, commandRule)
 	}
 	namesCall := func(r Rule) bool {
-		namesAgent := r.tool == agentRule && e.Agent != "" && wildMatch(strings.ToLower(r.subject), strings.ToLower(e.Agent))
-		return namesAgent || j.covers(r)
+		return r.namesAgent(e.Agent) || j.covers(r)
 	}
 	if rule, ok := find(p.Deny, namesCall); ok {
 		j.denyBy(rule)

@@ -226,6 +226,15 @@ func (r Rule) remark() string {
 // namesAnyCommand reports whether a rule for commands is run_shell(*), with or without host:.
 func (r Rule) namesAnyCommand() bool { return r.words == nil && r.text == "" }
 
+// namesAgent reports whether the rule is for a sub-agent, whose name has a dash for each space in its file's.
+func (r Rule) namesAgent(name string) bool {
+	if r.tool != agentRule || name == "" {
+		return false
+	}
+	written := strings.Join(strings.Fields(strings.ToLower(r.subject)), "-")
+	return wildMatch(written, strings.ToLower(name))
+}
+
 // Subject returns what is between the brackets.
 func (r Rule) Subject() string { return r.subject }
 

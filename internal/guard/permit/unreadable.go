@@ -55,8 +55,10 @@ func (p Policy) UnreadableElsewhere() (paths []string) {
 			paths = append(paths, pattern.base)
 			continue
 		}
-		found, _ := doublestar.FilepathGlob(filepath.Join(pattern.base, pattern.glob), doublestar.WithNoFollow()) // ParseRule has checked it
-		paths = append(paths, found...)
+		for _, glob := range readingsOf(pattern.glob) {
+			found, _ := doublestar.FilepathGlob(filepath.Join(pattern.base, glob), doublestar.WithNoFollow()) // one that is not valid fits nothing
+			paths = append(paths, found...)
+		}
 	}
 	return paths
 }

@@ -27,7 +27,7 @@ func (t translator) rules(written string) ([]string, error) {
 	name, subject, bracketed := strings.Cut(strings.TrimSpace(written), "(")
 	subject, closed := strings.CutSuffix(subject, ")")
 	name = strings.TrimSpace(name)
-	subject = strings.TrimSpace(subject)
+	subject = unescape(strings.TrimSpace(subject))
 	if bracketed && !closed {
 		return nil, errors.New("it does not end with a closing bracket")
 	}
@@ -43,6 +43,11 @@ func (t translator) rules(written string) ([]string, error) {
 		return nil, err
 	}
 	return rules, foreign.CheckRules(rules)
+}
+
+// unescape removes the backslash that Claude Code puts before a round bracket or a backslash when it saves a rule.
+func unescape(subject string) string {
+	return strings.NewReplacer(`\(`, "(", `\)`, ")", `\\`, `\`).Replace(subject)
 }
 
 func (t translator) forTool(name, tool, subject string) ([]string, error) {
