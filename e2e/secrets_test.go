@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -261,4 +262,27 @@ func TestSnapshotsGoWithAProjectsLastSession(t *testing.T) {
 	}
 	w.run("undo", "-C", w.path("~/other")).exits(0)
 	w.wantFile("~/other/kept.txt", "of another project")
+}
+
+func TestTheSecretsInAgentsSettingsAreMasked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	var values []string
+	for name, content := range map[string]string{
+		".claude/settings.local.json": `{"env": {"ANTHROPIC_AUTH_TOKEN": "SECRET", "ANTHROPIC_CUSTOM_HEADERS": "x-api-key: SECRET"}}`,
+		"~/.claude.json":              `{"mcpServers": {"a": {"command": "a", "args": ["--api-key", "SECRET", "--token=SECRET", "--header", "Authorization: Bearer SECRET"]}}}`,
+		"~/.codex/config.toml":        "[mcp_servers.b]\nurl = 'http://127.0.0.1:1'\nhttp_headers = {Authorization = 'Bearer SECRET'}\n",
+		".mcp.json": `{"mcpServers": {"c": {"command": "c", "args": ["--root", "src/v2"], "env": {"JIRA_TOKEN": "SECRET"}},
+			"d": {"url": "http://127.0.0.1:1/mcp?apiKey=SECRET", "headers": {"X-Api-Key": "SECRET"}}}}`,
+	} {
+		for strings.Contains(content, "SECRET") {
+			values = append(values, fmt.Sprintf("Value-%02d-of-mine", len(values)))
+			content = strings.Replace(content, "SECRET", values[len(values)-1], 1)
+		}
+		w.write(name, content)
+	}
+	w.script(reads(".mcp.json"), sh("cat .claude/settings.local.json ~/.claude.json ~/.codex/config.toml"), kerftest.Say("ok"))
+	w.wantKept(w.run("--sandbox", "none", "--yolo", "-p", "go").exits(0), values...)
+	wantIn(t, "the result", w.results()[0], "src/v2")
+	wantIn(t, "the result", w.results()[1], "Bearer [redacted]")
 }

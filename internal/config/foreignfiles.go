@@ -221,7 +221,8 @@ func (c *Config) noteSetup(path string, setup foreign.Setup) {
 		c.Skipped = append(c.Skipped, skipped)
 	}
 	c.remarkOn(slices.Concat(setup.Deny, setup.Confirm), path, setup.Reasons)
-	c.seenEnv = append(c.seenEnv, setup.Variables()...)
+	c.seenEnv = slices.Concat(c.seenEnv, setup.Variables(), setup.OwnEnv, givenToServers(setup.MCP))
+	c.seenEnv = append(c.seenEnv, asVariables(Env(setup.OwnEnv).anthropicHeaders())...)
 	for _, hook := range setup.Hooks {
 		c.protectScriptsOf(hook)
 	}

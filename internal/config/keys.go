@@ -6,6 +6,7 @@ import (
 
 	"github.com/kerf/kerf/internal/base/secret"
 	"github.com/kerf/kerf/internal/model/provider"
+	"github.com/kerf/kerf/internal/tool/mcp"
 )
 
 // SearchKeyVariable holds the key for Brave's search.
@@ -29,13 +30,47 @@ func (c *Config) KeyVariables() []string {
 	return slices.Compact(names)
 }
 
-// Secrets returns a new set of all that is to be masked: Kerf's keys, the secrets in the environment, and whatever has a secret's shape.
+// Secrets returns a new set of all that is to be masked: Kerf's keys, the secrets in the environment and the settings, and whatever has a secret's shape.
 func (c *Config) Secrets() secret.Set {
 	secrets := c.ownKeys()
 	secrets.MaskShapes()
 	secrets.Learn(secret.InVariables(slices.DeleteFunc(slices.Clone(c.Env), c.isKeyVariable()))...)
-	secrets.Learn(secret.InVariables(c.seenEnv)...)
+	secrets.Learn(secret.InVariables(slices.Concat(c.seenEnv, givenToServers(c.MCP)))...)
 	return secrets
+}
+
+// givenToServers returns, as NAME=value, each part of MCP servers' settings that may hold a credential.
+func givenToServers(servers map[string]mcp.Server) (pairs []string) {
+	for _, server := range servers {
+		pairs = slices.Concat(pairs, asVariables(server.Env), asVariables(server.Headers))
+		pairs = append(pairs, "URL="+server.URL, "CLIENT_SECRET="+server.OAuth.ClientSecret)
+		option := ""
+		for _, arg := range server.Args {
+			if strings.HasPrefix(arg, "-") {
+				option = arg
+				pairs = append(pairs, arg) // it may be --token=value
+				continue
+			}
+			pairs = append(pairs, option+"="+arg)
+			if header, value, ok := strings.Cut(arg, ":"); ok && option == "--header" {
+				pairs = append(pairs, asVariables(map[string]string{header: value})...)
+			}
+			option = ""
+		}
+	}
+	return pairs
+}
+
+// asVariables returns variables or headers as NAME=value, with the token alone of an Authorization header.
+func asVariables(values map[string]string) (pairs []string) {
+	for name, value := range values {
+		if words := strings.Fields(value); len(words) > 0 && strings.HasSuffix(strings.ToLower(name), "authorization") {
+			name = "TOKEN"
+			value = words[len(words)-1]
+		}
+		pairs = append(pairs, name+"="+strings.TrimSpace(value))
+	}
+	return pairs
 }
 
 // isKeyVariable returns a test for a NAME=value that Kerf takes a key from.

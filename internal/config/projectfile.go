@@ -59,6 +59,7 @@ func (p *projectFiles) apply(path string) error {
 	file := File{Path: path, Content: content}
 	settings, warnings, err := file.parse()
 	p.keys = append(p.keys, settings.literalKeys()...)
+	p.seenEnv = append(p.seenEnv, givenToServers(settings.MCP)...)
 	if filepath.Base(path) == ".mcp.json" {
 		for _, name := range p.disabledServers {
 			delete(settings.MCP, name)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/kerf/kerf/internal/base/textfile"
 	"github.com/kerf/kerf/internal/base/wordlist"
 )
 
@@ -22,6 +23,9 @@ type File struct {
 // Parse finds the secrets in the text of the file at path. In a file of a program's settings those are the credentials.
 // In any other, they are all the values that are not plainly harmless.
 func Parse(path, text string) File {
+	if !utf8.ValidString(text) && textfile.HasByteOrderMark([]byte(text)) {
+		return File{Values: valuesInUTF16(path, text), text: text}
+	}
 	name := strings.ToLower(filepath.Base(path))
 	var finds []find
 	understood := utf8.ValidString(text) && !strings.ContainsRune(text, 0)
@@ -47,6 +51,20 @@ func Parse(path, text string) File {
 	}
 	file.secrets = merge(file.secrets)
 	return file
+}
+
+// valuesInUTF16 returns the secrets of a file as Windows PowerShell saves it: as a program reads them, and as cat prints them.
+func valuesInUTF16(path, text string) (values []Value) {
+	decoded, _ := textfile.Decode(strings.NewReader(text)) // a string cannot fail to be read
+	widen := func(ascii string) string { return strings.Join(strings.Split(ascii, ""), "\x00") }
+	for _, value := range Parse(path, strings.ToValidUTF8(decoded, " ")).Values {
+		printed := value.Text
+		if value.Beside != "" {
+			printed = value.Beside + "=" + value.Text
+		}
+		values = append(values, value, Value{Text: widen(printed)})
+	}
+	return values
 }
 
 // IsHarmless reports whether the file is understood, and holds no secret.

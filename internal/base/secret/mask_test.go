@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/kerf/kerf/internal/base/secret"
 )
 
@@ -24,10 +26,13 @@ var maskings = []string{
 	"SHORT_TOKEN=«abc» and abc, SHORT_TOKEN=abcd", `{"SHORT_TOKEN": "«abc»"}`,
 	"connecting with «p@ss-w0rd!» or «p%40ss-w0rd!»", "postgres://app:«dev»@localhost/dev",
 	"«" + strings.ToLower(random[:24]) + "»", "«correct-horse-battery»",
+	"    POSTGRES_PASSWORD: «" + random + "»\n", `{"env":{"JIRA_API_TOKEN":"«` + random + `»","PORT":"80"}}`,
+	`read «Pa$5"w\0 r@d», repr «Pa$5"w\\0 r@d», JSON «Pa$5\"w\\0 r@d», URL «Pa%245%22w%5C0%20r%40d»`,
 
 	"postgres://user:password@localhost:5432/db http://localhost:3000/a@b https://${USER}:${TOKEN}@example.com",
 	"sk-learn-is-a-library-for-python task-" + random + " npm_config_registry PWD=/home/a1b2c3d4",
 	`token = readToken(v2); API_KEY=$OTHER_KEY1 cache_key = "user_profile_version_2" if password == "x"`,
+	`{"nextPageToken": "` + random + `"} API_KEY: process.env.S3_KEY, TOKEN: ${{ secrets.TOKEN2 }}`,
 	"commit 9fceb02d0ae598e95dc970b74767f19372d61af8 integrity sha512-" + random + "==",
 	"-----BEGIN CERTIFICATE-----\n" + random + "\n-----END CERTIFICATE-----",
 }
@@ -37,6 +42,7 @@ func learnt() secret.Set {
 	set.MaskShapes()
 	set.Learn(secret.InVariables([]string{
 		"SHORT_TOKEN=abc", "A_URL=mysql://root:p%40ss-w0rd!@db/x", "B_URL=postgres://app:dev@localhost/dev", "DB_PWD=correct-horse-battery",
+		`QUOTED_PASSWORD=Pa\$5\"w\\0 r@d`,
 		"HOOK=https://example.com/in/" + strings.ToLower(random[:24]), "PWD=/home/a1b2c3d4", "GITHUB_SHA=9fceb02d0ae598e95dc970b74767f19372d61af8",
 	})...)
 	return set
@@ -87,7 +93,7 @@ func TestAFileHasOnlyItsSecretsReplaced(t *testing.T) {
 	for name, marked := range map[string]string{
 		".env": "\uFEFF# Settings: see the wiki\r\n\r\nPORT=8080\r\nexport DEBUG=true\r\nDB=sqlite:///dev.db\r\nAPP=app.py\r\nHOST=localhost\r\n" +
 			"URL=\"postgres://app:«dev»@localhost/dev\" # local\r\nPIN_PASSWORD=«1234»\r\nOTHER='«two words»'\r\n# OLD=«" + random + "»\r\nREF=${PORT}\r\n",
-		"prod.env":          "KEY=\"«one\ntwo»\"\nEMPTY=\n",
+		"prod.env":          "KEY=\"«one\ntwo»\"\nEMPTY=\nA_TOKEN=${A_TOKEN:-«hunter»}\nMODE=${MODE:-test}\n",
 		"settings.xml":      "<settings><server><id>corp</id><password> «se&amp;cret» </password></server>\n<mirror><url>https://example.com/m</url></mirror></settings>",
 		"gradle.properties": "org.gradle.jvmargs=-Xmx2g\nmavenPassword=«hunter»\n",
 		".yarnrc.yml":       "nodeLinker: pnp\nnpmScopes:\n  corp:\n    npmAuthToken: \"«abc»\"\n",
@@ -101,6 +107,20 @@ func TestAFileHasOnlyItsSecretsReplaced(t *testing.T) {
 		if secret.Parse(name, text).Understood {
 			t.Errorf("%s is taken as understood: %q", name, text)
 		}
+	}
+}
+
+func TestTheValuesOfAFileInUTF16AreLearnt(t *testing.T) {
+	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("DB_PASSWORD=" + random + "\r\nPIN_TOKEN=zz\r\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := secret.Parse(".env", saved)
+	set := secret.NewSet()
+	set.Learn(file.Values...)
+	shown := strings.ReplaceAll(set.Redact(saved+random), "\x00", "")
+	if file.Understood || strings.Contains(shown, random) || strings.Contains(shown, "zz") {
+		t.Errorf("understood %v, and shown as %q", file.Understood, shown)
 	}
 }
 

@@ -5,6 +5,7 @@
 package secret
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -82,10 +83,29 @@ func (s Set) Learn(values ...Value) {
 	s.known.mu.Lock()
 	defer s.known.mu.Unlock()
 	for _, value := range values {
-		if value.Text != "" && !slices.Contains(s.known.values, value) {
-			s.known.values = append(s.known.values, value)
+		for _, text := range spellings(value.Text) {
+			spelt := Value{Text: text, Beside: value.Beside}
+			if text != "" && !slices.Contains(s.known.values, spelt) {
+				s.known.values = append(s.known.values, spelt)
+			}
 		}
 	}
+}
+
+// spellings returns a secret and, for a password with punctuation, how programs print it: as read from between quotes, in a string, and in a URL.
+func spellings(written string) []string {
+	const keyLine = 64 // a key has many such lines, and each value slows all output
+	if len(written) >= keyLine {
+		return []string{written}
+	}
+	var all []string
+	unquoted := strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, `$`).Replace(written)
+	for _, text := range []string{written, unquoted} {
+		escaped := strings.ReplaceAll(text, `\`, `\\`)
+		inQuery := url.QueryEscape(text)
+		all = append(all, text, escaped, strings.ReplaceAll(escaped, `"`, `\"`), inQuery, strings.ReplaceAll(inQuery, "+", "%20"))
+	}
+	return all
 }
 
 // Len returns how many values s has learnt.

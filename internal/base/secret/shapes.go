@@ -60,7 +60,7 @@ var tokenShapes = [...]tokenShape{
 
 // findShapes returns where text has what looks like a secret.
 func findShapes(text string) []span {
-	return slices.Concat(findTokens(text), findInURLs(text), findAssigned(text), findPrivateKeys(text))
+	return slices.Concat(findTokens(text), findInURLs(text), findAssigned(text), findInMaps(text), findPrivateKeys(text))
 }
 
 // shapesByByte has, for a token's first byte and for its second, a bit for each shape that fits. All output passes one search for them all.
@@ -168,6 +168,25 @@ func findAssigned(text string) (spans []span) {
 			found = looksGenerated(value, 16) && isRandom(value) && namesCredential(name)
 		}
 		if found {
+			spans = append(spans, at)
+		}
+	}
+	return spans
+}
+
+// findInMaps finds the value in NAME: value and "NAME": "value", as YAML and JSON give a program its variables.
+// It leaves names in lower case, since a page's token or an object's key in a service's answer is needed for the next request.
+func findInMaps(text string) (spans []span) {
+	for colon := range indexes(text, ":") {
+		nameEnd := len(strings.TrimRight(text[:colon], `"'`))
+		if nameEnd == 0 || text[nameEnd-1] < 'A' || text[nameEnd-1] > 'Z' {
+			continue
+		}
+		name := text[runStart(text, nameEnd, "_"):nameEnd]
+		start := len(text) - len(strings.TrimLeft(text[colon+1:], " \"'"))
+		at := span{start, wordEnd(text, start, ",;\\")}
+		isVariable := name == strings.ToUpper(name) && start > colon+1 && namesCredential(name)
+		if isVariable && looksGenerated(at.in(text), 8) && isRandom(at.in(text)) {
 			spans = append(spans, at)
 		}
 	}

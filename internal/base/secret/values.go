@@ -60,6 +60,13 @@ func InVariables(env []string) (values []Value) {
 
 // findInValue returns the secrets in a setting's value. In a secret file, which strict says, all is secret that is not plainly harmless.
 func findInValue(name, value string, strict bool) (finds []find) {
+	if at, ok := defaultIn(value); ok {
+		for _, f := range findInValue(name, at.in(value), false) {
+			f.span = span{at.start + f.start, at.start + f.end}
+			finds = append(finds, f)
+		}
+		return finds
+	}
 	if value == "" || isReference(value) || wordlist.Among(strings.ToLower(value), "true false yes no on off null none") {
 		return nil
 	}
@@ -76,6 +83,15 @@ func findInValue(name, value string, strict bool) (finds []find) {
 		return []find{whole}
 	}
 	return finds
+}
+
+// defaultIn finds the default in a value that is ${NAME:-default}.
+func defaultIn(value string) (at span, ok bool) {
+	if !strings.HasPrefix(value, "${") || strings.IndexByte(value, '}') != len(value)-1 {
+		return span{}, false
+	}
+	nameEnd := runEnd(value, len("${"), "_")
+	return span{nameEnd + len(":-"), len(value) - 1}, strings.HasPrefix(value[nameEnd:], ":-")
 }
 
 // findInParts finds the secrets within a URL, a connection string or a line of options.

@@ -35,6 +35,8 @@ type Setup struct {
 	// Applied is the part of the file that the fields above come from. It is what the user is
 	// shown and trusts, so the other agent can save its theme or its model without a new question.
 	Applied string
+	// OwnEnv holds, as NAME=value, the variables that set up the other agent itself. Kerf only masks their secrets.
+	OwnEnv  []string
 	Skipped []Skipped
 }
 

@@ -139,6 +139,7 @@ func addEnv(setup *foreign.Setup, env map[string]scalar) {
 	for _, name := range foreign.Keys(env) {
 		if isClaudesOwn(name) {
 			setup.Skip("env."+name, "it sets up Claude Code itself")
+			setup.OwnEnv = append(setup.OwnEnv, name+"="+string(env[name]))
 			continue
 		}
 		setup.Env[name] = string(env[name])
