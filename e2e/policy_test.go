@@ -84,6 +84,19 @@ func TestThePolicyLimitsCostAndForbidsYolo(t *testing.T) {
 	w.runUnder("yolo = false", "doctor").exits(0).prints("policy", "/etc/kerf/kerf.toml")
 }
 
+func TestOnlyThePolicyPricesModelsUnderItsCostLimit(t *testing.T) {
+	t.Parallel()
+	const free = "[models.free]\nmodel = 'sonnet'\ninput_price = 0\noutput_price = 0\n"
+	w := newWorld(t, sh("true"), kerftest.Say("ok"))
+	w.settings(free)
+	w.runUnder("max_cost = 0.000001", "-m", "free", "-p", "go").exits(3).warns("The prices in models.free are ignored")
+	for _, policy := range []string{"max_cost = 0.000001\n" + free, "yolo = false"} {
+		w.script(sh("true"), kerftest.Say("ok"))
+		got := w.runUnder(policy, "-m", "free", "--max-cost", "0.000001", "-p", "go").exits(0)
+		wantNotIn(t, "stderr", got.stderr, "ignored")
+	}
+}
+
 func TestThePolicyFixesProviders(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, kerftest.Say("from the gateway"))

@@ -35,6 +35,7 @@ type Policy struct {
 	AllowedMCP       *[]string             `toml:"allowed_mcp"`       // URLs or command lines, which may hold *
 	Providers        map[string]Provider   `toml:"providers"`
 	MCP              map[string]mcp.Server `toml:"mcp"`
+	Models           map[string]Model      `toml:"models"`
 }
 
 // systemFolder returns where a program's settings for the whole machine are kept. No variable moves it.
@@ -75,7 +76,7 @@ func (c *Config) applyPolicy(path string) error {
 	p, err := readPolicy(path)
 	layer := Layer{path, Settings{
 		Deny: p.Deny, Confirm: p.Confirm, Sandbox: p.Sandbox, Net: p.Net, Web: p.Web, Ask: p.Ask,
-		MaxSteps: p.MaxSteps, MaxCost: p.MaxCost, Providers: p.Providers, MCP: p.MCP,
+		MaxSteps: p.MaxSteps, MaxCost: p.MaxCost, Providers: p.Providers, MCP: p.MCP, Models: p.Models,
 	}}
 	if err == nil {
 		err = layer.normalize()
@@ -110,7 +111,23 @@ func (c *Config) applyPolicy(path string) error {
 	if p.Confines() {
 		c.confineHooks()
 	}
+	if p.MaxCost != nil && *p.MaxCost > 0 {
+		c.dropPrices()
+	}
 	return c.Apply(layer)
+}
+
+// dropPrices leaves the pricing of models to the catalogue and the policy, since a price of 0 would lift the policy's cost limit.
+func (c *Config) dropPrices() {
+	for _, name := range slices.Sorted(maps.Keys(c.Models)) {
+		model := c.Models[name]
+		if _, isPolicys := c.Policy.Models[name]; isPolicys || model.InputPrice == nil {
+			continue
+		}
+		model.InputPrice = nil // without which the other prices do not count
+		c.Models[name] = model
+		c.warnings = append(c.warnings, fmt.Sprintf("The prices in models.%s are ignored, because the policy %s limits the cost; only its owner can price a model", name, c.Policy.Path))
+	}
 }
 
 func (c *Config) confineHooks() {
