@@ -209,7 +209,7 @@ func TestAStopDuringAMessagesHookLeavesNothingToResume(t *testing.T) {
 	sender := w.start(w.command("send", id, "a slow word"))
 	w.awaitFile("hooked")
 	w.run("stop", id).exits(0)
-	sender.wait().exits(130)
+	sender.wait().exits(130).warns("the message was not sent")
 	w.wantState(id, "cancelled")
 	w.write("pass", "")
 	w.run("-p", "--session", id, "something else").exits(0)

@@ -88,6 +88,9 @@ func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Resul
 	if err != nil && !isInterrupted(ctx) {
 		s.scheduler.withQueue(func(q *queue) { q.refuse(m) })
 	}
+	if errors.Is(err, context.Canceled) && !isInterrupted(ctx) {
+		err = &protocol.Error{Kind: protocol.KindCancelled, Message: "the message was not sent, since the turn was cancelled"}
+	}
 	return result, err
 }
 

@@ -132,6 +132,9 @@ func (a *app) send(_ *cobra.Command, args []string) (err error) {
 	if waitingFor != "" {
 		warnOfQuestion(args[0], waitingFor)
 	}
+	if errors.Is(err, context.Canceled) { // which would be printed as no more than "interrupted"
+		return &protocol.Error{Kind: protocol.KindInterrupted, Message: err.Error()}
+	}
 	return err
 }
 
