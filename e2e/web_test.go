@@ -310,6 +310,27 @@ func TestThePageShowsAMessageThatWasHandedBackBeforeItCame(t *testing.T) {
 	w.web().browse("missed", "phone")
 }
 
+func TestThePageShowsEachChangedFileAndFitsLongNames(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	outside := w.path("~/" + strings.Repeat("a_long_name/", 12) + "file")
+	w.serve(byTask(map[string][]kerftest.Step{
+		"Odd":   {sh(`echo text >a.txt; touch empty; ln -s a.txt link; printf 'a\0b' >picture`), kerftest.Say("Made.")},
+		"Write": {kerftest.Call("write_file", `{"path":`+quote(outside)+`,"content":"x"}`)},
+	}))
+	w.run("wait", w.background("--worktree", "Odd files")).exits(0)
+	w.background("Write outside")
+	w.web().browse("oddFiles", "phone")
+}
+
+func TestThePageKeepsACommentThatIsBeingWritten(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sh("echo first >a.txt; echo second >b.txt"), sh(holdUntil("go")+"; echo later >c.txt"), kerftest.Say("Done."), kerftest.Say("Noted."))
+	w.background("the task")
+	w.awaitFile("held")
+	w.web().browse("comments", "desktop")
+}
+
 func TestThePageShowsALongSessionAndALongDiff(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, sh(`seq 5000 | sed 's/.*/var name& = call(&, "text") \/\/ line &/' > long.go`), kerftest.Say("Written."))

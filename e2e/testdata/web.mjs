@@ -338,6 +338,51 @@ async function missed() {
   await lacks(".queued", "mind the cache");
 }
 
+async function oddFiles() {
+  await open();
+  await pick("Odd");
+  await press("Changes");
+  for (const scope of ["Whole worktree", "Last turn"]) {
+    await press(scope);
+    await sees(".scope [aria-current]", scope);
+    await sees(".files .line.added", "text");
+    assert.deepEqual(await page.locator(".index .target").allTextContents(), ["a.txt", "empty", "link", "picture"], scope);
+    assert.doesNotMatch(await page.locator(".files").innerText(), /binary patch/);
+  }
+  await toList();
+  await pick("Write");
+  await sees(".question", "Why Kerf asks");
+  await look("long-names");
+  await page.goto(`${origin}/#/gone/changes`);
+  await sees("h2", "cannot be shown");
+}
+
+async function comments() {
+  await open();
+  await pick("the task");
+  await press("Changes");
+  await visible(".files summary", "b.txt").click();
+  await visible(".files .line", "first").click();
+  await page.keyboard.type("Before.");
+  await page.keyboard.press("ArrowLeft");
+  writeFileSync("go", "");
+  await sees(".files .line", "later");
+  await page.keyboard.type(" and after");
+  assert.equal(await page.getByLabel("Comment on line 1").inputValue(), "Before and after.");
+  assert.equal(await visible(".files .line", "second").count(), 0, "a folded file has opened");
+
+  const writeAnother = async (/** @type {import("playwright-core").Route} */ route) => {
+    await visible(".files .line", "later").click();
+    await page.keyboard.type("Meanwhile.");
+    await route.continue();
+  };
+  await page.route("**/send", writeAnother, { times: 1 });
+  await press("Send 1 comment");
+  await page.waitForFunction(() => [...document.querySelectorAll("textarea")].every((box) => box.value !== "Before and after."));
+  await sees(".button", "Send 1 comment");
+  assert.equal(await page.getByLabel("Comment on line").inputValue(), "Meanwhile.");
+}
+
 /**
  * Reports how long a step took. That is for people to read; no time fails the test.
  * @param {string} name
@@ -378,7 +423,17 @@ async function long() {
 }
 
 /** @type {Record<string, (() => Promise<void>)[]>} */
-const scenarios = { jobs: [getIn, runATask, reviewAndApply, tendOthers], keyboard: [keyboard], reconnect: [reconnect], text: [text], heldClick: [heldClick], missed: [missed], long: [long] };
+const scenarios = {
+  jobs: [getIn, runATask, reviewAndApply, tendOthers],
+  keyboard: [keyboard],
+  reconnect: [reconnect],
+  text: [text],
+  heldClick: [heldClick],
+  missed: [missed],
+  oddFiles: [oddFiles],
+  comments: [comments],
+  long: [long],
+};
 try {
   for (const part of scenarios[settings.scenario]) await part();
   assert.deepEqual(faults, []);

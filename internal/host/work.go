@@ -13,6 +13,7 @@ import (
 	"github.com/kerf/kerf/internal/protocol"
 	"github.com/kerf/kerf/internal/session/undo"
 	"github.com/kerf/kerf/internal/store/sessions"
+	"github.com/kerf/kerf/internal/store/snapshot"
 	"github.com/kerf/kerf/internal/store/worktree"
 )
 
@@ -24,6 +25,15 @@ type Conflict = worktree.Conflict
 
 // Applied is what was brought into a folder.
 type Applied = apply.Applied
+
+// A DiffStyle says whom a diff is for.
+type DiffStyle = snapshot.DiffStyle
+
+// The styles.
+const (
+	ToRead  = snapshot.ToRead
+	ToApply = snapshot.ToApply
+)
 
 const resolvePrompt = `The user's folder has changed since this worktree was copied from it, and both have changed these files:
 
@@ -60,14 +70,14 @@ func (h *Host) WorktreeDiff(ctx context.Context, name string) (string, error) {
 	return work.Diff()
 }
 
-// TurnDiff returns the changes to files of one turn of a session, which may be running, as a patch that git apply takes.
+// TurnDiff returns the changes to files of one turn of a session, which may be running.
 // seq is that of any entry of the turn, or 0 for the last turn.
-func (h *Host) TurnDiff(ctx context.Context, name string, seq int) (string, error) {
+func (h *Host) TurnDiff(ctx context.Context, name string, seq int, style DiffStyle) (string, error) {
 	folder, err := h.here()
 	if err != nil {
 		return "", err
 	}
-	return undo.Folder{Store: folder}.DiffOf(ctx, name, seq)
+	return undo.Folder{Store: folder}.DiffOf(ctx, name, seq, style)
 }
 
 // CheckApply returns the *Conflict that Apply would meet now, or any other error in working that out. The session may be running.

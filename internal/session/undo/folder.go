@@ -59,11 +59,11 @@ func (f Folder) Diff(ctx context.Context) (string, error) {
 	if turn, isLast := f.lastTurn(history); turn != nil && !isLast {
 		history = throughTurnOf(history, turn[0].Seq)
 	}
-	return f.diff(ctx, path, history)
+	return f.diff(ctx, path, history, snapshot.ToApply)
 }
 
 // DiffOf is Diff for the session that name means, and for its turn that holds the entry seq; 0 is the last.
-func (f Folder) DiffOf(ctx context.Context, name string, seq int) (string, error) {
+func (f Folder) DiffOf(ctx context.Context, name string, seq int, style snapshot.DiffStyle) (string, error) {
 	dir, err := f.Store.Sessions.FilesDir(name)
 	if err != nil {
 		return "", err
@@ -77,7 +77,7 @@ func (f Folder) DiffOf(ctx context.Context, name string, seq int) (string, error
 		history = throughTurnOf(history, seq)
 	}
 	f.Store = f.Store.At(contents.Header.Workspace)
-	return f.diff(ctx, sessions.JournalOf(dir), history)
+	return f.diff(ctx, sessions.JournalOf(dir), history, style)
 }
 
 // throughTurnOf returns a history up to the end of the turn that holds the entry seq.
@@ -88,12 +88,12 @@ func throughTurnOf(history kerf.History, seq int) kerf.History {
 	return history
 }
 
-func (f Folder) diff(ctx context.Context, path string, history kerf.History) (string, error) {
+func (f Folder) diff(ctx context.Context, path string, history kerf.History, style snapshot.DiffStyle) (string, error) {
 	var unlocked kerf.MemoryJournal // the session may be open
 	if err := unlocked.Append(history...); err != nil {
 		return "", err
 	}
-	return f.timeline(path, &unlocked).diff(ctx, snapshot.ToApply)
+	return f.timeline(path, &unlocked).diff(ctx, style)
 }
 
 func (f Folder) timeline(path string, entries kerf.Journal) Timeline {

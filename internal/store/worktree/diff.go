@@ -36,7 +36,11 @@ func (p *part) diff(c change) (string, error) {
 		return "", err
 	}
 	hasLines := func(s state) bool { return !s.exists() || s.isText() }
-	if !hasLines(before) || !hasLines(after) || before.Digest == after.Digest {
+	isEmpty := len(before.content)+len(after.content) == 0
+	if !hasLines(before) || !hasLines(after) {
+		return noLines, nil
+	}
+	if isEmpty || before.Digest == after.Digest {
 		return noLines, nil
 	}
 	name = strings.TrimPrefix(name, "/")

@@ -81,7 +81,7 @@ func (a *app) diff(ctx context.Context, store *project.Folder, ids []string) (st
 	}
 	diff, err := a.host().WorktreeDiff(ctx, ids[0])
 	if errors.Is(err, host.ErrNoWorktree) {
-		return a.host().TurnDiff(ctx, ids[0], 0)
+		return a.host().TurnDiff(ctx, ids[0], 0, host.ToApply)
 	}
 	return diff, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kerf/kerf/internal/base/display"
+	"github.com/kerf/kerf/internal/host"
 	"github.com/kerf/kerf/internal/ui/tui/diff"
 	"github.com/kerf/kerf/internal/ui/tui/highlight"
 	"github.com/kerf/kerf/internal/ui/tui/ink"
@@ -50,7 +51,7 @@ func (s *server) diff(r *http.Request) ([]file, error) {
 	var err error
 	id := r.PathValue("id")
 	if seq, notTurn := strconv.Atoi(r.URL.Query().Get("turn")); notTurn == nil {
-		text, err = s.host.TurnDiff(r.Context(), id, seq)
+		text, err = s.host.TurnDiff(r.Context(), id, seq, host.ToRead)
 	} else {
 		text, err = s.host.WorktreeDiff(r.Context(), id)
 	}

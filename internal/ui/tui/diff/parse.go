@@ -61,6 +61,9 @@ type Line struct {
 // Lines returns those that the file shows.
 func (f File) Lines() []Line { return f.lines }
 
+// noLines, with a name after it, is all that a worktree's diff says of a link, a binary file or a new mode.
+const noLines = "Changed, with no lines to show"
+
 // Parse reads a unified diff of any number of files, with or without git's headers.
 func Parse(diff string) []File {
 	var (
@@ -70,6 +73,10 @@ func Parse(diff string) []File {
 	)
 	for text := range strings.Lines(diff) {
 		text = strings.TrimRight(text, "\r\n")
+		if name, ok := strings.CutPrefix(text, noLines+": "); ok {
+			files = append(files, File{Name: name, lines: []Line{{Sign: Remark, Text: noLines}}})
+			continue
+		}
 		inHunk := before.left+after.left > 0 && text != "" && strings.ContainsAny(text[:1], " -+")
 		bareHeader := !inHunk && !headed && strings.HasPrefix(text, "--- ")
 		if len(files) == 0 || strings.HasPrefix(text, "diff --git ") || bareHeader {

@@ -20,6 +20,8 @@ export class Changes {
   /** The address of the diff that is on show or on its way. */
   path = "";
   loads = 0;
+  /** The part of each file that is on show, by name. @type {Map<string, HTMLDetailsElement>} */
+  sections = new Map();
 
   /**
    * @param {string} id of the session
@@ -84,8 +86,12 @@ export class Changes {
     }
   }
 
-  /** @param {DiffFile[]} files */
+  /**
+   * Shows the files. A turn may end during a review, so what is folded stays so, and the comment that is being written keeps the focus.
+   * @param {DiffFile[]} files
+   */
   draw(files) {
+    const refocus = this.comments.rememberFocus();
     this.rows.clear();
     this.comments.boxes.clear();
     const sections = files.map((file) => {
@@ -98,6 +104,11 @@ export class Changes {
         if (comment) row.after(this.comments.boxOf(comment, row));
       });
     });
+    for (const [i, file] of files.entries()) {
+      const earlier = this.sections.get(file.name);
+      sections[i].open = !earlier?.isConnected || earlier.open;
+    }
+    this.sections = new Map(files.map((file, i) => [file.name, sections[i]]));
     const none = files.length === 0 && placeholder("No changes", "Files that the session changes appear here, for you to read and comment on.");
     fill(this.files, this.comments.strays(), none, ...sections);
     const links = files.map((file, i) => {
@@ -105,6 +116,7 @@ export class Changes {
       return el("button", { type: "button", title: file.name, onclick: () => sections[i].scrollIntoView() }, name, tally(file.added, file.removed));
     });
     fill(this.index, ...links);
+    refocus();
     this.drawDock();
   }
 
@@ -143,9 +155,8 @@ export class Changes {
   }
 
   async sendComments() {
-    await this.act("send", this.comments.order());
-    this.comments.save([]);
-    location.hash = `#/${this.id}`;
+    await this.comments.send((order) => this.act("send", order));
+    if (this.comments.kept.all.length === 0) location.hash = `#/${this.id}`;
   }
 
   async applyWork() {

@@ -77,6 +77,29 @@ export class Comments {
     return box;
   }
 
+  /** Returns a function that gives the focus back to the comment that has it now, once that has a new box. */
+  rememberFocus() {
+    const old = document.activeElement;
+    const [comment] = [...this.boxes].find(([, box]) => box.contains(old)) ?? [];
+    if (!comment || !(old instanceof HTMLTextAreaElement)) return () => {};
+    const { selectionStart, selectionEnd } = old;
+    return () => {
+      const text = this.boxes.get(comment)?.querySelector("textarea");
+      text?.focus();
+      text?.setSelectionRange(selectionStart, selectionEnd);
+    };
+  }
+
+  /**
+   * Sends the comments, and forgets them. One that was begun or changed meanwhile stays.
+   * @param {(order: Order) => Promise<void>} post
+   */
+  async send(post) {
+    const sent = new Map(this.kept.all.map((comment) => [comment, comment.text]));
+    await post(this.order());
+    this.save(this.kept.all.filter((comment) => sent.get(comment) !== comment.text));
+  }
+
   /** Returns the comments whose lines are not in the diff that is on show, since they would be sent too. */
   strays() {
     const strays = this.written().filter((comment) => !this.boxes.has(comment));

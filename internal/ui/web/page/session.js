@@ -47,6 +47,7 @@ export class SessionScreen {
     follow(id, this.ended.signal, (update) => this.take(update), (refusal) => {
       const advice = refusal.status === 404 ? "It may have been removed. Pick another from the list." : messageOf(refusal);
       fill(this.conversation.items, placeholder("This session cannot be shown", advice));
+      if (!this.changes.session) fill(this.changes.files, placeholder("This session cannot be shown", advice));
     });
   }
 
