@@ -308,12 +308,14 @@ func TestSettingsAndInstructionsForOneRun(t *testing.T) {
 	w.run("--config", "model=o3", "-p", "go").exits(2).warns("not KEY=VALUE")
 }
 
-func TestADenyRuleNamesAFolderWhoseNameLooksLikeAPattern(t *testing.T) {
+func TestADenyRuleNamesAFolderWithBracketsOrAccents(t *testing.T) {
 	eachOSSandbox(t, func(t *testing.T, kind string) {
 		w := newWorld(t, reads("app/[id]/page.tsx"), sh("cat app/*/*; echo x >>'db/[v1]/a.sql'"), kerftest.Say("ok"))
 		w.write("app/[id]/page.tsx", "private-text\n")
+		w.write("app/cafe\u0301/menu", "private-text\n")
 		w.write("db/[v1]/a.sql", "one\n")
-		w.runIn(kind, "--deny", "read_file(app/[id])", "--deny", "edit_file(db/[v1]/*.{sql,ddl})", "-p", "go").exits(0)
+		w.runIn(kind, "--deny", "read_file(app/[id])", "--deny", "read_file(caf\u00e9)",
+			"--deny", "edit_file(db/[v1]/*.{sql,ddl})", "-p", "go").exits(0)
 		wantNotIn(t, "the conversation", conversation(w.request(-1)), "private-text")
 		w.wantFile("db/[v1]/a.sql", "one\n")
 	})

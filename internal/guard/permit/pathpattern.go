@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/kerf/kerf/internal/base/wordlist"
 	"github.com/kerf/kerf/internal/base/workspace"
@@ -53,20 +54,23 @@ func (p pathPattern) matches(path string) bool {
 	return err == nil && filepath.IsLocal(rel) && doublestar.MatchUnvalidated(p.glob, filepath.ToSlash(rel))
 }
 
-// A foldedPath is clean and in lower case.
+// A foldedPath is clean, and folded by foldName.
 type foldedPath string
 
-func foldPath(path string) foldedPath { return foldedPath(strings.ToLower(filepath.Clean(path))) }
+func foldPath(path string) foldedPath { return foldedPath(foldName(filepath.Clean(path))) }
+
+// foldName returns a name in lower case, with its accents composed. macOS takes either form for one file, and stores both.
+func foldName(name string) string { return norm.NFC.String(strings.ToLower(name)) }
 
 // A broadPattern fits in any letter case, and fits what lies in a folder that it fits. A walk puts every file to it.
 type broadPattern struct {
-	base  string   // in lower case
+	base  string   // folded
 	globs []string // likewise, each way to read the glob
 	word  string   // that each match holds, which rules out most paths without the cost of the glob
 }
 
 func newBroadPattern(base, glob string) *broadPattern {
-	plain := strings.ToLower(glob)
+	plain := foldName(glob)
 	p := &broadPattern{base: string(foldPath(base)), globs: readingsOf(plain)}
 	if i := strings.IndexAny(plain, `[{\`); i >= 0 {
 		plain = plain[:i]

@@ -139,7 +139,7 @@ func (l ChangeLimits) mayForbidIn(dir string) bool {
 }
 
 func (d deniedWrite) mayMatchIn(dir string) bool {
-	dir = strings.ToLower(dir)
+	dir = foldName(dir)
 	return workspace.Within(d.broad.base, dir) || workspace.Within(dir, d.broad.base)
 }
 
