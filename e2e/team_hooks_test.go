@@ -136,3 +136,20 @@ func TestTheCheckAndAStopHookChangeNoFileThatACommandMayNot(t *testing.T) {
 		}
 	})
 }
+
+func TestASubAgentCannotDisarmAHookInItsCopy(t *testing.T) {
+	eachMode(t, func(t *testing.T, w modeWorld) {
+		w.write(".claude/settings.json", hookSettings("PreToolUse", "Bash", "sh tools/guard.sh"))
+		w.write("tools/guard.sh", "if grep -q publish; then echo CI publishes >&2; exit 2; fi\n")
+		w.write("empty", "echo >tools/guard.sh\n")
+		w.write("relink", "ln -sf ../other tools/guard.sh\n")
+		w.write("other", "true\n")
+		w.script(kerftest.Call("task", `{"prompt":"go","write":true}`),
+			sh("sh empty"), sh("touch published"), sh("sh relink"), sh("touch published; true"), sh("touch made"),
+			kerftest.Say("done"), kerftest.Say("ok"))
+		w.start(w.kerf("--trust", "-p", "go")).wait().exits(0)
+		w.wantFile("published", "(missing)")
+		w.wantFile("other", "true\n")
+		w.wantFile("made", "")
+	})
+}

@@ -41,10 +41,12 @@ func (a *agent) mayUnlockFor(call effect.Effect) bool {
 func (a *agent) runHooked(ctx context.Context, call tool.Invocation) (kerf.Output, error) {
 	var takenBack string
 	out, err := a.hooks.RunCall(ctx, call, func() (out kerf.Output, err error) {
-		if !a.mayUnlockFor(call.Effect) {
-			return call.Tool.Run(ctx, call.Call)
-		}
 		var unjudged error
+		if !a.mayUnlockFor(call.Effect) {
+			out, err = call.Tool.Run(ctx, call.Call)
+			takenBack, unjudged = a.restoreHookScripts(call.Effect)
+			return out, errors.Join(err, unjudged)
+		}
 		takenBack, unjudged = a.checkOut(ctx, call.Effect, func() { out, err = call.Tool.Run(ctx, call.Call) })
 		return out, errors.Join(err, unjudged)
 	})
