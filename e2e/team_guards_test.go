@@ -320,3 +320,14 @@ func TestADenyRuleNamesAFolderWithBracketsOrAccents(t *testing.T) {
 		w.wantFile("db/[v1]/a.sql", "one\n")
 	})
 }
+
+func TestARefusedCallBringsNoInstructionsOfADeniedFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("src/AGENTS.md", "open-text\n")
+	w.write("src/customers/eu/CLAUDE.md", "private-text\n")
+	w.write("src/customers/.claude/skills/bill/SKILL.md", "private-text\n")
+	w.gets(reads("src/customers/eu/list.csv"), "deny rule", "--deny", "read_file(customers)")
+	wantIn(t, "the conversation", conversation(w.request(-1)), "open-text")
+	wantNotIn(t, "the conversation", conversation(w.request(-1)), "private-text")
+}

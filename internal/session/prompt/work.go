@@ -23,7 +23,9 @@ func workIn(ws *workspace.Workspace, messages []kerf.Message, named []string) wo
 		end := len(work.folders)
 		for ; len(dir) > len(root) && !seen[dir]; dir = filepath.Dir(dir) {
 			seen[dir] = true
-			work.folders = append(work.folders, dir)
+			if !ws.Denies(dir) { // a refused call names it too
+				work.folders = append(work.folders, dir)
+			}
 		}
 		slices.Reverse(work.folders[end:])
 	}
