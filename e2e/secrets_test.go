@@ -286,3 +286,19 @@ func TestTheSecretsInAgentsSettingsAreMasked(t *testing.T) {
 	wantIn(t, "the result", w.results()[0], "src/v2")
 	wantIn(t, "the result", w.results()[1], "Bearer [redacted]")
 }
+
+func TestTheFirstRequestAndASubAgentsPromptHoldNoSecret(t *testing.T) {
+	eachPlace(t, func(t *testing.T, run func(*world, ...string) ran) {
+		for _, flags := range [][]string{{"-p"}, {"-p", "--worktree"}} {
+			w := newWorld(t, callOf("task", "agent", "dba", "prompt", "go"), kerftest.Say("done"), kerftest.Say("ok"))
+			w.write(".env", envFile)
+			w.write("CLAUDE.md", "Log in with "+password+".\n")
+			w.write(".claude/agents/dba.md", "---\ndescription: Migrates\ntools: Read\n---\nYour password is "+password+".\n")
+			run(w, append(flags, "why is "+password+" refused?")...).exits(0)
+			for _, body := range w.server.Bodies() {
+				wantNotIn(t, "a request", string(body), password)
+			}
+			wantIn(t, "the sub-agent's prompt", w.request(1).System, "Your password is [redacted].")
+		}
+	})
+}

@@ -135,6 +135,12 @@ func (f *Folder) InPlaceOf(other *Folder, command string) string {
 	return wholePath.ReplaceAllString(command, strings.ReplaceAll(f.Root(), "$", "$$")+"${1}")
 }
 
+// LearnNearestSecrets learns the values of the secret files from the repository's top down to the
+// workspace, which costs no search. For a worktree those are the user's own, as the copy may still lack them.
+func (f *Folder) LearnNearestSecrets() {
+	f.SecretFiles.LearnIn(config.ProjectFolders(f.withOriginals(f.Root())))
+}
+
 // withOriginals returns text with the path of each of the worktree's copies replaced by that of the user's own folder.
 func (f *Folder) withOriginals(text string) string {
 	if f.tree == nil {

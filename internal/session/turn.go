@@ -95,9 +95,11 @@ func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Resul
 }
 
 // learnSecrets reads the secret files as they are now, if a prompt or its hooks may bring their values.
-// Otherwise the search waits for the first call. It comes before a prompt is stored, in the queue as in the journal.
+// Otherwise it reads only the nearest, and the search waits for the first call.
+// It comes before a prompt is stored, in the queue as in the journal.
 func (s *Session) learnSecrets(ctx context.Context, prompt protocol.Prompt) {
 	s.folder.SecretFiles.NewTurn()
+	s.folder.LearnNearestSecrets()
 	hasHooks := s.hooksIn(s.folder, s.log).Has(config.OnPrompt)
 	if hasHooks || prompt.Data != "" || strings.Contains(prompt.Text, "@") {
 		s.folder.SecretFiles.Learn(ctx)
@@ -143,6 +145,7 @@ func (s *Session) chat(ctx context.Context, prompt protocol.Prompt) (protocol.Ou
 
 // prepareTurn runs the hooks that are due before any turn. Its results are those of expandLeftOver.
 func (s *Session) prepareTurn(ctx context.Context) (refusal, err error) {
+	s.folder.LearnNearestSecrets() // the instructions may hold one
 	if err := s.runStartHooks(ctx); err != nil {
 		return nil, err
 	}

@@ -122,6 +122,20 @@ func (k *Keeper) Learn(ctx context.Context) {
 	}
 }
 
+// LearnIn learns the values of the secret files directly in some real folders. Unlike Learn, it costs no search.
+func (k *Keeper) LearnIn(dirs []string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // the sandbox reports a folder that cannot be searched
+		for _, entry := range entries {
+			if path := filepath.Join(dir, entry.Name()); !entry.IsDir() && workspace.MayHoldSecrets(path) {
+				k.look(path)
+			}
+		}
+	}
+}
+
 // Denied returns the paths that .agentignore or a deny rule names, as of the latest call.
 func (k *Keeper) Denied(ctx context.Context) []string {
 	k.Learn(ctx)

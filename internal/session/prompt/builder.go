@@ -92,7 +92,7 @@ func (b *Builder) System() string { return System(b.base, b.facts(workedIn{}, b.
 // SubAgent returns the system prompt of a sub-agent, which starts with base. servers is as for Serving.
 func (b *Builder) SubAgent(base, servers string) string {
 	place := Fact{Topic: projectTopic, Text: "Workspace: " + b.folder.Workspace().Root()}
-	return System(base, b.facts(workedIn{}, place, Fact{Topic: "mcp", Text: servers}))
+	return System(b.settings.Secrets().Redact(base), b.facts(workedIn{}, place, Fact{Topic: "mcp", Text: servers}))
 }
 
 // facts returns what the system prompt says beyond its base, with the instructions and skills for some work.
