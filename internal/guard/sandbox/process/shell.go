@@ -24,7 +24,7 @@ func (s Shell) Name() string { return shellName(s.path) }
 // IsPOSIX reports whether it is a shell such as sh.
 func (s Shell) IsPOSIX() bool { return s.Name() == "bash" || s.Name() == "sh" }
 
-// HoldOutput, before a script for a POSIX shell, gives its children a second descriptor for its output,
+// HoldOutput goes before a script for a POSIX shell. It gives the children a second descriptor for the output,
 // which they keep when they redirect their own. Scripts that need a descriptor mostly take 3, 4 or 9.
 const HoldOutput = "exec 7>&1; "
 
