@@ -138,7 +138,7 @@ func TestTheCheckAndAStopHookChangeNoFileThatACommandMayNot(t *testing.T) {
 }
 
 func TestASubAgentCannotDisarmAHookInItsCopy(t *testing.T) {
-	eachMode(t, func(t *testing.T, w modeWorld) {
+	eachMode(t, func(_ *testing.T, w modeWorld) {
 		w.write(".claude/settings.json", hookSettings("PreToolUse", "Bash", "sh tools/guard.sh"))
 		w.write("tools/guard.sh", "if grep -q publish; then echo CI publishes >&2; exit 2; fi\n")
 		w.write("empty", "echo >tools/guard.sh\n")
