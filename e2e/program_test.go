@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -16,6 +18,9 @@ import (
 var program string
 
 func TestMain(m *testing.M) {
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // so that the program does not inherit that
+	}
 	dir, err := os.MkdirTemp("", "kerf-e2e")
 	if program = os.Getenv("KERF_TEST_PROGRAM"); program == "" && err == nil {
 		program = filepath.Join(dir, "kerf")

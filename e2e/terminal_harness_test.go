@@ -84,6 +84,7 @@ func (w *world) attach(cmd *exec.Cmd, width, height int) *console {
 		_ = cmd.Process.Kill()
 		c.tty.Close()
 		c.pty.Close()
+		_ = c.emulator.Close() // or the copy of its answers would keep it in memory
 		<-c.exited
 	})
 	return c
