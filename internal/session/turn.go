@@ -81,7 +81,7 @@ func (s *Session) enqueue(ctx context.Context, m message) (result protocol.Resul
 		return result, err
 	}
 	defer s.scheduler.arrived(m)
-	m.Inputs, err = s.expand(ctx, m.Prompt, kerf.Steering)
+	m.Inputs, err = s.inputsOf(ctx, m.Prompt, kerf.Steering)
 	if err == nil {
 		result, err = s.scheduler.enqueue(m)
 	}
@@ -109,6 +109,11 @@ func (s *Session) learnSecrets(ctx context.Context, prompt protocol.Prompt) {
 // expand returns the user's message, followed by what it invokes and attaches.
 func (s *Session) expand(ctx context.Context, prompt protocol.Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
 	s.learnSecrets(ctx, prompt)
+	return s.inputsOf(ctx, prompt, kind)
+}
+
+// inputsOf is expand, for a caller that has just called learnSecrets.
+func (s *Session) inputsOf(ctx context.Context, prompt protocol.Prompt, kind kerf.InputKind) ([]kerf.Input, error) {
 	reader := attach.Reader{
 		Workspace: s.folder.Workspace(),
 		Tools:     func() tool.Set { return s.folder.Tools(nil) },
