@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -103,10 +102,12 @@ func (w *world) journalOf(id string) string {
 func (w *world) hasProcess(id string) bool { return journal.InUse(w.journalOf(id)) }
 
 // processOf returns the id of the process that last opened the session.
-func (w *world) processOf(id string) (process int) {
+func (w *world) processOf(id string) int {
 	w.t.Helper()
-	_, err := fmt.Sscanf(w.read(filepath.Join(journal.Folder(w.journalOf(id)), "holder")), "process %d", &process)
-	w.must(err)
+	process := journal.Holder(journal.Folder(w.journalOf(id)))
+	if process <= 0 { // a signal to that would go to a whole group
+		w.t.Fatalf("session %s names no process", id)
+	}
 	return process
 }
 
